@@ -1,0 +1,16 @@
+cli_sources = files(
+  'command_line.cpp',
+  'console.cpp',
+  'derive.cpp',
+  'extract.cpp',
+  'main.cpp',
+  'optimize.cpp',
+  'prove.cpp',
+  'rules.cpp',
+  'run.cpp',
+  'saturate.cpp',
+  'show.cpp',
+  'synth.cpp',
+)
+cli_args = ['-DTAUTOMER_VERSION="@0@"'.format(meson.project_version())]
+cli_deps = [api_dep, dependency('CLI11', include_type: 'system')]

@@ -1,0 +1,1 @@
+egraph_dep = declare_dependency(dependencies: [support_dep])

@@ -1,0 +1,1 @@
+eval_dep = declare_dependency(dependencies: [ir_dep])

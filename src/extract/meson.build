@@ -1,0 +1,1 @@
+extract_dep = declare_dependency(dependencies: [egraph_dep])

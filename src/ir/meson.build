@@ -1,0 +1,1 @@
+ir_dep = declare_dependency(dependencies: [support_dep])

@@ -1,0 +1,1 @@
+onnx_dep = declare_dependency(dependencies: [ir_dep])

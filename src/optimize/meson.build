@@ -1,0 +1,1 @@
+optimize_dep = declare_dependency(dependencies: [prove_dep, extract_dep])

@@ -1,0 +1,1 @@
+prove_dep = declare_dependency(dependencies: [rewrite_dep])

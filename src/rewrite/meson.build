@@ -1,0 +1,1 @@
+rewrite_dep = declare_dependency(dependencies: [egraph_dep, eval_dep])

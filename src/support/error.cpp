@@ -1,0 +1,56 @@
+#include "tautomer/support/error.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tautomer {
+namespace {
+
+bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
+
+std::string escaped(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte < 0x20 || byte == 0x7f) {
+      result += fmt::format("\\x{:02x}", byte);
+    } else {
+      result += c;
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string to_string(const Location& location) {
+  std::string text = location.file;
+  if (location.line != 0) text += fmt::format(":{}", location.line);
+  if (location.line != 0 && location.column != 0) text += fmt::format(":{}", location.column);
+  return text;
+}
+
+Location locate(std::string file, std::string_view text, std::size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  const std::string_view line = before.substr(before.rfind('\n') + 1);
+  return {std::move(file), 1 + static_cast<std::size_t>(std::ranges::count(before, '\n')),
+          1 + line.size() - static_cast<std::size_t>(std::ranges::count_if(line, continues_character))};
+}
+
+Error::Error(const Location& location, std::string_view cause) : Error(to_string(location), cause) {}
+
+Error::Error(std::string_view place, std::string_view cause)
+    : std::runtime_error(place.empty() ? std::string(cause) : fmt::format("{}: {}", place, cause)) {}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t kept_at_each_end = 80;
+  if (text.size() <= 2 * kept_at_each_end) return fmt::format("'{}'", escaped(text));
+  std::size_t head = kept_at_each_end;
+  std::size_t tail = text.size() - kept_at_each_end;
+  while (head > 0 && continues_character(text[head])) --head;
+  while (tail < text.size() && continues_character(text[tail])) ++tail;
+  return fmt::format("'{}...{}'", escaped(text.substr(0, head)), escaped(text.substr(tail)));
+}
+
+}  // namespace tautomer

@@ -1,0 +1,195 @@
+#include "tautomer/support/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "tautomer/support/error.hpp"
+
+namespace tautomer {
+namespace {
+
+constexpr mode_t new_file_mode = 0666;
+
+[[noreturn]] void fail(const std::string& path, std::string_view action, int code = errno) {
+  throw Error(path, fmt::format("cannot {}: {}", action, std::generic_category().message(code)));
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int value) : value_(value) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (value_ >= 0) close(value_);
+  }
+  int get() const { return value_; }
+
+ private:
+  int value_;
+};
+
+std::string read_stream(int descriptor, const std::string& path) {
+  std::string bytes;
+  std::array<char, 65536> block{};
+  while (true) {
+    const ssize_t count = read(descriptor, block.data(), block.size());
+    if (count == 0) return bytes;
+    if (count > 0) {
+      bytes.append(block.data(), static_cast<std::size_t>(count));
+    } else if (errno != EINTR) {
+      fail(path, "read");
+    }
+  }
+}
+
+/// Calls `create` with unused names beside `target` until it succeeds, and returns that name.
+template <class Create>
+std::string create_beside(const std::string& target, const std::string& path, const Create& create) {
+  const std::filesystem::path folder = std::filesystem::path(target).parent_path();
+  for (int attempt = 0;; ++attempt) {
+    std::string name = (folder / fmt::format(".tautomer-{}-{}.tmp", getpid(), attempt)).string();
+    if (create(name.c_str())) return name;
+    if (errno != EEXIST) fail(path, "write");
+  }
+}
+
+}  // namespace
+
+std::string extension_of(std::string_view path) {
+  std::string extension = std::filesystem::path(path).extension().string();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
+
+bool same_file(const std::string& a, const std::string& b) {
+  std::error_code missing;
+  return std::filesystem::equivalent(a, b, missing);
+}
+
+MappedFile::MappedFile(const std::string& path) {
+  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status{};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0) fail(path, "read");
+  if (S_ISDIR(status.st_mode)) fail(path, "read", EISDIR);
+  if (S_ISREG(status.st_mode) && status.st_size > 0 && path != "-") {
+    const auto size = static_cast<std::size_t>(status.st_size);
+    if (const void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0); data != MAP_FAILED) {
+      bytes_ = {static_cast<const char*>(data), size};
+      mapped_ = true;
+      return;
+    }
+    if (errno == ENOMEM) fail(path, "read");
+  }
+  buffer_ = read_stream(file.get(), path);
+  bytes_ = buffer_;
+}
+
+MappedFile::~MappedFile() {
+  if (mapped_) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::release(std::string_view part) const {
+  if (!mapped_ || part.empty()) return;
+  const auto into_page = static_cast<std::size_t>((part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE));
+  madvise(const_cast<char*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
+}
+
+std::string read_text(const std::string& path) {
+  const MappedFile file(path);
+  std::string_view bytes = file.bytes();
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+    throw Error(path, "the file is UTF-16; save it as UTF-8");
+  }
+  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+  if (const std::size_t at = bytes.find('\0'); at != std::string_view::npos) {
+    throw Error(locate(path, bytes, at), "a NUL byte: this is not UTF-8 text");
+  }
+  std::string text;
+  text.reserve(bytes.size());
+  for (std::size_t at = bytes.find('\r'); at != std::string_view::npos; at = bytes.find('\r')) {
+    text.append(bytes.substr(0, at)) += '\n';
+    bytes.remove_prefix(at + (bytes.substr(at).starts_with("\r\n") ? 2 : 1));
+  }
+  text.append(bytes);
+  return text;
+}
+
+AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
+  struct stat status{};
+  const bool exists = stat(path_.c_str(), &status) == 0;
+  if (path_ == "-") {
+    descriptor_ = dup(STDOUT_FILENO);
+  } else if (exists && !S_ISREG(status.st_mode)) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    std::error_code error;
+    target_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path_, error), error).string();
+    if (error) fail(path_, "write", error.value());
+    open_scratch();
+    if (exists) fchmod(descriptor_, status.st_mode & 0777U);
+  }
+  if (descriptor_ < 0) fail(path_, "write");
+}
+
+void AtomicFile::open_scratch() {
+#ifdef O_TMPFILE
+  // A file without a name leaves nothing behind when the process is killed. Naming it later needs /proc.
+  if (access("/proc/self/fd", X_OK) == 0) {
+    const std::filesystem::path folder = std::filesystem::path(target_).parent_path();
+    descriptor_ = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, new_file_mode);
+    if (descriptor_ >= 0) return;
+  }
+#endif
+  scratch_ = create_beside(target_, path_, [this](const char* name) {
+    descriptor_ = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, new_file_mode);
+    return descriptor_ >= 0;
+  });
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!scratch_.empty()) unlink(scratch_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  size_ += bytes.size();
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno != EINTR) {
+      fail(path_, "write");
+    }
+  }
+}
+
+void AtomicFile::commit() {
+  if (!target_.empty() && scratch_.empty()) {
+    const std::string nameless = fmt::format("/proc/self/fd/{}", descriptor_);
+    scratch_ = create_beside(target_, path_, [&](const char* name) {
+      return linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+    });
+  }
+  if (close(std::exchange(descriptor_, -1)) != 0) fail(path_, "write");
+  if (!target_.empty() && rename(scratch_.c_str(), target_.c_str()) != 0) fail(path_, "write");
+  scratch_.clear();
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace tautomer

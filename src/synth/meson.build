@@ -1,0 +1,1 @@
+synth_dep = declare_dependency(dependencies: [prove_dep, extract_dep])

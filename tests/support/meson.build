@@ -1,0 +1,9 @@
+test(
+  'support',
+  executable(
+    'support-tests',
+    files('file_test.cpp', 'json_test.cpp', 'suggest_test.cpp'),
+    dependencies: [support_dep, test_main_dep],
+    override_options: test_options,
+  ),
+)
