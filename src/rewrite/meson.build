@@ -1,1 +1,9 @@
-rewrite_dep = declare_dependency(dependencies: [egraph_dep, eval_dep])
+subdir('files')
+subdir('saturation')
+
+rewrite_lib = static_library(
+  'tautomer-rewrite',
+  files('rule.cpp') + rule_file_sources + saturation_sources,
+  dependencies: [egraph_dep, eval_dep],
+)
+rewrite_dep = declare_dependency(link_with: rewrite_lib, dependencies: [egraph_dep, eval_dep])

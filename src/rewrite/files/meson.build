@@ -1,0 +1,1 @@
+rule_file_sources = []

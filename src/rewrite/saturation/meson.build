@@ -1,0 +1,1 @@
+saturation_sources = []
