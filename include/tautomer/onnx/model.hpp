@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tautomer/ir/graph.hpp"
+
+// ONNX in and out: read a `Model`, `import_graph` it, rewrite the graph, and hand it to the `Writer` that came with it.
+// Bad input throws an `Error` that names the file, the place and the cause. Copies of a model or writer share state.
+namespace tautomer::onnx {
+
+struct Document;
+struct Origin;
+
+struct Input {
+  std::string name;
+  /// Each size that the model leaves unnamed has a name of its own, which starts with `?`.
+  ir::Type type;
+  /// An initializer supplies its value unless the caller does.
+  bool has_default = false;
+};
+
+/// A well-formed model. Its weights stay in their files, and are loaded only when read.
+class Model {
+ public:
+  /// Side files must lie in the folder of `path`.
+  static Model read(const std::string& path);
+  /// For a model without side files. Messages call it `name`.
+  static Model parse(std::string bytes, std::string name);
+
+  /// Before IR version 4 an initializer is no input, though it is listed as one.
+  const std::vector<Input>& inputs() const;
+  /// Side files included.
+  std::uint64_t byte_size() const;
+  /// Of the main graph.
+  std::size_t node_count() const;
+
+  const std::shared_ptr<const Document>& document() const { return document_; }
+
+ private:
+  explicit Model(std::shared_ptr<const Document> document) : document_(std::move(document)) {}
+
+  std::shared_ptr<const Document> document_;
+};
+
+struct ImportOptions {
+  /// Inputs that have a default become constants, and leave the signature.
+  bool freeze = false;
+  /// These inputs become constants and leave the signature. Each tensor must fit the input's type, and pins the named
+  /// sizes in it. An `If` whose condition is then known gives way to its branch.
+  std::map<std::string, ir::Tensor, std::less<>> bindings;
+  /// Becomes `Graph::ranges`. Names are not checked, and a size stays named even if its range is one number.
+  ir::Ranges ranges;
+};
+
+struct Written {
+  /// Side file included.
+  std::uint64_t bytes = 0;
+  /// Of the main graph.
+  std::size_t nodes = 0;
+  /// Whether nodes, initializers, inputs or outputs differ from those read. Shape arithmetic with a known result, dead
+  /// nodes and decided branches go even if the graph was not rewritten.
+  bool changed = false;
+  /// The path of the file that holds the weights; empty if the model does.
+  std::string side_file;
+};
+
+/// Writes graphs as ONNX.
+class Writer {
+ public:
+  /// Makes a fresh model of any graph without opaque nodes. Parameters become inputs.
+  Writer() = default;
+  explicit Writer(std::shared_ptr<const Origin> origin) : origin_(std::move(origin)) {}
+
+  /// Whether a new node can be written in the model's opset, so that ONNX Runtime's CPU provider runs it and is right
+  /// at every size. `operation` must be canonical. Any thread may ask.
+  bool can_write(const ir::Operation& operation, std::span<const ir::Type> operands) const;
+
+  /// Writes `path`, and `path` + ".data" if the input had side files or the result passes 2 GB; each appears whole or
+  /// not at all. `path` may be the input's own if that has no side files, and is refused if it would replace one of a
+  /// model that has.
+  Written write(const ir::Graph& graph, const std::string& path) const;
+  /// What `write` would return and throw, without touching a file or a weight.
+  Written measure(const ir::Graph& graph, const std::string& path) const;
+
+ private:
+  std::shared_ptr<const Origin> origin_;
+};
+
+struct Imported {
+  ir::Graph graph;
+  /// For `graph` and whatever it grows into. Nodes that still stand are copied from the model, as is all else in it.
+  Writer writer;
+};
+
+Imported import_graph(const Model& model, const ImportOptions& options = {});
+
+}  // namespace tautomer::onnx
