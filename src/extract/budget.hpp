@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "tautomer/support/stop.hpp"
+
+namespace tautomer::extract {
+
+/// An allowance of work, whose unit is about one visit to a node or an edge. A request to stop uses it up.
+class Budget {
+ public:
+  Budget(std::int64_t work, const Stop& stop) : left_(work), next_poll_(work), stop_(stop) {}
+  /// Up to `work` of what `whole` has left. What is spent here is charged to `whole` on destruction.
+  Budget(std::int64_t work, Budget& whole) : Budget(std::min(work, whole.left()), whole.stop_) {
+    whole_ = &whole;
+    granted_ = left_;
+  }
+  Budget(const Budget&) = delete;
+  Budget& operator=(const Budget&) = delete;
+  ~Budget() {
+    if (whole_ != nullptr) whole_->left_ -= granted_ - left_;
+  }
+
+  void spend(std::size_t work) { left_ -= static_cast<std::int64_t>(work); }
+  std::int64_t left() const { return left_; }
+  const Stop& stop() const { return stop_; }
+
+  bool exhausted() {
+    if (left_ <= next_poll_) {
+      next_poll_ = left_ - work_between_polls;
+      if (stop_.requested()) left_ = std::min<std::int64_t>(left_, 0);
+    }
+    return left_ <= 0;
+  }
+
+ private:
+  static constexpr std::int64_t work_between_polls = 50'000;
+
+  std::int64_t left_;
+  std::int64_t next_poll_;
+  Stop stop_;
+  Budget* whole_ = nullptr;
+  std::int64_t granted_ = 0;
+};
+
+}  // namespace tautomer::extract
