@@ -16,10 +16,8 @@ constexpr std::int64_t passes_for_ties = 200;
 /// The part of a problem that a good choice could use, as a `Graph`.
 class Layout {
  public:
-  /// Keeps the nodes of `trees` and of `start` that the roots reach.
-  Layout(const Problem& problem, const Trees& trees, const Choice& start)
-      : problem_(problem), numbers_(problem.class_count(), no_node) {
-    const Lists members = usable_nodes(trees, start);
+  Layout(const Problem& problem, const Trees& trees) : problem_(problem), numbers_(problem.class_count(), no_node) {
+    const Lists members = usable_nodes(trees);
     std::vector<ClassIndex> roots;
     for (const ClassIndex root : problem.roots()) roots.push_back(number(root));
     long double magnitude = 0;
@@ -49,13 +47,13 @@ class Layout {
   /// What a `Cost` of 1 stands for.
   double unit() const { return unit_; }
 
-  Solution to_graph(const Choice& choice) const {
+  Choice to_graph(const Choice& choice) const {
     Choice inner(graph_.class_count(), no_node);
     for (const NodeIndex node : indices(graph_.node_count())) {
       const ClassIndex owner = problem_.owner(origins_[node]);
       if (owner < choice.size() && choice[owner] == origins_[node]) inner[graph_.owner(node)] = node;
     }
-    return solution_of(graph_, inner);
+    return inner;
   }
 
   Choice to_problem(const Solution& solution) const {
@@ -77,15 +75,10 @@ class Layout {
 
   /// By class. Leaving out nodes that are dearer than a whole known choice keeps a "never choose me" cost such as
   /// 1e300 from taking all the precision.
-  Lists usable_nodes(const Trees& trees, const Choice& start) const {
+  Lists usable_nodes(const Trees& trees) const {
     double ceiling = 0;
     for (const ClassIndex chosen : chosen_classes(problem_, trees.choice)) {
       ceiling += std::abs(problem_.cost(trees.choice[chosen]));
-    }
-    if (!start.empty() && std::isfinite(cost_of(problem_, start))) {
-      for (const ClassIndex chosen : chosen_classes(problem_, start)) {
-        ceiling = std::max(ceiling, std::min(problem_.cost(start[chosen]), ceiling * 0x1p20));
-      }
     }
     for (const NodeIndex node : indices(problem_.node_count())) ceiling -= std::min(problem_.cost(node), 0.0);
     const auto usable = [&](NodeIndex node) {
@@ -129,22 +122,24 @@ Extraction solve(const Problem& problem, const Options& options) {
   for (const ClassIndex root : problem.roots()) {
     if (trees.choice[root] == no_node) throw Error(fmt::format("root class {} has no finite term", root));
   }
+  if (!options.start.empty()) chosen_classes(problem, options.start);
   if (options.method == Method::tree) {
     const bool keep = !options.start.empty() && cost_of(problem, options.start) <= cost_of(problem, trees.choice);
     return extraction_of(problem, keep ? options.start : trees.choice);
   }
 
-  const Layout layout(problem, trees, options.start);
+  const Layout layout(problem, trees);
   const Graph& graph = layout.graph();
-  const Solution start = options.start.empty() ? Solution() : layout.to_graph(options.start);
+  const Choice preferred = layout.to_graph(options.start);
+  const Solution start = solution_of(graph, preferred);
   Solution first = start;
-  first.consider(layout.to_graph(trees.choice));
+  first.consider(solution_of(graph, layout.to_graph(trees.choice)));
   Outcome outcome = search(graph, std::move(first), options, layout.unit());
   if (start.cost <= outcome.best.cost) {
     outcome.best = start;
-  } else if (start.found()) {
+  } else if (!options.start.empty()) {
     Budget budget(passes_for_ties * static_cast<std::int64_t>(graph.size()), options.stop);
-    outcome.best = prefer(graph, outcome.best, start.choice, budget);
+    outcome.best = prefer(graph, outcome.best, preferred, budget);
   }
 
   Extraction result = extraction_of(problem, layout.to_problem(outcome.best));

@@ -13,6 +13,14 @@ template <class Direction>
 using Digraph = boost::compressed_sparse_row_graph<Direction, boost::no_property, boost::no_property,
                                                    boost::no_property, std::uint32_t, std::uint32_t>;
 
+/// Boost 1.81's compressed graph lacks the `degree` that its own dominator tree asks for.
+struct TwoWayGraph : Digraph<boost::bidirectionalS> {
+  using compressed_sparse_row_graph::compressed_sparse_row_graph;
+  [[maybe_unused]] friend std::uint32_t degree(std::uint32_t vertex, const TwoWayGraph& graph) {
+    return in_degree(vertex, graph) + out_degree(vertex, graph);
+  }
+};
+
 Edges edges_of(const Lists& successors) {
   Edges edges;
   edges.reserve(successors.item_count());
@@ -36,18 +44,17 @@ std::vector<std::uint32_t> strong_components(const Lists& successors) {
 
 Dominators::Dominators(const Lists& successors, std::span<const std::uint32_t> entries)
     : first_(successors.size() + 1, 0), size_(successors.size() + 1, 1) {
-  using Graph = Digraph<boost::bidirectionalS>;
   const auto top = static_cast<std::uint32_t>(successors.size());
-  const std::uint32_t none = boost::graph_traits<Graph>::null_vertex();
+  const std::uint32_t none = boost::graph_traits<TwoWayGraph>::null_vertex();
   Edges edges = edges_of(successors);
   for (const std::uint32_t entry : entries) edges.emplace_back(top, entry);
-  const Graph graph(boost::edges_are_unsorted_multi_pass, edges.begin(), edges.end(), top + 1);
+  const TwoWayGraph graph(boost::edges_are_unsorted_multi_pass, edges.begin(), edges.end(), top + 1);
 
   std::vector<std::uint32_t> above(top + 1, none);
   std::vector<std::uint32_t> numbers(top + 1, none);
   std::vector<std::uint32_t> parents(top + 1, none);
   std::vector<std::uint32_t> visited(top + 1, none);
-  const auto index = get(boost::vertex_index, graph);
+  const boost::typed_identity_property_map<std::uint32_t> index;
   const auto map = [&](auto& values) { return boost::make_iterator_property_map(values.begin(), index); };
   boost::lengauer_tarjan_dominator_tree(graph, top, index, map(numbers), map(parents), visited, map(above));
 
