@@ -1,0 +1,26 @@
+"""Writes a C++ file that holds the built-in rule sets: embed.py OUTPUT FILE..."""
+
+import sys
+from pathlib import Path
+
+
+def literal(data: bytes) -> str:
+    """String literals, one for each line of `data`."""
+
+    def escaped(byte: int) -> str:
+        return chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}"
+
+    return "\n".join('"' + "".join(map(escaped, line)) + '"' for line in data.splitlines(keepends=True)) or '""'
+
+
+def main(output: str, *sets: str) -> None:
+    source = '#pragma GCC diagnostic ignored "-Woverlength-strings"\n'
+    source += "#include <string_view>\n\nnamespace tautomer::rewrite {\n"
+    for path in map(Path, sets):
+        data = path.read_bytes().replace(b"\r\n", b"\n")
+        source += f"std::string_view {path.stem}_text() {{\n  return {{{literal(data)}, {len(data)}}};\n}}\n"
+    Path(output).write_text(source + "}\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

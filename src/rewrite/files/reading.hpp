@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tautomer/rewrite/rule.hpp"
+
+// What the readers of both formats share.
+namespace tautomer::rewrite {
+
+inline constexpr std::int64_t rule_format_version = 1;
+
+/// The files under rules/, which the build embeds.
+std::string_view core_text();
+std::string_view synthesized_text();
+
+/// Throws an `Error` without a place unless this program reads `version`.
+void check_version(std::int64_t version);
+/// Throws a located `Error` if two rules share a name.
+void check_distinct_names(const RuleSet& rules);
+
+/// The names of the sizes in `shapes`, without stars.
+std::vector<std::string> size_names(const ir::Declarations& shapes);
+/// Appends the names of the sizes in `term`, without stars, that `names` lacks.
+void collect_size_names(const ir::Term& term, std::vector<std::string>& names);
+void collect_size_names(const ir::Condition& condition, std::vector<std::string>& names);
+
+/// As `ir::parse_condition`, but every name must be a size of `shapes`.
+ir::Condition parse_condition_on(const ir::Declarations& shapes, std::string_view text, const Location& start);
+
+}  // namespace tautomer::rewrite
