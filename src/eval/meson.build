@@ -1,1 +1,19 @@
-eval_dep = declare_dependency(dependencies: [ir_dep])
+eigen_dep = dependency('eigen3', include_type: 'system')
+
+eval_lib = static_library(
+  'tautomer-eval',
+  files(
+    'arithmetic.cpp',
+    'evaluate.cpp',
+    'infer_sizes.cpp',
+    'layout.cpp',
+    'matrix_product.cpp',
+    'movement.cpp',
+    'npy.cpp',
+    'storage.cpp',
+  ),
+  # At -O2, g++ 12 vectorizes only loops whose length it knows.
+  cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
+  dependencies: [ir_dep, eigen_dep],
+)
+eval_dep = declare_dependency(link_with: eval_lib, dependencies: [ir_dep])

@@ -6,10 +6,10 @@
 
 #include "tautomer/ir/graph.hpp"
 
-// Evaluation in the tensors' own element types, with the same bits on every machine that has the same C library.
+// Evaluation in the tensors' own element types, with bits that do not depend on the processor's caches or extensions.
 // `f16` and `bf16` are computed in `f32` and rounded after each operator. Integers wrap, and their division truncates.
 // What is undefined throws an `Error`: integer division by 0, an index or slice out of range, the maximum or mean of
-// nothing, or a cast of a value that the new type cannot hold. Any thread may call these.
+// nothing, or a cast to an integer type that cannot hold the value. Any thread may call these.
 namespace tautomer::eval {
 
 /// `sizes` gives the names that the attributes use. Errors have no place.

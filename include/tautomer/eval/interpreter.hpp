@@ -1,0 +1,214 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "tautomer/eval/layout.hpp"
+#include "tautomer/support/error.hpp"
+
+namespace tautomer::eval {
+
+/// A tensor whose elements lie in a flat `Buffer`, which is cheap to copy.
+template <class Buffer>
+struct View {
+  Buffer buffer;
+  Layout layout;
+};
+
+/// Runs the steps of a definition. It does the index arithmetic and finds what is undefined; `Kernels` makes and
+/// combines flat buffers of numbers. `ScalarKernels` in scalar_kernels.hpp shows the members that it needs, and
+/// supplies them for any number type.
+template <class Kernels>
+class Interpreter {
+ public:
+  using Buffer = typename Kernels::Buffer;
+  using Value = View<Buffer>;
+
+  /// Both must outlive this.
+  Interpreter(Kernels& kernels, const ir::SizeValues& sizes) : kernels_(kernels), sizes_(sizes) {}
+
+  /// The value of the last step, dense. `operands` holds the dense value of each `Operand` step, which come first.
+  /// Throws an `Error` without a place where the result is undefined.
+  Value run(std::span<const ir::Step> steps, std::span<const Buffer> operands) {
+    steps_ = steps;
+    operands_ = operands;
+    values_.assign(steps.size(), Value());
+    std::vector<std::size_t> last_use(steps.size());
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      for (const ir::StepId input : steps[i].inputs) last_use[input.index()] = i;
+    }
+    for (current_ = 0; current_ < steps.size(); ++current_) {
+      extents_ = ir::evaluate(step().type.shape, sizes_);
+      values_[current_] = std::visit([this](const auto& primitive) { return execute(primitive); }, step().primitive);
+      if (std::ranges::any_of(extents_, [](std::int64_t extent) { return extent < 0; })) {
+        throw Error("a size is negative");
+      }
+      for (const ir::StepId input : step().inputs) {
+        if (last_use[input.index()] == current_) values_[input.index()] = Value();
+      }
+    }
+    return result(dense(std::exchange(values_.back(), Value())));
+  }
+
+ private:
+  const ir::Step& step() const { return steps_[current_]; }
+  ir::ElementType element() const { return step().type.element; }
+  const ir::Step& input_step(std::size_t i) const { return steps_[step().inputs[i].index()]; }
+  const Value& input(std::size_t i) const { return values_[step().inputs[i].index()]; }
+  Value result(Buffer buffer) const { return {std::move(buffer), Layout::dense(extents_)}; }
+
+  Buffer dense(const Value& value) {
+    const std::size_t count = value.layout.count();
+    if (value.layout.is_dense() && kernels_.count(value.buffer) == count) return value.buffer;
+    const Layout target = Layout::dense(value.layout.extents);
+    return kernels_.assemble({&value, 1}, {&target, 1}, count);
+  }
+
+  Value execute(const ir::primitive::Operand& /*unused*/) { return result(operands_[current_]); }
+  Value execute(const ir::primitive::Number& number) { return result(kernels_.number(number.value, element())); }
+  Value execute(const ir::primitive::Sizes& sizes) {
+    return result(kernels_.integers(ir::evaluate(sizes.values, sizes_), element()));
+  }
+  Value execute(const ir::primitive::Cast& /*unused*/) {
+    return result(kernels_.cast(dense(input(0)), input_step(0).type.element, element()));
+  }
+
+  Value execute(const ir::primitive::Map& map) {
+    std::vector<Value> inputs;
+    for (std::size_t i = 0; i < step().inputs.size(); ++i) {
+      inputs.push_back({input(i).buffer, input(i).layout.broadcast(extents_)});
+    }
+    if (map.function == ir::Function::div && inputs[0].layout.count() > 0) refuse_empty_count(input_step(1));
+    return result(kernels_.map(map.function, inputs, input_step(inputs.size() - 1).type.element, element()));
+  }
+
+  /// Runtimes disagree on the mean of nothing, although floats could divide by 0.
+  void refuse_empty_count(const ir::Step& divisor) const {
+    const auto* count = std::get_if<ir::primitive::Sizes>(&divisor.primitive);
+    if (count != nullptr && std::ranges::count(ir::evaluate(count->values, sizes_), 0) > 0) {
+      throw Error("dividing by a size of 0, as the mean of nothing does, is undefined");
+    }
+  }
+
+  Value execute(const ir::primitive::Reduce& reduce) { return result(fold(reduce.fold, input(0), reduce.axes)); }
+
+  Buffer fold(ir::Fold how, Value value, const ir::Axes& axes) {
+    const std::size_t rank = value.layout.extents.size();
+    std::size_t first = axes.empty() ? rank : axes.front();
+    if (!axes.empty() && axes.back() - first >= axes.size()) {
+      ir::Axes order;
+      for (std::size_t axis = 0; axis < rank; ++axis) {
+        if (!std::ranges::binary_search(axes, axis)) order.push_back(axis);
+      }
+      first = order.size();
+      order.insert(order.end(), axes.begin(), axes.end());
+      value.layout = value.layout.permuted(order);
+    }
+    const Lanes lanes = Lanes::along(value.layout.extents, first, first + axes.size());
+    if (lanes.length == 0 && (how == ir::Fold::max || how == ir::Fold::min)) {
+      throw Error("the maximum or minimum of nothing is undefined");
+    }
+    return kernels_.reduce(how, dense(value), lanes, element());
+  }
+
+  /// Multiplies from left to right, and sums over each label as soon as no later input has it.
+  Value execute(const ir::primitive::Contract& contract) {
+    ir::Extents extents = ir::evaluate(contract.sizes, sizes_);
+    std::vector<std::size_t> users(extents.size());
+    for (const std::size_t label : contract.result) ++users[label];
+    const auto has = [&](std::size_t i, std::size_t label) {
+      return std::ranges::count(contract.inputs[i], label) > 0;
+    };
+    for (std::size_t label = 0; label < extents.size(); ++label) {
+      for (std::size_t i = 0; i < contract.inputs.size(); ++i) users[label] += has(i, label) ? 1 : 0;
+    }
+
+    Value total;
+    std::vector<bool> seen(extents.size());
+    for (std::size_t i = 0; i < contract.inputs.size(); ++i) {
+      ir::Labels own;
+      std::vector<bool> shared(extents.size());
+      for (std::size_t label = 0; label < extents.size(); ++label) {
+        if (!has(i, label)) continue;
+        const bool is_last = --users[label] == 0;
+        if (is_last && !seen[label]) own.push_back(label);
+        shared[label] = is_last && seen[label];
+        seen[label] = true;
+      }
+      Value factor = sum_own_labels(input(i), contract.inputs[i], own, extents);
+      if (i > 0) {
+        total.layout.extents = extents;
+        const ProductPlan plan = plan_product(total.layout, factor.layout, shared);
+        factor = {kernels_.multiply(dense({total.buffer, plan.left}), dense({factor.buffer, plan.right}), plan.product,
+                                    element()),
+                  plan.result};
+        extents = plan.result.extents;
+      }
+      total = std::move(factor);
+    }
+    return {total.buffer, total.layout.permuted(contract.result)};
+  }
+
+  /// `value` with an axis for each label, summed over `own`, whose `extents` become 1.
+  Value sum_own_labels(const Value& value, const ir::Labels& labels, const ir::Labels& own, ir::Extents& extents) {
+    Layout layout = value.layout.labelled(labels, extents);
+    if (own.empty()) return {value.buffer, std::move(layout)};
+    for (std::size_t label = 0; label < extents.size(); ++label) {
+      if (std::ranges::count(labels, label) == 0) layout.extents[label] = 1;
+    }
+    Buffer sums = fold(ir::Fold::sum, {value.buffer, layout}, own);
+    for (const std::size_t label : own) extents[label] = layout.extents[label] = 1;
+    return {std::move(sums), Layout::dense(layout.extents).broadcast(extents)};
+  }
+
+  Value execute(const ir::primitive::Permute& permute) {
+    return {input(0).buffer, input(0).layout.permuted(permute.order)};
+  }
+  Value execute(const ir::primitive::Reshape& /*unused*/) {
+    std::optional<Layout> layout = input(0).layout.reshaped(extents_);
+    return layout ? Value{input(0).buffer, std::move(*layout)} : result(dense(input(0)));
+  }
+  Value execute(const ir::primitive::Broadcast& /*unused*/) {
+    return {input(0).buffer, input(0).layout.broadcast(extents_)};
+  }
+  Value execute(const ir::primitive::Slice& slice) {
+    return {input(0).buffer,
+            input(0).layout.sliced(slice.axis, ir::evaluate(slice.start, sizes_), extents_[slice.axis])};
+  }
+  Value execute(const ir::primitive::Windows& windows) {
+    return {input(0).buffer, input(0).layout.windowed(windows, extents_)};
+  }
+
+  Value execute(const ir::primitive::Concat& concat) {
+    const Layout whole = Layout::dense(extents_);
+    std::vector<Value> parts;
+    std::vector<Layout> targets;
+    std::int64_t start = 0;
+    for (std::size_t i = 0; i < step().inputs.size(); ++i) {
+      parts.push_back(input(i));
+      targets.push_back(whole.sliced(concat.axis, start, input(i).layout.extents[concat.axis]));
+      start += targets.back().extents[concat.axis];
+    }
+    return result(kernels_.assemble(parts, targets, whole.count()));
+  }
+
+  Value execute(const ir::primitive::Gather& gather) {
+    const Lanes lanes = Lanes::along(input(0).layout.extents, gather.axis, gather.axis + 1);
+    std::vector<std::int64_t> indices = kernels_.indices(dense(input(1)));
+    resolve_indices(indices, lanes.length);
+    return result(kernels_.gather(dense(input(0)), lanes, indices));
+  }
+
+  Kernels& kernels_;
+  const ir::SizeValues& sizes_;
+  std::span<const ir::Step> steps_;
+  std::span<const Buffer> operands_;
+  std::vector<Value> values_;
+  std::size_t current_ = 0;
+  ir::Extents extents_;  // Of the current step.
+};
+
+}  // namespace tautomer::eval

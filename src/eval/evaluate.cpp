@@ -1,0 +1,123 @@
+#include "tautomer/eval/evaluate.hpp"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "tensor_kernels.hpp"
+
+namespace tautomer::eval {
+namespace {
+
+std::string describe_node(const ir::Graph& graph, const ir::Node& node) {
+  const std::string& name = node.name.empty() && !node.results.empty() ? graph[node.results[0]].name : node.name;
+  return name.empty() ? node.operation.name() : fmt::format("{} {}", node.operation.name(), quote(name));
+}
+
+void check_fit(const ir::Value& value, const ir::Tensor& tensor, const ir::SizeValues& sizes) {
+  if (!value.type.is_modelled()) return;
+  const ir::Type type{value.type.element, ir::to_shape(ir::evaluate(value.type.shape, sizes))};
+  if (tensor.type() != type) {
+    throw Error(fmt::format("{} must be {}, but is {}", quote(value.name), to_string(type), to_string(tensor.type())));
+  }
+}
+
+/// Computes values of a graph. It holds only what they need, so a small region of a large graph costs little.
+class GraphRun {
+ public:
+  GraphRun(const ir::Graph& graph, const Bindings& given, const ir::SizeValues& sizes)
+      : graph_(graph), given_(given), sizes_(sizes) {}
+
+  std::vector<ir::Tensor> run(std::span<const ir::ValueId> wanted) {
+    for (const ir::ValueId root : wanted) schedule(root);
+    for (const ir::ValueId value : order_) {
+      const ir::Node& node = graph_[graph_[value].producer];
+      const std::vector<ir::Tensor> operands = take(node.operands);
+      try {
+        slots_.at(value).tensor = evaluate(node.operation, operands, sizes_);
+      } catch (const Error& error) {
+        throw Error(describe_node(graph_, node), error.what());
+      }
+    }
+    return take(wanted);
+  }
+
+ private:
+  struct Slot {
+    std::size_t uses = 0;
+    std::optional<ir::Tensor> tensor;
+  };
+
+  /// Counts a use of `root`, and appends what it needs to the order, operands first.
+  void schedule(ir::ValueId root) {
+    std::vector<std::pair<ir::ValueId, bool>> work{{root, false}};
+    while (!work.empty()) {
+      const auto [value, operands_done] = work.back();
+      work.pop_back();
+      if (operands_done) {
+        order_.push_back(value);
+        continue;
+      }
+      Slot& slot = slots_[value];
+      if (slot.uses++ > 0 || (slot.tensor = leaf(value))) continue;
+      const ir::Node& node = graph_[graph_[value].producer];
+      if (node.operation.is_opaque()) {
+        throw Error(describe_node(graph_, node), "cannot evaluate an operator of unknown meaning");
+      }
+      work.emplace_back(value, true);
+      for (std::size_t i = node.operands.size(); i-- > 0;) work.emplace_back(node.operands[i], false);
+    }
+  }
+
+  /// Empty for a value that must be computed.
+  std::optional<ir::Tensor> leaf(ir::ValueId id) const {
+    const ir::Value& value = graph_[id];
+    if (const auto found = given_.find(id); found != given_.end()) {
+      check_fit(value, found->second, sizes_);
+      return found->second;
+    }
+    if (!value.data && value.kind != ir::ValueKind::result) {
+      throw Error(fmt::format("no value was given for {}", quote(value.name)));
+    }
+    return value.data;
+  }
+
+  std::vector<ir::Tensor> take(std::span<const ir::ValueId> values) {
+    std::vector<ir::Tensor> tensors;
+    for (const ir::ValueId value : values) {
+      Slot& slot = slots_.at(value);
+      tensors.push_back(*slot.tensor);
+      if (--slot.uses == 0) slot.tensor.reset();
+    }
+    return tensors;
+  }
+
+  const ir::Graph& graph_;
+  const Bindings& given_;
+  const ir::SizeValues& sizes_;
+  std::unordered_map<ir::ValueId, Slot> slots_;
+  std::vector<ir::ValueId> order_;
+};
+
+}  // namespace
+
+ir::Tensor evaluate(const ir::Operation& operation, std::span<const ir::Tensor> operands, const ir::SizeValues& sizes) {
+  std::vector<ir::Type> types;
+  std::vector<Storage> buffers;
+  for (const ir::Tensor& operand : operands) {
+    types.push_back(operand.type());
+    buffers.push_back(storage_of(operand));
+  }
+  const ir::Application application =
+      ir::apply(ir::map_sizes(operation, [&](const ir::Size& size) { return ir::evaluate(size, sizes); }), types);
+  TensorKernels kernels;
+  View<Storage> result = Interpreter(kernels, sizes).run(application.definition.steps(), buffers);
+  return tensor_of(convert(result.buffer, application.type().element), std::move(result.layout.extents));
+}
+
+std::vector<ir::Tensor> evaluate(const ir::Graph& graph, std::span<const ir::ValueId> wanted, const Bindings& given,
+                                 const ir::SizeValues& sizes) {
+  return GraphRun(graph, given, sizes).run(wanted);
+}
+
+}  // namespace tautomer::eval
