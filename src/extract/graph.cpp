@@ -34,7 +34,7 @@ Cost Graph::floor(ClassIndex owner) const {
   return least;
 }
 
-Lists Graph::successors() const {
+Lists Graph::successors(const std::vector<bool>& removed) const {
   Lists lists;
   Marks seen(class_count());
   std::vector<ClassIndex> distinct;
@@ -42,6 +42,7 @@ Lists Graph::successors() const {
     seen.clear();
     distinct.clear();
     for (const NodeIndex node : nodes(owner)) {
+      if (!removed.empty() && removed[node]) continue;
       for (const ClassIndex child : children(node)) {
         if (seen.insert(child)) distinct.push_back(child);
       }

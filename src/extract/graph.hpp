@@ -20,6 +20,7 @@ inline constexpr Cost infinite = Cost{1} << 120U;
 inline Cost capped_sum(Cost a, Cost b) { return std::min(a + b, infinite); }
 
 /// A problem laid out for search. A class's nodes are numbered in a row; children and roots are sorted and distinct.
+/// No node is a user of its own class.
 class Graph {
  public:
   /// Adds a node to the class under construction. Reorders `children`.
@@ -44,8 +45,8 @@ class Graph {
   const std::vector<Cost>& costs() const { return costs_; }
   /// The cost of the cheapest node of a class.
   Cost floor(ClassIndex owner) const;
-  /// For each class, the distinct children of its nodes.
-  Lists successors() const;
+  /// For each class, the distinct children of its nodes, less the `removed` nodes.
+  Lists successors(const std::vector<bool>& removed = {}) const;
 
  private:
   std::vector<NodeIndex> class_starts_ = {0};
@@ -67,6 +68,15 @@ struct Solution {
   void consider(Solution other) {
     if (other.cost < cost) *this = std::move(other);
   }
+};
+
+/// What a search knows.
+struct Outcome {
+  Solution best;
+  /// No solution is cheaper.
+  Cost bound = -infinite;
+
+  bool closed() const { return bound >= best.cost; }
 };
 
 /// The part of an acyclic `choice` that the roots reach; none if that has a gap.

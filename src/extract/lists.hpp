@@ -67,6 +67,29 @@ class Marks {
   std::uint32_t now_ = 1;
 };
 
+/// Gives indices new numbers from 0, in the order in which they are first met.
+class Numbering {
+ public:
+  explicit Numbering(std::size_t count) : numbers_(count, unmet) {}
+
+  std::uint32_t number(std::uint32_t index) {
+    if (numbers_[index] == unmet) {
+      numbers_[index] = static_cast<std::uint32_t>(met_.size());
+      met_.push_back(index);
+    }
+    return numbers_[index];
+  }
+  std::size_t size() const { return met_.size(); }
+  /// The index that has a number.
+  std::uint32_t operator[](std::size_t number) const { return met_[number]; }
+
+ private:
+  static constexpr std::uint32_t unmet = -1;
+
+  std::vector<std::uint32_t> numbers_;
+  std::vector<std::uint32_t> met_;
+};
+
 /// Indices by rising key, then by rising index.
 template <class Key>
 using MinQueue =

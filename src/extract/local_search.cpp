@@ -183,7 +183,7 @@ class LocalSearch {
   std::int64_t last_refresh_;
 };
 
-/// Kicks a random active class out, or another of its nodes in.
+/// Kicks a random active class out, or another of its nodes in. Returns what that adds, `infinite` if it fails.
 Cost kick_at_random(const Graph& graph, LocalSearch& search, Cost tolerance, Random& random, Budget& budget) {
   const Selection& selection = search.selection();
   ClassIndex target = 0;
@@ -192,9 +192,8 @@ Cost kick_at_random(const Graph& graph, LocalSearch& search, Cost tolerance, Ran
     budget.spend(1);
   } while (!selection.active(target));
   const auto nodes = graph.nodes(target);
-  if (nodes.size() == 1 || (!graph.has_negative_cost() && random.below(4) == 0)) {
-    return graph.has_negative_cost() ? infinite : search.kick_out(target, tolerance);
-  }
+  if (nodes.size() == 1 && graph.floor(target) < 0) return infinite;
+  if (nodes.size() == 1 || random.below(4) == 0) return search.kick_out(target, tolerance);
   const auto draw = [&] {
     const auto node = static_cast<NodeIndex>(nodes.front() + random.below(nodes.size() - 1));
     return node < selection.chosen(target) ? node : node + 1;
@@ -244,7 +243,9 @@ Solution anneal(const Graph& graph, const Terms& terms, const Solution& start, C
   while (best.cost > goal && !budget.exhausted()) {
     const double remaining = static_cast<double>(budget.left()) / total;
     const double share = first_share * remaining * remaining;
-    const auto tolerance = static_cast<Cost>(temperature * (std::countl_zero(random.next()) + random.unit()));
+    // Leading zeros give a nearly exponential draw without a logarithm, whose last digit may vary by platform.
+    const int zeros = std::countl_zero(random.next());
+    const auto tolerance = static_cast<Cost>(temperature * (zeros + random.unit()));
     const Cost added = kick_at_random(graph, search, tolerance, random, budget);
     if (selection.cost() < best.cost) {
       best = selection.solution();

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
+#include <ranges>
+#include <utility>
 
 #include "tautomer/support/error.hpp"
 
@@ -45,15 +48,18 @@ void Problem::set_cost(NodeIndex node, double cost) {
 }
 
 std::vector<ClassIndex> chosen_classes(const Problem& problem, const Choice& choice) {
-  enum class State : std::uint8_t { unseen, open, done };
-  std::vector<State> states(problem.class_count(), State::unseen);
+  return chosen_classes(problem, choice, problem.roots());
+}
+
+std::vector<ClassIndex> chosen_classes(const Problem& problem, const Choice& choice,
+                                       std::span<const ClassIndex> roots) {
+  boost::unordered_flat_map<ClassIndex, bool> finished;
   std::vector<ClassIndex> order;
-  std::vector<ClassIndex> pending(problem.roots().rbegin(), problem.roots().rend());
+  std::vector<ClassIndex> pending(roots.rbegin(), roots.rend());
   while (!pending.empty()) {
     const ClassIndex current = pending.back();
-    if (states[current] != State::unseen) {
-      if (states[current] == State::open) order.push_back(current);
-      states[current] = State::done;
+    if (const auto [entry, is_new] = finished.try_emplace(current, false); !is_new) {
+      if (!std::exchange(entry->second, true)) order.push_back(current);
       pending.pop_back();
       continue;
     }
@@ -61,10 +67,13 @@ std::vector<ClassIndex> chosen_classes(const Problem& problem, const Choice& cho
     if (node >= problem.node_count() || problem.owner(node) != current) {
       throw Error(fmt::format("the choice has no node of class {}", current));
     }
-    states[current] = State::open;
-    for (const ClassIndex child : problem.children(node)) {
-      if (states[child] == State::open) throw Error(fmt::format("the choice has a cycle through class {}", child));
-      if (states[child] == State::unseen) pending.push_back(child);
+    for (const ClassIndex child : std::views::reverse(problem.children(node))) {
+      const auto entry = finished.find(child);
+      if (entry == finished.end()) {
+        pending.push_back(child);
+      } else if (!entry->second) {
+        throw Error(fmt::format("the choice has a cycle through class {}", child));
+      }
     }
   }
   return order;

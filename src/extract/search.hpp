@@ -5,13 +5,7 @@
 
 namespace tautomer::extract {
 
-struct Outcome {
-  Solution best;
-  /// No solution is cheaper.
-  Cost bound = -infinite;
-};
-
-/// Improves on `start` by the greedy or the exact method. `cost_of_unit` converts costs for progress reports.
-Outcome search(const Graph& graph, Solution start, const Options& options, double cost_of_unit);
+/// Improves on `start` by the greedy or the exact method. `unit` converts costs for progress reports.
+Outcome search(const Graph& graph, Solution start, const Options& options, double unit);
 
 }  // namespace tautomer::extract

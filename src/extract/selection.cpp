@@ -133,7 +133,6 @@ void Selection::open(NodeIndex node) {
   const ClassIndex target = graph_.owner(node);
   frames_.push_back({target, 0, checkpoint()});
   record(target);
-  blocked_.insert(target);
   choice_[target] = node;
   cost_ += graph_.cost(node);
   budget_.spend(4 + graph_.children(node).size());
@@ -155,10 +154,9 @@ bool Selection::activate_children(Cost ceiling, std::span<const NodeIndex> hints
     ClassIndex wanted = children[frame.next_child++];
     refer(frame.target, wanted, 1);
     if (active(wanted)) continue;
-    NodeIndex node = blocked_.contains(wanted) ? no_node : pick(wanted, hints);
+    NodeIndex node = blocked_.insert(wanted) ? pick(wanted, hints) : no_node;
     while (node == no_node) {
       if (frames_.size() == 1 || ++dead_ends > most_dead_ends) return false;
-      blocked_.insert(wanted);
       const Frame failed = take_last(frames_);
       undo(failed.start);
       wanted = failed.target;

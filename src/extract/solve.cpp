@@ -16,25 +16,26 @@ constexpr std::int64_t passes_for_ties = 200;
 /// The part of a problem that a good choice could use, as a `Graph`.
 class Layout {
  public:
-  Layout(const Problem& problem, const Trees& trees) : problem_(problem), numbers_(problem.class_count(), no_node) {
+  Layout(const Problem& problem, const Trees& trees) : problem_(problem) {
+    Numbering classes(problem.class_count());
     const Lists members = usable_nodes(trees);
     std::vector<ClassIndex> roots;
-    for (const ClassIndex root : problem.roots()) roots.push_back(number(root));
+    for (const ClassIndex root : problem.roots()) roots.push_back(classes.number(root));
     long double magnitude = 0;
-    for (std::size_t next = 0; next < classes_.size(); ++next) {
-      for (const NodeIndex node : members[classes_[next]]) {
+    for (std::size_t next = 0; next < classes.size(); ++next) {
+      for (const NodeIndex node : members[classes[next]]) {
         magnitude += std::abs(problem.cost(node));
-        for (const ClassIndex child : problem.children(node)) number(child);
+        for (const ClassIndex child : problem.children(node)) classes.number(child);
       }
     }
     // The lower limit keeps both the unit and its inverse within the range of a double.
     if (magnitude > 0) unit_ = std::ldexp(1.0, std::max(std::ilogb(magnitude) + 1 - cost_bits, -1000));
 
     std::vector<ClassIndex> children;
-    for (const ClassIndex owner : classes_) {
-      for (const NodeIndex node : members[owner]) {
+    for (const ClassIndex owner : indices(classes.size())) {
+      for (const NodeIndex node : members[classes[owner]]) {
         children.clear();
-        for (const ClassIndex child : problem.children(node)) children.push_back(numbers_[child]);
+        for (const ClassIndex child : problem.children(node)) children.push_back(classes.number(child));
         graph_.add_node(static_cast<Cost>(problem.cost(node) / unit_), children);
         origins_.push_back(node);
       }
@@ -65,14 +66,6 @@ class Layout {
   }
 
  private:
-  ClassIndex number(ClassIndex original) {
-    if (numbers_[original] == no_node) {
-      numbers_[original] = static_cast<ClassIndex>(classes_.size());
-      classes_.push_back(original);
-    }
-    return numbers_[original];
-  }
-
   /// By class. Leaving out nodes that are dearer than a whole known choice keeps a "never choose me" cost such as
   /// 1e300 from taking all the precision.
   Lists usable_nodes(const Trees& trees) const {
@@ -96,8 +89,6 @@ class Layout {
   }
 
   const Problem& problem_;
-  std::vector<ClassIndex> numbers_;  // From the problem's classes to the graph's.
-  std::vector<ClassIndex> classes_;  // And back.
   std::vector<NodeIndex> origins_;
   double unit_ = 1;
   Graph graph_;
@@ -143,7 +134,7 @@ Extraction solve(const Problem& problem, const Options& options) {
   }
 
   Extraction result = extraction_of(problem, layout.to_problem(outcome.best));
-  const bool optimal = outcome.bound >= outcome.best.cost;
+  const bool optimal = outcome.closed();
   result.lower_bound =
       optimal ? result.cost : std::min(result.cost, static_cast<double>(outcome.bound) * layout.unit());
   result.ending = optimal ? Ending::optimal : ending_at(options.stop);

@@ -16,11 +16,12 @@ class TermBuilder {
         priced_(graph.node_count()),
         seen_(budget != nullptr ? graph.class_count() : 0) {}
 
-  Terms build() && {
+  Terms build(const std::vector<bool>& removed) && {
     terms_.order.reserve(graph_.class_count());
     std::vector<std::uint32_t> waiting(graph_.node_count());
     for (const NodeIndex node : indices(graph_.node_count())) {
       waiting[node] = static_cast<std::uint32_t>(graph_.children(node).size());
+      if (!removed.empty() && removed[node]) ++waiting[node];
       if (waiting[node] == 0) offer(node);
     }
     while (!queue_.empty()) {
@@ -96,9 +97,11 @@ class TermBuilder {
 
 }  // namespace
 
-Terms tree_terms(const Graph& graph, std::span<const Cost> costs) { return TermBuilder(graph, costs, nullptr).build(); }
+Terms tree_terms(const Graph& graph, std::span<const Cost> costs, const std::vector<bool>& removed) {
+  return TermBuilder(graph, costs, nullptr).build(removed);
+}
 
-Terms shared_terms(const Graph& graph, Budget& budget) { return TermBuilder(graph, graph.costs(), &budget).build(); }
+Terms shared_terms(const Graph& graph, Budget& budget) { return TermBuilder(graph, graph.costs(), &budget).build({}); }
 
 Solution guided_solution(const Graph& graph, std::span<const double> weights) {
   constexpr unsigned precision = 10;

@@ -15,8 +15,8 @@ struct Terms {
   std::vector<ClassIndex> order;
 };
 
-/// The cheapest trees under `costs`.
-Terms tree_terms(const Graph& graph, std::span<const Cost> costs);
+/// The cheapest trees under `costs`, without the `removed` nodes.
+Terms tree_terms(const Graph& graph, std::span<const Cost> costs, const std::vector<bool>& removed = {});
 
 /// Gives each class in turn the node whose term is cheapest, counting what its children's terms share once. Once the
 /// budget is exhausted, the remaining nodes are priced as trees.

@@ -32,7 +32,7 @@ struct Options {
   Method method = Method::greedy;
   /// If not empty, a choice that `chosen_classes` accepts. The result is never dearer, and ties go to it.
   Choice start;
-  /// Multiplies the method's work budget. With infinity, `exact` ends only at a proof or at `stop`.
+  /// Multiplies the method's work budget. With infinity, the search ends only at a proof or at `stop`.
   double effort = 1;
   /// Used by `exact`. The result does not depend on it.
   int threads = 1;

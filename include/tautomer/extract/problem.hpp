@@ -55,6 +55,8 @@ class Problem {
 /// The classes that the roots reach through `choice`, each after its children. It is an `Error` if one of them has no
 /// node of its own chosen, or if they form a cycle.
 std::vector<ClassIndex> chosen_classes(const Problem& problem, const Choice& choice);
+/// The same from other roots, in time that depends on the result alone.
+std::vector<ClassIndex> chosen_classes(const Problem& problem, const Choice& choice, std::span<const ClassIndex> roots);
 
 /// The cost of the nodes of `chosen_classes`, each counted once.
 double cost_of(const Problem& problem, const Choice& choice);
