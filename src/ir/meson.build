@@ -1,1 +1,26 @@
-ir_dep = declare_dependency(dependencies: [support_dep])
+ir_lib = static_library(
+  'tautomer-ir',
+  files(
+    'definition.cpp',
+    'graph.cpp',
+    'operator.cpp',
+    'ops/elementwise.cpp',
+    'ops/layout.cpp',
+    'ops/product.cpp',
+    'ops/reduction.cpp',
+    'ops/window.cpp',
+    'ranges.cpp',
+    'size.cpp',
+    'tensor.cpp',
+    'term.cpp',
+    'text/graph_parser.cpp',
+    'text/graph_writer.cpp',
+    'text/lexer.cpp',
+    'text/notation.cpp',
+    'text/term_parser.cpp',
+    'type.cpp',
+  ),
+  include_directories: include_directories('.'),
+  dependencies: support_dep,
+)
+ir_dep = declare_dependency(link_with: ir_lib, dependencies: support_dep)

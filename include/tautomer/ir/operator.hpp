@@ -62,6 +62,8 @@ struct Operator {
   std::function<Size(const Definition&, const Operation&)> flops;
   /// If not empty, picks one spelling among those that mean the same, possibly of another operator.
   std::function<Operation(const Operation&, std::span<const Type> operands)> respell;
+  /// The position of an operand that holds indices, so that a number written there is an integer.
+  std::size_t index_operand = any_count;
 };
 
 /// A set of operators, by name.

@@ -1,0 +1,212 @@
+#include "tautomer/ir/definition.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "tautomer/support/error.hpp"
+
+namespace tautomer::ir {
+namespace {
+
+bool is_negative(const Size& size) { return size.is_constant() && size.constant_part() < 0; }
+
+bool needs_floats(Function function) { return function == Function::pow || function >= Function::exp; }
+
+void require_numbers(ElementType element) {
+  if (element == ElementType::boolean) throw Error("needs numbers, not bool");
+}
+
+void require_floats(ElementType element) {
+  if (!is_float(element)) throw Error(fmt::format("needs floating-point numbers, not {}", to_string(element)));
+}
+
+}  // namespace
+
+Definition::Definition(std::span<const Type> operands) : operand_count_(operands.size()) {
+  steps_.reserve(operands.size() + 2);
+  for (const Type& type : operands) {
+    if (!type.is_modelled()) throw Error("an operand's rank or element type is unknown");
+    steps_.push_back({primitive::Operand{}, {}, type});
+  }
+}
+
+StepId Definition::append(Primitive primitive, std::vector<StepId> inputs, Type type) {
+  if (type.rank() > max_rank) throw Error(fmt::format("a tensor may have at most {} axes", max_rank));
+  if (std::ranges::any_of(type.shape, is_negative)) {
+    throw Error(fmt::format("the shape {} has a negative size", to_string(type.shape)));
+  }
+  steps_.push_back({std::move(primitive), std::move(inputs), std::move(type)});
+  return StepId(steps_.size() - 1);
+}
+
+ElementType Definition::common_element(std::span<const StepId> inputs) const {
+  for (const StepId input : inputs) {
+    if (element(input) != element(inputs.front())) throw Error("the element types differ");
+  }
+  return element(inputs.front());
+}
+
+StepId Definition::number(double value, StepId like) {
+  if (value != std::trunc(value)) require_floats(element(like));
+  return append(primitive::Number{value}, {}, {element(like), {}});
+}
+
+StepId Definition::sizes(std::vector<Size> values, Type type) {
+  if (product(type.shape) != static_cast<std::int64_t>(values.size()) || !constant_extents(type.shape)) {
+    throw Error(fmt::format("{} values do not fill the shape {}", values.size(), to_string(type.shape)));
+  }
+  return append(primitive::Sizes{std::move(values)}, {}, std::move(type));
+}
+
+StepId Definition::map(Function function, std::vector<StepId> inputs) {
+  const bool selects = function == Function::select;
+  if (selects && element(inputs.front()) != ElementType::boolean) throw Error("the condition must be bool");
+  Type type{common_element(std::span(inputs).subspan(selects ? 1 : 0)), {}};
+  if (!selects && function != Function::equal) require_numbers(type.element);
+  if (needs_floats(function)) require_floats(type.element);
+  if (function == Function::equal || function == Function::less) type.element = ElementType::boolean;
+  for (const StepId input : inputs) {
+    std::optional<Shape> joined = ir::broadcast(type.shape, steps_[input.index()].type.shape);
+    if (!joined) throw Error("the shapes do not broadcast together");
+    type.shape = std::move(*joined);
+  }
+  return append(primitive::Map{function}, std::move(inputs), std::move(type));
+}
+
+StepId Definition::cast(StepId input, ElementType element) {
+  return append(primitive::Cast{}, {input}, {element, shape(input)});
+}
+
+StepId Definition::reduce(Fold fold, StepId input, Axes axes, bool keep_axes) {
+  require_numbers(element(input));
+  std::ranges::sort(axes);
+  Shape kept = shape(input);
+  Shape remaining;
+  for (std::size_t axis = 0; axis < kept.size(); ++axis) {
+    if (std::ranges::binary_search(axes, axis)) {
+      kept[axis] = 1;
+    } else {
+      remaining.push_back(kept[axis]);
+    }
+  }
+  const StepId folded = append(primitive::Reduce{fold, std::move(axes)}, {input}, {element(input), remaining});
+  return keep_axes ? reshape(folded, std::move(kept)) : folded;
+}
+
+StepId Definition::mean(StepId input, const Axes& axes, bool keep_axes) {
+  require_floats(element(input));
+  Size count = 1;
+  for (const std::size_t axis : axes) count *= steps_[input.index()].type.shape[axis];
+  const StepId total = reduce(Fold::sum, input, axes, keep_axes);
+  return map(Function::div, {total, sizes({count}, {element(input), {}})});
+}
+
+StepId Definition::contract(std::vector<StepId> inputs, std::vector<Labels> input_labels, Labels result_labels) {
+  Type type{common_element(inputs), {}};
+  require_numbers(type.element);
+  Shape sizes;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Shape& input = steps_[inputs[i].index()].type.shape;
+    for (std::size_t axis = 0; axis < input.size(); ++axis) {
+      const std::size_t label = input_labels[i][axis];
+      sizes.resize(std::max(sizes.size(), label + 1), 1);
+      const auto first = std::ranges::find(input_labels[i], label) - input_labels[i].begin();
+      const bool square = input[static_cast<std::size_t>(first)] == input[axis];
+      if (sizes[label] == 1) sizes[label] = input[axis];
+      if (!square || (input[axis] != 1 && input[axis] != sizes[label])) {
+        throw Error(fmt::format("the sizes {} and {} must agree", to_string(square ? sizes[label] : input[first]),
+                                to_string(input[axis])));
+      }
+    }
+  }
+  for (const std::size_t label : result_labels) type.shape.push_back(sizes[label]);
+  return append(primitive::Contract{std::move(input_labels), std::move(result_labels), std::move(sizes)},
+                std::move(inputs), std::move(type));
+}
+
+StepId Definition::permute(StepId input, Axes order) {
+  Type type{element(input), {}};
+  for (const std::size_t axis : order) type.shape.push_back(steps_[input.index()].type.shape[axis]);
+  return append(primitive::Permute{std::move(order)}, {input}, std::move(type));
+}
+
+StepId Definition::reshape(StepId input, Shape shape) {
+  if (product(shape) != product(steps_[input.index()].type.shape)) {
+    throw Error(fmt::format("the shape {} has another number of elements", to_string(shape)));
+  }
+  return append(primitive::Reshape{}, {input}, {element(input), std::move(shape)});
+}
+
+StepId Definition::broadcast(StepId input, Shape shape) {
+  if (ir::broadcast(steps_[input.index()].type.shape, shape) != shape) {
+    throw Error(fmt::format("it does not broadcast to {}", to_string(shape)));
+  }
+  return append(primitive::Broadcast{}, {input}, {element(input), std::move(shape)});
+}
+
+StepId Definition::slice(StepId input, std::size_t axis, const Size& start, const Size& stop) {
+  Type type = steps_[input.index()].type;
+  if (is_negative(start) || is_negative(stop - start) || is_negative(type.shape[axis] - stop)) {
+    throw Error(fmt::format("{}..{} is no part of an axis of size {}", to_string(start), to_string(stop),
+                            to_string(type.shape[axis])));
+  }
+  type.shape[axis] = stop - start;
+  return append(primitive::Slice{axis, start}, {input}, std::move(type));
+}
+
+StepId Definition::concat(std::vector<StepId> inputs, std::size_t axis) {
+  Type type{common_element(inputs), shape(inputs.front())};
+  for (const StepId input : std::span(inputs).subspan(1)) {
+    Shape part = shape(input);
+    if (part.size() != type.rank()) throw Error("the ranks differ");
+    part[axis] = type.shape[axis] += part[axis];
+    if (part != type.shape) throw Error(fmt::format("the shapes differ on an axis other than {}", axis));
+  }
+  return append(primitive::Concat{axis}, std::move(inputs), std::move(type));
+}
+
+StepId Definition::pad_with_zeros(StepId input, std::size_t axis, std::int64_t before, std::int64_t after) {
+  if (before == 0 && after == 0) return input;
+  const auto zeros = [&](std::int64_t length) {
+    Shape border = shape(input);
+    border[axis] = length;
+    return broadcast(number(0, input), std::move(border));
+  };
+  std::vector<StepId> parts;
+  if (before != 0) parts.push_back(zeros(before));
+  parts.push_back(input);
+  if (after != 0) parts.push_back(zeros(after));
+  return concat(std::move(parts), axis);
+}
+
+StepId Definition::gather(StepId input, StepId indices, std::size_t axis) {
+  if (!is_integer(element(indices))) throw Error("the indices must be integers");
+  Type type = steps_[input.index()].type;
+  const Shape& inserted = steps_[indices.index()].type.shape;
+  const auto place = type.shape.erase(type.shape.begin() + static_cast<std::ptrdiff_t>(axis));
+  type.shape.insert(place, inserted.begin(), inserted.end());
+  return append(primitive::Gather{axis}, {input, indices}, std::move(type));
+}
+
+StepId Definition::windows(StepId input, std::size_t axis, std::int64_t width, std::int64_t stride,
+                           std::int64_t dilation) {
+  if (std::min({width, stride, dilation}) < 1) throw Error("kernel sizes, strides and dilations must be positive");
+  Type type = steps_[input.index()].type;
+  const Size slack = type.shape[axis] - (Size(dilation) * (width - 1) + 1);
+  if (is_negative(slack)) throw Error("the kernel is larger than the padded input");
+  type.shape[axis] = floor_div(slack + stride, stride);
+  type.shape.emplace_back(width);
+  return append(primitive::Windows{axis, stride, dilation}, {input}, std::move(type));
+}
+
+void Definition::finish(StepId result) {
+  if (result.index() + 1 == steps_.size() && result.index() >= operand_count_) return;
+  Axes unchanged(rank(result));
+  std::iota(unchanged.begin(), unchanged.end(), 0);
+  permute(result, std::move(unchanged));
+}
+
+}  // namespace tautomer::ir

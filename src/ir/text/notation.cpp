@@ -1,0 +1,170 @@
+#include "notation.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <utility>
+
+#include "common_factor.hpp"
+#include "lexer.hpp"
+#include "tautomer/ir/term.hpp"
+
+namespace tautomer::ir {
+namespace {
+
+std::string symbol_text(const Symbol& symbol, bool stands_alone) {
+  const std::string& name = symbol.name();
+  if (symbol.kind() == Symbol::Kind::named) return name_text(name);
+  return symbol.kind() == Symbol::Kind::floor_div && !stands_alone ? "(" + name + ")" : name;
+}
+
+void append_monomial(std::string& text, const Monomial& monomial) {
+  const bool is_negative = monomial.coefficient < 0;
+  const bool leads_with_minus = text.empty() && is_negative;
+  if (!text.empty() || is_negative) text += leads_with_minus ? "-" : (is_negative ? " - " : " + ");
+  const std::string magnitude = std::to_string(monomial.coefficient).substr(is_negative ? 1 : 0);
+  std::string factors = magnitude == "1" && !monomial.symbols.empty() ? "" : magnitude;
+  const bool stands_alone = factors.empty() && monomial.symbols.size() == 1 && !leads_with_minus;
+  for (const Symbol& symbol : monomial.symbols)
+    factors += (factors.empty() ? "" : "*") + symbol_text(symbol, stands_alone);
+  text += factors;
+}
+
+std::string list_text(const Shape& sizes, std::string_view separator) {
+  std::string text = "[";
+  for (const Size& size : sizes) {
+    if (text.size() > 1) text += separator;
+    const Symbol* symbol = size.as_symbol();
+    const bool is_starred = symbol != nullptr && symbol->name().starts_with('*') && symbol->name().size() > 1;
+    text += is_starred ? "*" + name_text(symbol->name().substr(1)) : to_string(size);
+  }
+  return text + "]";
+}
+
+std::string attribute_text(const Attribute& attribute, AttributeKind kind) {
+  if (const auto* size = std::get_if<Size>(&attribute)) {
+    if (kind == AttributeKind::flag) return *size == 0 ? "false" : "true";
+    return to_string(*size);
+  }
+  if (const auto* list = std::get_if<Shape>(&attribute)) {
+    return kind == AttributeKind::axes && list->size() == 1 ? to_string(list->front()) : list_text(*list, ",");
+  }
+  if (const auto* real = std::get_if<double>(&attribute)) return real_text(*real);
+  return quoted_text(std::get<std::string>(attribute));
+}
+
+std::string leaf_text(const Term::Node& node) {
+  if (const auto* variable = std::get_if<Term::Variable>(&node)) return name_text(variable->name);
+  if (const auto* real = std::get_if<double>(&node)) return real_text(*real);
+  // As an operand, `min(` and `max(` would start a reduction.
+  const std::string text = to_string(std::get<Size>(node));
+  return text.starts_with("min(") || text.starts_with("max(") ? "(" + text + ")" : text;
+}
+
+}  // namespace
+
+std::string quoted_text(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (c == '"' || c == '\\') {
+      (result += '\\') += c;
+    } else if (byte < 0x20 || byte == 0x7f) {
+      result += c == '\n' ? "\\n" : fmt::format("\\x{:02x}", byte);
+    } else {
+      result += c;
+    }
+  }
+  return result + '"';
+}
+
+std::string name_text(std::string_view name) { return is_identifier(name) ? std::string(name) : quoted_text(name); }
+
+std::string real_text(double value) {
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
+std::string attributes_text(const Operation& operation) {
+  std::string text;
+  for (std::size_t i = 0; i < operation.attributes().size(); ++i) {
+    const AttributeSpec& spec = operation.op().attributes[i];
+    const Attribute& value = operation.attributes()[i];
+    if (value.index() == 0 || value == spec.fallback) continue;
+    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", spec.name, attribute_text(value, spec.kind));
+  }
+  return text;
+}
+
+std::string to_string(const Size& size) {
+  if (size.is_constant()) return std::to_string(size.constant_part());
+  std::string text;
+  for (const bool positive : {true, false}) {
+    for (const Monomial& monomial : size.monomials()) {
+      if ((monomial.coefficient > 0) == positive) append_monomial(text, monomial);
+    }
+    if (size.constant_part() != 0 && (size.constant_part() > 0) == positive) {
+      append_monomial(text, {{}, size.constant_part()});
+    }
+  }
+  return text;
+}
+
+std::string to_factored_string(const Size& size) {
+  const Size factor = common_factor(size);
+  const Size rest = *exact_quotient(size, factor);
+  if (factor == 1 || rest.is_constant()) return to_string(size);
+  return fmt::format("{}*({})", to_string(factor), to_string(rest));
+}
+
+std::string to_string(const Shape& shape) { return list_text(shape, ", "); }
+
+std::string to_string(const Type& type) {
+  return std::string(to_string(type.element)) + (type.ranked ? to_string(type.shape) : "[...]");
+}
+
+std::string to_string(const Condition& condition) {
+  constexpr std::array relations{"==", "!=", "<", "<="};
+  std::string text;
+  for (const Comparison& part : condition) {
+    text += fmt::format("{}{} {} {}", text.empty() ? "" : " and ", to_factored_string(part.left),
+                        relations[static_cast<std::size_t>(part.relation)], to_factored_string(part.right));
+  }
+  return text.empty() ? "true" : text;
+}
+
+std::string to_string(const Term& term) {
+  std::string text;
+  std::vector<std::pair<std::size_t, std::size_t>> path{{term.nodes.size() - 1, 0}};  // With the operands written.
+  while (!path.empty()) {
+    const Term::Node& node = term.nodes[path.back().first];
+    const std::size_t written = path.back().second++;
+    const auto* call = std::get_if<Term::Call>(&node);
+    if (call != nullptr && written == 0) text += call->operation.name() + "(";
+    if (call != nullptr && written < call->operands.size()) {
+      if (written > 0) text += ", ";
+      path.emplace_back(call->operands[written], 0);
+      continue;
+    }
+    if (call == nullptr) {
+      text += leaf_text(node);
+    } else {
+      const std::string attributes = attributes_text(call->operation);
+      text += (written > 0 && !attributes.empty() ? ", " : "") + attributes + ")";
+    }
+    path.pop_back();
+  }
+  return text;
+}
+
+std::string to_string(const Declarations& declarations) {
+  std::string text;
+  for (const Declaration& declaration : declarations) {
+    std::string shape = list_text(declaration.shape, ",");
+    if (shape.find('"') == std::string::npos) std::erase(shape, ' ');
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name_text(declaration.name), shape);
+  }
+  return text;
+}
+
+}  // namespace tautomer::ir

@@ -1,0 +1,306 @@
+#include "term_parser.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "tautomer/support/suggest.hpp"
+#include "term_builder.hpp"
+
+namespace tautomer::ir {
+namespace {
+
+using Kind = Token::Kind;
+
+constexpr int max_size_nesting = 100;
+constexpr std::int64_t max_exponent = 64;
+
+class SizeParser {
+ public:
+  SizeParser(Lexer& lexer, const Scope* scope) : lexer_(lexer), scope_(scope) {}
+
+  Size sum() {
+    Size total = product();
+    while (lexer_.peek().is("+") || lexer_.peek().is("-")) {
+      const Token sign = lexer_.take();
+      const Size next = product();
+      total = lexer_.at(sign.offset, [&] { return sign.is("+") ? total + next : total - next; });
+    }
+    return total;
+  }
+
+  Size name(const std::string& prefix) {
+    const Token token = lexer_.expect_name("a size");
+    const std::string name = prefix + token.text;
+    if (scope_ == nullptr || scope_->is_size(name)) return Size::named(name);
+    if (scope_->is_tensor(name)) lexer_.fail(token.offset, fmt::format("{} is a tensor, not a size", quote(name)));
+    lexer_.fail(token.offset, fmt::format("unknown name {}{}", quote(name), suggestion(name, scope_->names())));
+  }
+
+ private:
+  Size product() {
+    Size total = factor();
+    while (lexer_.peek().is("*") || lexer_.peek().is("//") || lexer_.peek().is("%")) {
+      const Token sign = lexer_.take();
+      const Size next = factor();
+      total = lexer_.at(sign.offset, [&] {
+        if (sign.is("*")) return total * next;
+        return sign.is("//") ? floor_div(total, next) : total - next * floor_div(total, next);
+      });
+    }
+    return total;
+  }
+
+  Size factor() {
+    const std::size_t offset = lexer_.peek().offset;
+    if (++depth_ > max_size_nesting) lexer_.fail(offset, fmt::format("a size nests deeper than {}", max_size_nesting));
+    const bool negated = lexer_.accept("-");
+    const Size base = negated ? factor() : atom();
+    const std::int64_t exponent = lexer_.accept("**") ? read_integer(lexer_) : 1;
+    if (exponent < 0 || exponent > max_exponent)
+      lexer_.fail(offset, fmt::format("a power may be 0 to {}", max_exponent));
+    --depth_;
+    return lexer_.at(offset,
+                     [&] { return negated ? -base : ir::product(Shape(static_cast<std::size_t>(exponent), base)); });
+  }
+
+  Size atom() {
+    if (lexer_.peek().kind == Kind::integer) return read_integer(lexer_);
+    if (lexer_.accept("(")) {
+      Size inner = sum();
+      lexer_.expect(")");
+      return inner;
+    }
+    if (!(lexer_.peek().is("min") || lexer_.peek().is("max")) || !lexer_.peek_second().is("(")) return name("");
+    const Token function = lexer_.take();
+    lexer_.take();
+    const Size left = sum();
+    lexer_.expect(",");
+    const Size right = sum();
+    lexer_.expect(")");
+    return lexer_.at(function.offset, [&] { return function.is("min") ? minimum(left, right) : maximum(left, right); });
+  }
+
+  Lexer& lexer_;
+  const Scope* scope_;
+  int depth_ = 0;
+};
+
+template <class Number>
+Number read_number(Lexer& lexer, std::string_view what) {
+  const std::size_t offset = lexer.peek().offset;
+  std::string text = lexer.accept("-") ? "-" : "";
+  const Kind kind = lexer.peek().kind;
+  if (kind != Kind::integer && (kind != Kind::real || std::is_integral_v<Number>)) lexer.fail_expecting(what);
+  text += lexer.take().text;
+  Number number{};
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
+    lexer.fail(offset, fmt::format("{} is out of range", quote(text)));
+  }
+  return number;
+}
+
+bool at_real(const Lexer& lexer) {
+  return (lexer.peek().is("-") ? lexer.peek_second() : lexer.peek()).kind == Kind::real;
+}
+
+std::optional<bool> accept_truth(Lexer& lexer) {
+  if (lexer.accept("true") || lexer.accept("True")) return true;
+  if (lexer.accept("false") || lexer.accept("False")) return false;
+  return std::nullopt;
+}
+
+/// Keeps the open calls on a stack of its own, since terms may be deep.
+class TermParser {
+ public:
+  TermParser(Lexer& lexer, const Scope& scope, const OperatorTable& operators)
+      : lexer_(lexer), scope_(scope), operators_(operators) {}
+
+  Term parse() {
+    while (true) {
+      std::optional<std::size_t> finished;
+      if (lexer_.peek().kind == Kind::word && lexer_.peek_second().is("(")) {
+        open();
+      } else {
+        finished = builder_.add(leaf());
+      }
+      while (!calls_.empty()) {
+        if (finished) calls_.back().operands.push_back(*finished);
+        if (at_operand(finished.has_value())) break;
+        finished = close();
+      }
+      if (calls_.empty()) return builder_.take();
+    }
+  }
+
+ private:
+  struct OpenCall {
+    const Operator* op;
+    std::size_t offset;
+    std::vector<std::size_t> operands;
+  };
+
+  void open() {
+    const Token name = lexer_.take();
+    if (calls_.size() == max_nesting) lexer_.fail(name.offset, fmt::format("calls nest deeper than {}", max_nesting));
+    calls_.push_back({lexer_.at(name.offset, [&] { return &operators_.at(name.text); }), name.offset, {}});
+    lexer_.take();
+  }
+
+  bool at_operand(bool after_operand) {
+    if (after_operand && !lexer_.peek().is(")") && !lexer_.accept(",")) lexer_.fail_expecting("',' or ')'");
+    return !lexer_.peek().is(")") && !lexer_.peek_second().is("=");
+  }
+
+  Term::Node leaf() {
+    if (at_real(lexer_)) return read_real(lexer_);
+    const Token& token = lexer_.peek();
+    if (token.is_name() && scope_.is_tensor(token.text)) return Term::Variable{lexer_.take().text};
+    if (!token.is_name() && token.kind != Kind::integer && !token.is("-") && !token.is("(")) {
+      lexer_.fail_expecting("a term");
+    }
+    return read_size(lexer_, &scope_);
+  }
+
+  Attribute attribute_value(const Operator& op, const std::string& name) {
+    const auto spec = std::ranges::find(op.attributes, name, &AttributeSpec::name);
+    const bool wants_size =
+        spec != op.attributes.end() && (spec->kind == AttributeKind::start || spec->kind == AttributeKind::stop);
+    if (lexer_.peek().is("[")) return read_shape(lexer_, &scope_);
+    if (lexer_.peek().kind == Kind::quoted && !wants_size) return lexer_.take().text;
+    if (at_real(lexer_)) return read_real(lexer_);
+    if (const std::optional<bool> truth = accept_truth(lexer_)) return Size(*truth ? 1 : 0);
+    return read_size(lexer_, &scope_);
+  }
+
+  std::size_t close() {
+    OpenCall call = std::move(calls_.back());
+    calls_.pop_back();
+    std::vector<std::pair<std::string, Attribute>> given;
+    while (!lexer_.accept(")")) {
+      std::string name = lexer_.expect_name("an attribute (operands come first)").text;
+      lexer_.expect("=");
+      Attribute value = attribute_value(*call.op, name);
+      given.emplace_back(std::move(name), std::move(value));
+      if (!lexer_.peek().is(")") && !lexer_.accept(",")) lexer_.fail_expecting("',' or ')'");
+    }
+    const std::vector<Operation::NamedAttribute> attributes(given.begin(), given.end());
+    Operation operation = lexer_.at(call.offset, [&] { return Operation(*call.op, attributes); });
+    return builder_.add(Term::Call{std::move(operation), std::move(call.operands)});
+  }
+
+  Lexer& lexer_;
+  const Scope& scope_;
+  const OperatorTable& operators_;
+  std::vector<OpenCall> calls_;
+  TermBuilder builder_;
+};
+
+std::vector<std::string> size_names(const Declarations& declarations) {
+  std::vector<std::string> names = starred_names(declarations);
+  for (const Declaration& declaration : declarations) {
+    for (const Size& size : declaration.shape) collect_names(size, names);
+  }
+  return names;
+}
+
+std::optional<Comparison> accept_comparison(Lexer& lexer, const Size& left) {
+  using enum Comparison::Relation;
+  if (lexer.accept("==")) return Comparison{left, equal, read_size(lexer)};
+  if (lexer.accept("!=")) return Comparison{left, not_equal, read_size(lexer)};
+  if (lexer.accept("<")) return Comparison{left, less, read_size(lexer)};
+  if (lexer.accept("<=")) return Comparison{left, at_most, read_size(lexer)};
+  if (lexer.accept(">")) return Comparison{read_size(lexer), less, left};
+  if (lexer.accept(">=")) return Comparison{read_size(lexer), at_most, left};
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::int64_t read_integer(Lexer& lexer) { return read_number<std::int64_t>(lexer, "a whole number"); }
+double read_real(Lexer& lexer) { return read_number<double>(lexer, "a number"); }
+Size read_size(Lexer& lexer, const Scope* scope) { return SizeParser(lexer, scope).sum(); }
+
+Shape read_shape(Lexer& lexer, const Scope* scope) {
+  lexer.expect("[");
+  Shape shape;
+  while (!lexer.accept("]")) {
+    shape.push_back(lexer.accept("*") ? SizeParser(lexer, scope).name("*") : read_size(lexer, scope));
+    if (!lexer.peek().is("]") && !lexer.accept(",")) lexer.fail_expecting("',' or ']'");
+  }
+  return shape;
+}
+
+Term read_term(Lexer& lexer, const Scope& scope, const OperatorTable& operators) {
+  return TermParser(lexer, scope, operators).parse();
+}
+
+Declarations parse_declarations(std::string_view text, const Location& start) {
+  Lexer lexer(text, start);
+  Declarations declarations;
+  std::vector<std::size_t> offsets;
+  while (lexer.peek().kind != Kind::end) {
+    const Token name = lexer.expect_name("a declaration such as a=[m,n]");
+    if (std::ranges::count(declarations, name.text, &Declaration::name) != 0) {
+      lexer.fail(name.offset, fmt::format("{} is declared twice", quote(name.text)));
+    }
+    lexer.expect("=");
+    declarations.push_back({name.text, read_shape(lexer)});
+    if (declarations.back().shape.size() > max_rank) {
+      lexer.fail(name.offset, fmt::format("a tensor may have at most {} axes", max_rank));
+    }
+    offsets.push_back(name.offset);
+    lexer.accept(",");
+  }
+  const std::vector<std::string> sizes = size_names(declarations);
+  for (std::size_t i = 0; i < declarations.size(); ++i) {
+    if (std::ranges::count(sizes, declarations[i].name) != 0) {
+      lexer.fail(offsets[i], fmt::format("{} names both a tensor and a size", quote(declarations[i].name)));
+    }
+  }
+  return declarations;
+}
+
+Term parse_term(std::string_view text, const Declarations& declarations, const Location& start,
+                const OperatorTable& operators) {
+  const std::vector<std::string> sizes = size_names(declarations);
+  const Scope scope{
+      [&](const std::string& name) { return std::ranges::count(declarations, name, &Declaration::name) != 0; },
+      [&](const std::string& name) { return std::ranges::count(sizes, name) != 0; },
+      [&] {
+        std::vector<std::string> names;
+        for (const Declaration& declaration : declarations) names.push_back(declaration.name);
+        names.insert(names.end(), sizes.begin(), sizes.end());
+        return names;
+      }};
+  Lexer lexer(text, start);
+  Term term = read_term(lexer, scope, operators);
+  lexer.expect_end();
+  return term;
+}
+
+Size parse_size(std::string_view text, const Location& start) {
+  Lexer lexer(text, start);
+  Size size = read_size(lexer);
+  lexer.expect_end();
+  return size;
+}
+
+Condition parse_condition(std::string_view text, const Location& start) {
+  Lexer lexer(text, start);
+  Condition condition;
+  do {
+    if (const std::optional<bool> truth = accept_truth(lexer)) {
+      if (!*truth) condition.push_back({0, Comparison::Relation::less, 0});
+    } else if (std::optional<Comparison> comparison = accept_comparison(lexer, read_size(lexer))) {
+      condition.push_back(std::move(*comparison));
+    } else {
+      lexer.fail_expecting("a comparison");
+    }
+  } while (lexer.accept("and"));
+  lexer.expect_end();
+  return condition;
+}
+
+}  // namespace tautomer::ir
