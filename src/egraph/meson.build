@@ -1,1 +1,27 @@
-egraph_dep = declare_dependency(dependencies: [support_dep])
+egraph_lib = static_library(
+  'tautomer-egraph',
+  files(
+    'applier.cpp',
+    'buffer.cpp',
+    'compile.cpp',
+    'egraph.cpp',
+    'explain.cpp',
+    'index.cpp',
+    'language.cpp',
+    'matcher.cpp',
+    'parse.cpp',
+    'plan.cpp',
+    'proof_forest.cpp',
+    'runner.cpp',
+    'serialized.cpp',
+    'serialized_read.cpp',
+    'serialized_write.cpp',
+    'sieve.cpp',
+    'store.cpp',
+    'table.cpp',
+    'term.cpp',
+    'workers.cpp',
+  ),
+  dependencies: [support_dep, tbb_dep],
+)
+egraph_dep = declare_dependency(link_with: egraph_lib, dependencies: [support_dep])

@@ -1,0 +1,132 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "program.hpp"
+
+namespace tautomer::egraph {
+namespace {
+
+/// Appends the builds of a pattern, which take slots from `next_slot` on, and returns the slot of its root.
+Slot compile_side(const Rule& rule, const Plan& plan, const Pattern& pattern, std::vector<Build>& builds,
+                  Slot& next_slot) {
+  if (pattern.empty()) refuse(rule, "a side of a conclusion is empty");
+  const std::vector<bool> used = reachable(pattern);
+  std::vector<Slot> slots(pattern.size());
+  for (Term::Index node = 0; node < pattern.size(); ++node) {
+    if (!used[node]) continue;
+    const Op op = pattern.op(node);
+    if (pattern.is_variable(node)) {
+      if (op >= plan.bound.size() || !plan.bound[op]) refuse(rule, fmt::format("nothing binds variable {}", op));
+      slots[node] = 1 + op;
+      continue;
+    }
+    slots[node] = next_slot++;
+    Build& build = builds.emplace_back(Build{op, {}, slots[node], slots[node]});
+    for (const Term::Index child : pattern.children(node)) build.children.push_back(slots[child]);
+  }
+  return slots.back();
+}
+
+Action compile_action(const Rule& rule, const Plan& plan, Reason position) {
+  const auto inputs = static_cast<std::uint32_t>(plan.yield.size());
+  Action action{.inputs = inputs,
+                .slots = inputs,
+                .reason = rule.reason.value_or(position),
+                .declarative = !rule.apply,
+                .has_callback = rule.apply || rule.condition};
+  const auto conclude = [&](Slot left, const Pattern& pattern) {
+    const Slot right = compile_side(rule, plan, pattern, action.builds, action.slots);
+    if (right >= inputs) action.builds.back().target = left;
+    action.merges.emplace_back(left, right);
+  };
+  if (!rule.rhs.empty()) conclude(0, rule.rhs);
+  for (const Equation& conclusion : rule.conclusions) {
+    conclude(compile_side(rule, plan, conclusion.left, action.builds, action.slots), conclusion.right);
+  }
+  Slot next_slot = inputs;
+  action.left = compile_side(rule, plan, rule.lhs, action.left_builds, next_slot);
+  return action;
+}
+
+class Trie {
+ public:
+  void insert(Plan plan, std::uint32_t rule) {
+    std::size_t at = 0;
+    for (Scan& scan : plan.scans) {
+      at = nodes_[at].children.try_emplace(std::move(scan), nodes_.size()).first->second;
+      if (at == nodes_.size()) nodes_.emplace_back();
+    }
+    nodes_[at].yields.push_back({rule, std::move(plan.yield)});
+  }
+
+  /// Lays the trie out breadth first.
+  void lay_out(Program& program) {
+    std::vector<Branch>& branches = program.branches;
+    std::vector<std::size_t> origins;
+    const auto append_children = [&](std::size_t parent, const auto& wanted) {
+      const std::size_t first = branches.size();
+      for (const auto& [scan, child] : nodes_[parent].children) {
+        if (!wanted(scan)) continue;
+        branches.push_back({.scan = scan, .yields = std::move(nodes_[child].yields)});
+        origins.push_back(child);
+      }
+      mark_groups(branches, first);
+      return static_cast<std::uint32_t>(branches.size());
+    };
+    program.first_any_class = append_children(0, [](const Scan& scan) { return scan.arity != Scan::any_class; });
+    program.first_inner = append_children(0, [](const Scan& scan) { return scan.arity == Scan::any_class; });
+    for (std::size_t at = 0; at < branches.size(); ++at) {
+      branches[at].first_child = static_cast<std::uint32_t>(branches.size());
+      const std::uint32_t last_child = append_children(origins[at], [](const Scan&) { return true; });
+      branches[at].last_child = last_child;
+    }
+  }
+
+ private:
+  struct Entry {
+    std::map<Scan, std::size_t> children;
+    std::vector<Yield> yields;
+  };
+
+  static void mark_groups(std::vector<Branch>& branches, std::size_t first) {
+    for (std::size_t end = branches.size(); end > first; --end) {
+      Branch& branch = branches[end - 1];
+      const bool continues = end < branches.size() && branches[end].scan.source == branch.scan.source &&
+                             branches[end].scan.from == branch.scan.from;
+      branch.group_end = continues ? branches[end].group_end : static_cast<std::uint32_t>(end);
+    }
+  }
+
+  std::vector<Entry> nodes_ = std::vector<Entry>(1);
+};
+
+void note_needs(const Scan& scan, Program& program) {
+  program.ops.push_back(scan.op);
+  program.registers = std::max(program.registers, scan.out + 1 + (scan.arity == Scan::any_class ? 0 : scan.arity));
+  program.needs_uses |= scan.source == Source::uses;
+  const auto known = std::ranges::find_if(scan.checks, [&](const Check& check) { return check.equals < scan.out; });
+  program.seeks_by_use |= scan.source == Source::members && known != scan.checks.end() && known->field != 1;
+}
+
+}  // namespace
+
+RuleSet::RuleSet(std::vector<Rule> rules) {
+  auto program = std::make_shared<Program>();
+  Trie trie;
+  for (std::uint32_t position = 0; position < rules.size(); ++position) {
+    Plan plan = plan_search(rules[position]);
+    program->actions.push_back(compile_action(rules[position], plan, position));
+    program->depth = std::max(program->depth, static_cast<std::uint32_t>(plan.scans.size()));
+    trie.insert(std::move(plan), position);
+  }
+  trie.lay_out(*program);
+  for (const Branch& branch : program->branches) note_needs(branch.scan, *program);
+  program->rules = std::move(rules);
+  program_ = std::move(program);
+}
+
+std::span<const Rule> RuleSet::rules() const { return program_->rules; }
+
+}  // namespace tautomer::egraph

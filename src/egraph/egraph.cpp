@@ -1,0 +1,131 @@
+#include "tautomer/egraph/egraph.hpp"
+
+#include <boost/container/small_vector.hpp>
+#include <cassert>
+#include <vector>
+
+#include "store.hpp"
+#include "tautomer/egraph/analysis.hpp"
+
+namespace tautomer::egraph {
+namespace {
+
+using Ids = boost::container::small_vector<ClassId, 8>;
+
+std::span<const ClassId> view(const Ids& ids) { return {ids.data(), ids.size()}; }
+
+Ids canonical(const EGraph& graph, std::span<const ClassId> ids) {
+  Ids roots;
+  for (const ClassId id : ids) roots.push_back(graph.find(id));
+  return roots;
+}
+
+/// Finds a class for each node of a term in turn, and gives up where `class_of` does.
+template <class ClassOf>
+std::optional<ClassId> walk(const Term& term, std::span<const ClassId> bindings, const ClassOf& class_of) {
+  assert(!term.empty());
+  std::vector<ClassId> ids(term.size());
+  Ids children;
+  for (Term::Index node = 0; node < term.size(); ++node) {
+    if (term.is_variable(node)) {
+      assert(term.op(node) < bindings.size() && "a variable has no binding");
+      ids[node] = bindings[term.op(node)];
+      continue;
+    }
+    children.clear();
+    for (const Term::Index child : term.children(node)) children.push_back(ids[child]);
+    const std::optional<ClassId> id = class_of(term.op(node), view(children));
+    if (!id) return std::nullopt;
+    ids[node] = *id;
+  }
+  return ids.back();
+}
+
+}  // namespace
+
+Node Nodes::Iterator::operator*() const { return index_->node(row_); }
+
+void AnalysisBase::announce(ClassId id) { Store::of(*graph_).announce(id); }
+
+EGraph::EGraph() : store_(std::make_unique<Store>()) {}
+
+EGraph::EGraph(EGraph&& other) noexcept { *this = std::move(other); }
+
+EGraph& EGraph::operator=(EGraph&& other) noexcept {
+  store_ = std::move(other.store_);
+  if (store_) store_->set_owner(*this);
+  return *this;
+}
+
+EGraph::~EGraph() = default;
+
+AnalysisBase& EGraph::adopt(std::unique_ptr<AnalysisBase> analysis) {
+  store_->attach(std::move(analysis));
+  store_->set_owner(*this);
+  return attached();
+}
+
+AnalysisBase& EGraph::attached() const {
+  assert(store_->analysis() != nullptr && "no analysis is attached");
+  return *store_->analysis();
+}
+
+void EGraph::enable_explanations() { store_->enable_history(); }
+
+ClassId EGraph::add(Op op, std::span<const ClassId> children) {
+  const Ids roots = canonical(*this, children);
+  History* history = store_->history();
+  if (history == nullptr) return store_->add({op, view(roots)});
+
+  Ids subterms;
+  for (const ClassId child : children) subterms.push_back(history->term_of(child));
+  const TermId term = history->intern({op, view(subterms)});
+  if (history->id_of(term).valid()) return history->id_of(term);
+  const std::size_t first_new = id_bound();
+  const ClassId id = store_->add({op, view(roots)});
+  if (id.index() == first_new) history->bind(id, term);
+  return store_->name_term(term, id);
+}
+
+ClassId EGraph::add(const Term& term, std::span<const ClassId> bindings) {
+  return *walk(term, bindings, [&](Op op, std::span<const ClassId> children) { return add(op, children); });
+}
+
+std::optional<ClassId> EGraph::lookup(Op op, std::span<const ClassId> children) const {
+  const Row* slot = store_->table().probe({op, view(canonical(*this, children))});
+  return slot->empty() ? std::nullopt : std::optional(find(slot->eclass()));
+}
+
+std::optional<ClassId> EGraph::lookup(const Term& term, std::span<const ClassId> bindings) const {
+  const auto id = walk(term, bindings, [&](Op op, std::span<const ClassId> children) { return lookup(op, children); });
+  return id ? std::optional(find(*id)) : std::nullopt;
+}
+
+ClassId EGraph::find(ClassId id) const {
+  assert(id.index() < id_bound() && "the id is not of this e-graph");
+  return store_->sets().find(id);
+}
+
+bool EGraph::merge(ClassId a, ClassId b, Reason reason) {
+  if (!store_->merge(find(a), find(b))) return false;
+  if (History* history = store_->history()) history->record(a, b, reason);
+  return true;
+}
+
+void EGraph::rebuild() { store_->rebuild(*this); }
+
+std::span<const ClassId> EGraph::classes() const { return store_->index().classes(); }
+
+Nodes EGraph::nodes(ClassId id) const {
+  const Index& index = store_->index();
+  const auto members = [&](ClassId of) { return index.covers(of) ? index.members(of) : RowRange(); };
+  const RowRange rows = members(id).empty() ? members(find(id)) : members(id);
+  return {&index, rows.first, rows.last};
+}
+
+std::size_t EGraph::node_count() const { return store_->table().size(); }
+std::size_t EGraph::class_count() const { return store_->class_count(); }
+std::size_t EGraph::id_bound() const { return store_->sets().size(); }
+std::size_t EGraph::memory() const { return store_->memory(); }
+
+}  // namespace tautomer::egraph

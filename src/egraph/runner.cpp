@@ -1,0 +1,190 @@
+// An iteration runs in waves. In each, every lane searches on for a fixed amount of work and sifts what it finds,
+// which only reads the e-graph; then the matches that are left are applied, lane by lane. The lanes depend on the
+// e-graph's size alone, so threads change nothing but the speed, and no list of matches ever outgrows a wave.
+#include "tautomer/egraph/runner.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "applier.hpp"
+#include "matcher.hpp"
+#include "schedule.hpp"
+#include "sieve.hpp"
+#include "store.hpp"
+#include "workers.hpp"
+
+namespace tautomer::egraph {
+namespace {
+
+constexpr std::size_t max_lanes = 16;
+constexpr std::size_t rows_per_lane = 2048;
+/// In the matcher's units of work. A batch's cache lines fit the first-level cache.
+constexpr std::size_t work_per_batch = 512;
+constexpr std::size_t work_per_wave = 8 * work_per_batch;
+constexpr std::size_t callbacks_per_clock_reading = 16;
+
+/// Aligned so that threads share no cache line.
+struct alignas(64) Lane {
+  Matcher matcher;
+  Sieve sieve;
+  Batch found;
+  Batch kept;
+  std::size_t matches = 0;
+
+  void advance(std::size_t budget) {
+    kept.clear();
+    matches = 0;
+    for (std::size_t spent = 0; spent < budget && !matcher.done();) {
+      found.clear();
+      spent += matcher.advance(found, std::min(work_per_batch, budget - spent));
+      matches += found.matches();
+      sieve.sift(found, kept);
+    }
+  }
+};
+
+class Runner {
+ public:
+  Runner(EGraph& graph, const Program& program, const RunOptions& options)
+      : graph_(graph),
+        store_(Store::of(graph)),
+        program_(program),
+        options_(options),
+        schedule_(program, options),
+        search_(program, store_.index(), store_.sets()),
+        applier_(graph, program, options.context),
+        workers_(options.threads) {
+    report_.applications.resize(program.rules.size());
+  }
+
+  RunReport run() {
+    graph_.rebuild();
+    std::optional<StopReason> stop;
+    for (;;) {
+      const std::uint64_t changes_before = store_.changes();
+      const bool reached = options_.until && options_.until(graph_);
+      graph_.rebuild();
+      if (stop == StopReason::saturated && store_.changes() != changes_before) stop.reset();
+      if (reached) stop = StopReason::goal;
+      if (!stop && report_.iterations.size() >= options_.limits.iterations) stop = StopReason::iteration_limit;
+      if (stop) break;
+      stop = iterate();
+    }
+    report_.stop = *stop;
+    return std::move(report_);
+  }
+
+ private:
+  std::optional<StopReason> iterate() {
+    if (const auto stop = any_limit()) return stop;
+    const std::uint64_t changes_before = store_.changes();
+    report_.iterations.emplace_back();
+    schedule_.begin_iteration();
+    search_.prepare();
+    store_.age();
+    const std::optional<StopReason> stop = run_waves();
+    graph_.rebuild();
+    report_.iterations.back().nodes = graph_.node_count();
+    report_.iterations.back().classes = graph_.class_count();
+    if (stop || store_.changes() != changes_before || schedule_.wake_all()) return stop;
+    return StopReason::saturated;
+  }
+
+  std::span<Lane> start_lanes() {
+    const std::size_t count = std::clamp<std::size_t>(graph_.node_count() / rows_per_lane, 1, max_lanes);
+    while (lanes_.size() < count) lanes_.push_back({Matcher(search_), Sieve(program_, store_)});
+    for (std::uint32_t lane = 0; lane < count; ++lane) {
+      lanes_[lane].matcher.start(lane, static_cast<std::uint32_t>(count));
+    }
+    return {lanes_.data(), count};
+  }
+
+  std::optional<StopReason> run_waves() {
+    const std::span<Lane> lanes = start_lanes();
+    for (;;) {
+      search_.demand(schedule_.demands());
+      const std::size_t budget = std::min(work_per_wave - 1, (options_.limits.matches - matches_) / lanes.size()) + 1;
+      workers_.for_each(lanes.size(), [&](std::size_t lane) { lanes[lane].advance(budget); });
+      for (const Lane& lane : lanes) {
+        matches_ += lane.matches;
+        report_.iterations.back().matches += lane.matches;
+        if (const auto stop = apply(lane.kept)) return stop;
+      }
+      if (std::ranges::all_of(lanes, [](const Lane& lane) { return lane.matcher.done(); })) return std::nullopt;
+      if (const auto stop = any_limit()) return stop;
+    }
+  }
+
+  std::optional<StopReason> apply(const Batch& batch) {
+    for (const Batch::Run& run : batch.runs()) {
+      const Action& action = program_.actions[run.rule];
+      for (std::uint32_t match = 0; match < run.count && schedule_.demands()[run.rule] != Demand::none; ++match) {
+        if (const auto stop = size_limit(action.builds.size())) return stop;
+        if (action.has_callback && ++callbacks_ % callbacks_per_clock_reading == 0) {
+          if (const auto stop = outside_request()) return stop;
+        }
+        if (!applier_.apply(batch, run, match)) continue;
+        schedule_.count_application(run.rule);
+        ++report_.applications[run.rule];
+        ++report_.iterations.back().applications;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Whether there is no room for an action that adds up to `nodes`.
+  std::optional<StopReason> size_limit(std::size_t nodes) const {
+    const Table& table = store_.table();
+    if (table.size() >= options_.limits.nodes) return StopReason::node_limit;
+    if (options_.limits.memory == unlimited) return std::nullopt;
+    // The rebuild at the end has to index the rows that are new.
+    const std::size_t unindexed = table.size() - std::min(table.size(), store_.index().rows().size());
+    const std::size_t needed = store_.memory() + table.growth(nodes) + (unindexed * 2 * sizeof(Row));
+    return needed > options_.limits.memory ? std::optional(StopReason::memory_limit) : std::nullopt;
+  }
+
+  std::optional<StopReason> outside_request() const {
+    if (options_.stop.interrupted()) return StopReason::interrupted;
+    return options_.stop.timed_out() ? std::optional(StopReason::time_limit) : std::nullopt;
+  }
+
+  std::optional<StopReason> any_limit() const {
+    if (matches_ >= options_.limits.matches) return StopReason::match_limit;
+    return outside_request();
+  }
+
+  EGraph& graph_;
+  Store& store_;
+  const Program& program_;
+  const RunOptions& options_;
+  Schedule schedule_;
+  Search search_;
+  Applier applier_;
+  Workers workers_;
+  std::vector<Lane> lanes_;
+  std::size_t matches_ = 0;
+  std::size_t callbacks_ = 0;
+  RunReport report_;
+};
+
+}  // namespace
+
+std::string_view to_string(StopReason reason) {
+  switch (reason) {
+    case StopReason::saturated: return "saturated";
+    case StopReason::iteration_limit: return "iteration_limit";
+    case StopReason::node_limit: return "node_limit";
+    case StopReason::memory_limit: return "memory_limit";
+    case StopReason::match_limit: return "match_limit";
+    case StopReason::time_limit: return "time_limit";
+    case StopReason::interrupted: return "interrupted";
+    case StopReason::goal: return "goal";
+  }
+  return {};
+}
+
+RunReport saturate(EGraph& graph, const RuleSet& rules, const RunOptions& options) {
+  return Runner(graph, rules.program(), options).run();
+}
+
+}  // namespace tautomer::egraph
