@@ -8,8 +8,8 @@
 #include "tautomer/rewrite/rule.hpp"
 
 // Decides identities from the operators' definitions alone; docs/proofs.md says how. Budgets count work, so answers are
-// the same on any machine, and any thread may call these. An identity is a claim about the inputs for which neither
-// side divides by a value that is 0. All throw an `Error` without a place if a side is ill-formed.
+// the same on any machine, and any thread may call these. Where one side of an identity is undefined, as by a
+// division by 0, the other must be too. All throw an `Error` without a place if a side is ill-formed.
 namespace tautomer::prove {
 
 /// Sizes and values at which an identity fails.
@@ -45,6 +45,9 @@ struct Verdict {
   /// For a bounded proof, the sizes that it covers; for no decision, the reason.
   std::string detail;
 };
+
+/// A line that says what was decided, and then those of the counterexample.
+std::string to_string(const Verdict& verdict, const rewrite::Identity& identity);
 
 struct Options {
   /// Without the solver, which takes milliseconds to seconds, no proof is `bounded`.

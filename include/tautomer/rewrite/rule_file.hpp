@@ -22,6 +22,9 @@ RuleSet parse_rules_json(std::string_view text, const std::string& file,
 RuleSet parse_rules_text(std::string_view text, const std::string& file,
                          const ir::OperatorTable& operators = ir::builtin_operators());
 
+/// As `ir::parse_condition`, but every name must be a size of `shapes`.
+ir::Condition parse_condition_on(const ir::Declarations& shapes, std::string_view text, const Location& start);
+
 /// One rule a line.
 std::string write_rules_json(std::span<const Rule> rules);
 /// The `.tr` format, which holds no FLOP counts.

@@ -26,7 +26,4 @@ std::vector<std::string> size_names(const ir::Declarations& shapes);
 void collect_size_names(const ir::Term& term, std::vector<std::string>& names);
 void collect_size_names(const ir::Condition& condition, std::vector<std::string>& names);
 
-/// As `ir::parse_condition`, but every name must be a size of `shapes`.
-ir::Condition parse_condition_on(const ir::Declarations& shapes, std::string_view text, const Location& start);
-
 }  // namespace tautomer::rewrite

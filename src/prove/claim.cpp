@@ -1,0 +1,108 @@
+#include "claim.hpp"
+
+#include <numeric>
+
+namespace tautomer::prove {
+namespace {
+
+namespace primitive = ir::primitive;
+
+Program program_of(const ir::Graph& graph, ir::ValueId root) {
+  Program program;
+  std::vector<ir::StepId> step_of(graph.value_count());
+  const auto append = [&](ir::Step step) {
+    program.push_back(std::move(step));
+    return ir::StepId(program.size() - 1);
+  };
+  // Besides the variables and the results of nodes, a term has only scalar constants.
+  const auto step_for = [&](ir::ValueId value) {
+    ir::StepId& step = step_of[value.index()];
+    if (!step.valid()) step = append({primitive::Number{graph[value].data->real_at(0)}, {}, graph[value].type});
+    return step;
+  };
+  for (const ir::ValueId input : graph.inputs()) {
+    step_of[input.index()] = append({primitive::Operand{}, {}, graph[input].type});
+  }
+  for (const ir::NodeId node : graph.nodes_for({&root, 1})) {
+    const ir::Application application = graph.application(node);
+    std::vector<ir::StepId> local;
+    for (const ir::ValueId operand : graph[node].operands) local.push_back(step_for(operand));
+    for (ir::Step step : application.definition.steps().subspan(local.size())) {
+      for (ir::StepId& input : step.inputs) input = local[input.index()];
+      local.push_back(append(std::move(step)));
+    }
+    step_of[graph[node].results[0].index()] = local.back();
+  }
+  if (graph[root].kind != ir::ValueKind::result) {
+    ir::Axes unchanged(graph[root].type.rank());
+    std::iota(unchanged.begin(), unchanged.end(), 0);
+    append({primitive::Permute{std::move(unchanged)}, {step_for(root)}, graph[root].type});
+  }
+  return program;
+}
+
+void add_requirements(const Program& program, std::vector<ir::Size>& sizes) {
+  for (const ir::Step& step : program) {
+    const auto input_size = [&](std::size_t axis) { return program[step.inputs[0].index()].type.shape[axis]; };
+    if (!std::holds_alternative<primitive::Operand>(step.primitive)) {
+      sizes.insert(sizes.end(), step.type.shape.begin(), step.type.shape.end());
+    }
+    if (const auto* slice = std::get_if<primitive::Slice>(&step.primitive)) {
+      sizes.push_back(slice->start);
+      sizes.push_back(input_size(slice->axis) - slice->start - step.type.shape[slice->axis]);
+    }
+    const auto* reduce = std::get_if<primitive::Reduce>(&step.primitive);
+    if (reduce != nullptr && (reduce->fold == ir::Fold::max || reduce->fold == ir::Fold::min)) {
+      for (const std::size_t axis : reduce->axes) sizes.push_back(input_size(axis) - 1);
+    }
+  }
+}
+
+}  // namespace
+
+Claim make_claim(const rewrite::Identity& identity, std::vector<std::size_t> star_ranks) {
+  rewrite::Instance instance = rewrite::instantiate(identity, star_ranks);
+  return {identity.shapes.size(),
+          program_of(instance.graph, instance.lhs()),
+          program_of(instance.graph, instance.rhs()),
+          std::move(instance.when),
+          std::move(star_ranks),
+          std::move(instance.stars)};
+}
+
+Program substitute(Program program, const ir::Substitution& substitution) {
+  const auto change = [&](ir::Shape& sizes) { sizes = ir::substitute(sizes, substitution); };
+  for (ir::Step& step : program) {
+    change(step.type.shape);
+    if (auto* sizes = std::get_if<primitive::Sizes>(&step.primitive)) change(sizes->values);
+    if (auto* contract = std::get_if<primitive::Contract>(&step.primitive)) change(contract->sizes);
+    if (auto* slice = std::get_if<primitive::Slice>(&step.primitive)) {
+      slice->start = ir::substitute(slice->start, substitution);
+    }
+  }
+  return program;
+}
+
+Claim substitute(Claim claim, const ir::Substitution& substitution) {
+  claim.lhs = substitute(std::move(claim.lhs), substitution);
+  claim.rhs = substitute(std::move(claim.rhs), substitution);
+  claim.when = ir::substitute(claim.when, substitution);
+  return claim;
+}
+
+std::vector<std::string> size_names(const Claim& claim) {
+  std::vector<std::string> names;
+  for (const ir::Step& variable : claim.variables()) {
+    for (const ir::Size& size : variable.type.shape) ir::collect_names(size, names);
+  }
+  return names;
+}
+
+std::vector<ir::Size> requirements(const Claim& claim) {
+  std::vector<ir::Size> sizes;
+  add_requirements(claim.lhs, sizes);
+  add_requirements(claim.rhs, sizes);
+  return sizes;
+}
+
+}  // namespace tautomer::prove

@@ -1,0 +1,443 @@
+#include "elements.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "forms.hpp"
+#include "tautomer/eval/scalar_kernels.hpp"
+
+namespace tautomer::prove {
+namespace {
+
+namespace primitive = ir::primitive;
+using ir::Function;
+using ir::Size;
+
+/// Reading an element recurses through the steps.
+constexpr std::size_t max_steps = 500;
+/// A second attempt writes out axes up to this length.
+constexpr std::int64_t max_unrolled = 4;
+
+struct Element {
+  Formula value = Algebra::zero();
+  /// Where it is undefined; see `poles`.
+  Formula poles = Algebra::zero();
+};
+
+/// Thrown to the loop that owns `variable`, which splits its range and tries again.
+struct Refinement {
+  enum class How : std::uint8_t {
+    cut,     ///< Into the indices below `at`, and the others.
+    factor,  ///< Into `at * outer + inner`.
+  };
+  Formula variable;
+  How how;
+  Size at;
+};
+
+/// A box of indices: one formula for each axis, in variables that range independently.
+struct Cell {
+  Formulas indices;
+  Formulas variables;
+};
+
+/// Writes an element of a program in index notation.
+class Reader {
+ public:
+  explicit Reader(const Claim& claim) : claim_(claim) {}
+
+  Attempt compare() {
+    if (std::max(claim_.lhs.size(), claim_.rhs.size()) > max_steps) return {};
+    try {
+      if (sides_agree()) return {true};
+      // The first attempt has learnt where the variables' axes are cut, and how values came about.
+      is_thorough_ = true;
+      for (int round = 0; round < 2; ++round) {
+        const std::size_t known_cuts = cut_count_;
+        read_.clear();
+        if (sides_agree()) return {true};
+        if (cut_count_ == known_cuts) break;
+      }
+    } catch (const GiveUp&) {
+      return {false, wish_};
+    }
+    return {false, wish_};
+  }
+
+ private:
+  bool sides_agree() {
+    bool agree = true;
+    for_each_cell(claim_.lhs.back().type.shape, [&](const Cell& cell) {
+      if (!agree && is_thorough_) return;
+      const Element left = read(claim_.lhs, claim_.lhs.size() - 1, cell.indices);
+      const Element right = read(claim_.rhs, claim_.rhs.size() - 1, cell.indices);
+      agree = agree && left.poles == right.poles && vanishes(algebra_, algebra_.subtract(left.value, right.value));
+    });
+    return agree;
+  }
+
+  /// Whether `size >= 0`. If that depends on the sizes, it is empty, and worth a case split.
+  std::optional<bool> decide(const Size& size) {
+    if (never_negative(size)) return true;
+    if (always_less(size, 0)) return false;
+    if (!wish_) wish_ = size;
+    return std::nullopt;
+  }
+
+  /// Calls `visit` on cells that cover `extents` once. A call that asks for a refinement must have no effect.
+  template <class Visit>
+  void for_each_cell(const ir::Shape& extents, const Visit& visit) {
+    if (std::ranges::count(extents, Size(0)) > 0) return;
+    std::vector<Cell> work(1);
+    for (const Size& extent : extents) work[0].indices.push_back(new_variable(work[0], extent));
+    while (!work.empty()) {
+      const Cell cell = std::move(work.back());
+      work.pop_back();
+      const auto is_short = [&](Formula variable) {
+        return algebra_[variable].size.is_constant() && algebra_[variable].size.constant_part() <= max_unrolled;
+      };
+      const auto unrolled = is_thorough_ ? std::ranges::find_if(cell.variables, is_short) : cell.variables.end();
+      if (unrolled != cell.variables.end()) {
+        refine(cell, {*unrolled, Refinement::How::cut, 1}, work);
+        continue;
+      }
+      try {
+        visit(cell);
+      } catch (const Refinement& refinement) {
+        if (std::ranges::count(cell.variables, refinement.variable) == 0) throw;
+        refine(cell, refinement, work);
+      }
+    }
+  }
+
+  Formula new_variable(Cell& cell, const Size& extent) {
+    const Formula variable = algebra_.fresh_variable(extent);
+    if (variable != Algebra::zero()) cell.variables.push_back(variable);
+    return variable;
+  }
+
+  void refine(Cell cell, const Refinement& refinement, std::vector<Cell>& work) {
+    const Size& extent = algebra_[refinement.variable].size;
+    cell.variables.erase(std::ranges::find(cell.variables, refinement.variable));
+    const auto push = [&](const Size& offset, const Size& outer, const Size& inner) {
+      Cell part = cell;
+      const Formula major = algebra_.scale(new_variable(part, outer), inner);
+      const Formula image = shifted(algebra_.add(major, new_variable(part, inner)), offset);
+      for (Formula& index : part.indices) index = replace(algebra_, index, {{refinement.variable, image}});
+      work.push_back(std::move(part));
+    };
+    if (refinement.how == Refinement::How::factor)
+      return push(0, *ir::exact_quotient(extent, refinement.at), refinement.at);
+    push(refinement.at, 1, extent - refinement.at);
+    push(0, 1, refinement.at);
+  }
+
+  Formula shifted(Formula index, const Size& offset) { return algebra_.add(index, algebra_.constant(offset)); }
+
+  /// The variable of `index` whose step is larger than all that the others add; invalid if there is none.
+  Formula leading_variable(Formula index) {
+    for (const Part& term : algebra_.terms(index)) {
+      if (algebra_[term.formula].kind != Kind::variable) continue;
+      const Bounds others = bounds(algebra_, algebra_.subtract(index, algebra_.sum({term})));
+      if (always_less(others.high - others.low, term.weight.numerator())) return term.formula;
+    }
+    return {};
+  }
+
+  /// Whether `index < limit`. If that differs within the cell, asks for a cut, or is empty if none would help.
+  std::optional<bool> is_below(Formula index, const Size& limit) {
+    const Bounds range = bounds(algebra_, index);
+    if (always_less(range.high, limit)) return true;
+    if (never_negative(range.low - limit)) return false;
+    const Formula variable = leading_variable(index);
+    if (!variable.valid() && range.low != range.high) return std::nullopt;
+    if (!decide(range.low - limit).has_value() || !decide(range.high - limit).has_value()) return std::nullopt;
+
+    const Size step = algebra_.coefficient(index, variable).numerator();
+    const auto [steps, rest] = divide_sizes(limit - range.low, step);
+    const Size at = steps == 0 ? 1 : steps;
+    if (always_less(rest, step) && decide(at - 1) == true && decide(algebra_[variable].size - at - 1) == true) {
+      throw Refinement{variable, Refinement::How::cut, at};
+    }
+    return std::nullopt;
+  }
+
+  Element read(const Program& program, std::size_t step, const Formulas& indices) {
+    algebra_.spend(1);
+    const auto key = std::pair(&program[step], indices);
+    if (const auto found = read_.find(key); found != read_.end()) return found->second;
+    const Place place{program, program[step], indices};
+    const Element element = std::visit([&](const auto& how) { return read(how, place); }, program[step].primitive);
+    return read_[key] = element;
+  }
+
+  /// An element of a step's result.
+  struct Place {
+    const Program& program;
+    const ir::Step& step;
+    const Formulas& indices;
+
+    const ir::Type& input(std::size_t i = 0) const { return program[step.inputs[i].index()].type; }
+  };
+
+  Element read_input(const Place& place, std::size_t i, const Formulas& indices) {
+    return read(place.program, place.step.inputs[i].index(), indices);
+  }
+
+  Element read_broadcast(const Place& place, std::size_t i) {
+    const ir::Shape& shape = place.input(i).shape;
+    Formulas indices(place.indices.end() - std::ssize(shape), place.indices.end());
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] == 1) indices[axis] = Algebra::zero();
+    }
+    return read_input(place, i, indices);
+  }
+
+  Formula flat_index(const Place& place) {
+    Formula flat = Algebra::zero();
+    for (std::size_t axis = 0; axis < place.indices.size(); ++axis) {
+      flat = algebra_.add(algebra_.scale(flat, place.step.type.shape[axis]), place.indices[axis]);
+    }
+    return recombine(algebra_, flat);
+  }
+
+  Formula unite(Formula a, Formula b) { return support(algebra_, algebra_.add(a, b)); }
+
+  Element compute(Function function, const Element& a, const Element& b, const Element& c = {}) {
+    const Element result{apply(algebra_, function, a.value, b.value, c.value),
+                         unite(unite(a.poles, b.poles), unite(c.poles, poles(algebra_, function, a.value, b.value)))};
+    if (result.poles == Algebra::zero()) remember_origin(algebra_, result.value, function, a.value, b.value);
+    return result;
+  }
+
+  /// The normal form is one of real numbers, and integers wrap and truncate.
+  static void require_reals(const Place& place) {
+    if (ir::is_integer(place.step.type.element)) throw GiveUp();
+  }
+
+  Element read(const primitive::Operand& /*unused*/, const Place& place) {
+    const std::int64_t variable = &place.step - place.program.data();
+    for (std::size_t axis = 0; axis < place.indices.size(); ++axis) {
+      // A fold over a whole axis must be cut wherever another reads only a part of it.
+      std::set<Size, ir::SizeOrder>& cuts = cuts_[{variable, axis}];
+      const Bounds range = bounds(algebra_, place.indices[axis]);
+      for (const Size& cut : {range.low, range.high + 1}) {
+        if (cut != 0 && cut != place.step.type.shape[axis] && cuts.insert(cut).second) ++cut_count_;
+      }
+      for (const Size& cut : cuts) {
+        if (is_thorough_) is_below(place.indices[axis], cut);
+      }
+    }
+    return {algebra_.atom(Kind::element, flat_index(place), variable)};
+  }
+
+  Element read(const primitive::Number& constant, const Place& /*unused*/) {
+    return {number(algebra_, constant.value)};
+  }
+
+  Element read(const primitive::Sizes& sizes, const Place& place) {
+    if (place.step.type.element != ir::ElementType::i64) require_reals(place);
+    for (std::size_t i = 0; i < sizes.values.size(); ++i) {
+      const std::optional<bool> here = is_below(flat_index(place), static_cast<std::int64_t>(i + 1));
+      if (!here) break;
+      if (*here) return {algebra_.constant(sizes.values[i])};
+    }
+    throw GiveUp();
+  }
+
+  Element read(const primitive::Map& map, const Place& place) {
+    if (map.function != Function::select) require_reals(place);
+    std::array<Element, 3> in;
+    for (std::size_t i = 0; i < place.step.inputs.size(); ++i) in.at(i) = read_broadcast(place, i);
+    auto& [a, b, c] = in;
+    if (map.function == Function::select && unite(b.poles, c.poles) != Algebra::zero()) {
+      b.poles = algebra_.multiply(b.poles, is_positive(algebra_, a.value));
+      c.poles = algebra_.multiply(c.poles, is_zero(algebra_, a.value));
+    }
+    return compute(map.function, a, b, c);
+  }
+
+  Element read(const primitive::Cast& /*unused*/, const Place& place) {
+    const Element input = read_input(place, 0, place.indices);
+    const ir::ElementType from = place.input().element;
+    const ir::ElementType to = place.step.type.element;
+    if (from == to || from == ir::ElementType::boolean || to == ir::ElementType::f64) return input;
+    if (to == ir::ElementType::boolean) {
+      return {algebra_.subtract(Algebra::one(), is_zero(algebra_, input.value)), input.poles};
+    }
+    const Formula value = algebra_.atom(Kind::cast, input.value, static_cast<std::int64_t>(to));
+    return {value, ir::is_integer(to) ? unite(input.poles, algebra_.atom(Kind::is_stray, value)) : input.poles};
+  }
+
+  /// Folds `body`, which maps a cell of `extents` to an element.
+  template <class Body>
+  Element fold(ir::Fold how, const ir::Shape& extents, const Body& body) {
+    for (const Size& extent : extents) {
+      if (extent != 0 && decide(extent - 1) != true) throw GiveUp();
+    }
+    std::optional<Element> total;
+    for_each_cell(extents, [&](const Cell& cell) {
+      const Element each = body(cell.indices);
+      const Element part{fold_cell(how, cell.variables, each.value),
+                         support(algebra_, sum_over(algebra_, cell.variables, each.poles))};
+      if (how != ir::Fold::prod && part.poles == Algebra::zero()) {
+        algebra_.remember(part.value, {Origin::Step::fold, each.value, each.value});
+      }
+      total = total ? compute(eval::function_of(how), *total, part) : part;
+    });
+    return total.value_or(Element{how == ir::Fold::prod ? Algebra::one() : Algebra::zero()});
+  }
+
+  Formula fold_cell(ir::Fold how, const Formulas& variables, Formula body) {
+    if (how == ir::Fold::sum) return sum_over(algebra_, variables, body);
+    if (how == ir::Fold::prod) return prod_over(algebra_, variables, body);
+    if (how == ir::Fold::max) return max_over(algebra_, variables, body);
+    return algebra_.negate(max_over(algebra_, variables, algebra_.negate(body)));
+  }
+
+  Element read(const primitive::Reduce& reduce, const Place& place) {
+    require_reals(place);
+    ir::Shape extents;
+    for (const std::size_t axis : reduce.axes) extents.push_back(place.input().shape[axis]);
+    return fold(reduce.fold, extents, [&](const Formulas& folded) {
+      Formulas indices = place.indices;
+      for (std::size_t i = 0; i < folded.size(); ++i) indices.insert(indices.begin() + reduce.axes[i], folded[i]);
+      return read_input(place, 0, indices);
+    });
+  }
+
+  Element read(const primitive::Contract& contract, const Place& place) {
+    require_reals(place);
+    ir::Shape extents = contract.sizes;
+    for (const std::size_t label : contract.result) extents[label] = 1;
+    return fold(ir::Fold::sum, extents, [&](Formulas by_label) {
+      for (std::size_t axis = 0; axis < contract.result.size(); ++axis) {
+        by_label[contract.result[axis]] = place.indices[axis];
+      }
+      Element product{Algebra::one()};
+      for (std::size_t i = 0; i < contract.inputs.size(); ++i) {
+        Formulas indices;
+        for (const std::size_t label : contract.inputs[i]) {
+          indices.push_back(place.input(i).shape[indices.size()] == 1 ? Algebra::zero() : by_label[label]);
+        }
+        product = compute(Function::mul, product, read_input(place, i, indices));
+      }
+      return product;
+    });
+  }
+
+  Element read(const primitive::Permute& permute, const Place& place) {
+    Formulas indices(permute.order.size());
+    for (std::size_t axis = 0; axis < indices.size(); ++axis) indices[permute.order[axis]] = place.indices[axis];
+    return read_input(place, 0, indices);
+  }
+
+  Element read(const primitive::Reshape& /*unused*/, const Place& place) {
+    const ir::Shape& shape = place.input().shape;
+    Formulas indices(shape.size(), Algebra::zero());
+    const auto first = static_cast<std::size_t>(
+        std::ranges::find_if(shape, [](const Size& size) { return size != 1; }) - shape.begin());
+    Formula flat = flat_index(place);
+    for (std::size_t axis = shape.size(); axis > first + 1; --axis) {
+      if (decide(shape[axis - 1] - 1) != true) throw GiveUp();
+      const Division division = divide_index(algebra_, flat, shape[axis - 1]);
+      ask_to_factor(division.unresolved, shape[axis - 1]);
+      indices[axis - 1] = division.remainder;
+      flat = division.quotient;
+    }
+    if (first < shape.size()) indices[first] = flat;
+    return read_input(place, 0, indices);
+  }
+
+  /// Asks to split a variable of `index` that runs through `divisor` a whole number of times.
+  void ask_to_factor(Formula index, const Size& divisor) {
+    for (const Part& term : algebra_.terms(index)) {
+      const Node& node = algebra_[term.formula];
+      if (node.kind != Kind::variable) continue;
+      const std::optional<Size> inner = ir::exact_quotient(divisor, term.weight.numerator());
+      const std::optional<Size> outer = inner ? ir::exact_quotient(node.size, *inner) : std::nullopt;
+      if (outer && *outer != 1 && *inner != 1 && always_less(0, *outer) && always_less(0, *inner)) {
+        throw Refinement{term.formula, Refinement::How::factor, *inner};
+      }
+    }
+  }
+
+  Element read(const primitive::Broadcast& /*unused*/, const Place& place) { return read_broadcast(place, 0); }
+
+  Element read_along(const Place& place, std::size_t input, std::size_t axis, Formula index) {
+    Formulas indices = place.indices;
+    indices.resize(place.input(input).rank());
+    indices[axis] = index;
+    return read_input(place, input, indices);
+  }
+
+  Element read(const primitive::Slice& slice, const Place& place) {
+    return read_along(place, 0, slice.axis, shifted(place.indices[slice.axis], slice.start));
+  }
+
+  Element read(const primitive::Windows& windows, const Place& place) {
+    return read_along(place, 0, windows.axis,
+                      algebra_.add(algebra_.scale(place.indices[windows.axis], Size(windows.stride)),
+                                   algebra_.scale(place.indices.back(), Size(windows.dilation))));
+  }
+
+  /// Where no cut of the cell tells which input holds the element, each input is masked by whether it does.
+  Element read(const primitive::Concat& concat, const Place& place) {
+    Element total;
+    Formula index = place.indices[concat.axis];
+    bool is_masked = false;
+    for (std::size_t i = 0; i < place.step.inputs.size(); ++i) {
+      const Size& length = place.input(i).shape[concat.axis];
+      if (!is_masked) {
+        const std::optional<bool> here = i + 1 == place.step.inputs.size() ? true : is_below(index, length);
+        if (here == true) return read_along(place, i, concat.axis, index);
+        is_masked = !here.has_value();
+      }
+      if (const Formula mask = is_masked ? is_within(algebra_, index, length) : Algebra::zero();
+          mask != Algebra::zero()) {
+        const Element part = read_along(place, i, concat.axis, index);
+        total = {algebra_.add(total.value, algebra_.multiply(mask, part.value)),
+                 unite(total.poles, algebra_.multiply(mask, part.poles))};
+      }
+      index = shifted(index, -length);
+    }
+    return total;
+  }
+
+  Element read(const primitive::Gather& gather, const Place& place) {
+    const auto first = place.indices.begin() + static_cast<std::ptrdiff_t>(gather.axis);
+    const auto end = first + std::ssize(place.input(1).shape);
+    Element pick = read_input(place, 1, Formulas(first, end));
+    const Size& length = place.input().shape[gather.axis];
+    if (decide(length - 1) != true) throw GiveUp();
+
+    const std::optional<Ratio> known = algebra_.as_constant(pick.value);
+    Formula index = known && known->leans_negative() ? shifted(pick.value, length) : pick.value;
+    if (!known || is_within(algebra_, index, length) != Algebra::one()) {
+      index = algebra_.atom(Kind::lookup, pick.value, 0, length);
+      pick.poles = unite(pick.poles, algebra_.atom(Kind::is_stray, index));
+    }
+    Formulas indices(place.indices.begin(), first);
+    indices.push_back(index);
+    indices.insert(indices.end(), end, place.indices.end());
+    const Element picked = read_input(place, 0, indices);
+    return {picked.value, unite(picked.poles, pick.poles)};
+  }
+
+  const Claim& claim_;
+  Algebra algebra_;
+  std::map<std::pair<const ir::Step*, Formulas>, Element> read_;
+  /// For a variable and an axis, where the parts that were read begin and end.
+  std::map<std::pair<std::int64_t, std::size_t>, std::set<Size, ir::SizeOrder>> cuts_;
+  std::size_t cut_count_ = 0;
+  bool is_thorough_ = false;
+  std::optional<Size> wish_;
+};
+
+}  // namespace
+
+Attempt compare_elements(const Claim& claim) { return Reader(claim).compare(); }
+
+}  // namespace tautomer::prove

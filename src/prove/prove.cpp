@@ -1,0 +1,124 @@
+#include "tautomer/prove/prove.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "normal/size_cases.hpp"
+#include "refute.hpp"
+#include "solver.hpp"
+#include "stars.hpp"
+
+namespace tautomer::prove {
+namespace {
+
+using rewrite::Identity;
+
+/// The solver takes on starred names with at most this many axes.
+constexpr std::size_t max_solver_rank = 2;
+
+std::vector<Claim> claims_by_rank(const Identity& identity) {
+  std::vector<Claim> claims;
+  for (std::vector<std::size_t>& ranks : rank_choices(identity))
+    claims.push_back(make_claim(identity, std::move(ranks)));
+  return claims;
+}
+
+std::size_t greatest_rank(const Claim& claim) {
+  return claim.star_ranks.empty() ? 0 : std::ranges::max(claim.star_ranks);
+}
+
+std::optional<Counterexample> named(std::optional<Counterexample> found, const Identity& identity) {
+  for (std::size_t i = 0; found && i < found->variables.size(); ++i) found->variables[i].name = identity.shapes[i].name;
+  return found;
+}
+
+/// For an identity that `holds_for_all_sizes` has not proved, and that evaluation has not refuted.
+Verdict prove_bounded(const Identity& identity, std::vector<Claim> claims) {
+  if (std::optional<std::vector<Claim>> enough = claims_for_all_ranks(identity)) return solve_bounded(*enough);
+  if (std::ranges::all_of(claims, holds_in_every_case)) {
+    return {.outcome = Outcome::proved,
+            .proof = rewrite::Proof::bounded,
+            .detail = fmt::format("all sizes, with up to {} starred axes", greatest_rank(claims.back()))};
+  }
+  std::erase_if(claims, [](const Claim& claim) { return greatest_rank(claim) > max_solver_rank; });
+  Verdict verdict = solve_bounded(claims);
+  if (verdict.outcome == Outcome::proved) verdict.detail += fmt::format(" and up to {} starred axes", max_solver_rank);
+  return verdict;
+}
+
+/// Nested lists, as NumPy reads them.
+std::string tensor_text(const Counterexample::Variable& variable) {
+  if (variable.values.empty()) return "[]";
+  std::string text;
+  for (std::size_t i = 0; i < variable.values.size(); ++i) {
+    std::size_t opened = 0;
+    for (std::size_t block = 1; opened < variable.extents.size(); ++opened) {
+      block *= static_cast<std::size_t>(variable.extents[variable.extents.size() - 1 - opened]);
+      if (i % block != 0) break;
+    }
+    if (i > 0) text.append(opened, ']') += ", ";
+    text.append(opened, '[') += fmt::format("{}", variable.values[i]);
+  }
+  return text.append(variable.extents.size(), ']');
+}
+
+}  // namespace
+
+bool holds_for_all_sizes(const Identity& identity) {
+  const std::optional<std::vector<Claim>> claims = claims_for_all_ranks(identity);
+  return claims && std::ranges::all_of(*claims, holds_in_every_case);
+}
+
+std::optional<Counterexample> refute(const Identity& identity) {
+  // Most rules are true, and proving one is quicker than a search that finds nothing.
+  if (holds_for_all_sizes(identity)) return std::nullopt;
+  return named(search_counterexample(claims_by_rank(identity)).counterexample, identity);
+}
+
+Verdict prove(const Identity& identity, const Options& options) {
+  if (holds_for_all_sizes(identity)) {
+    const auto is_met = [](const Claim& claim) { return !size_samples(claim).empty(); };
+    if (identity.when.empty() || std::ranges::any_of(claims_by_rank(identity), is_met)) {
+      return {Outcome::proved, rewrite::Proof::all_sizes};
+    }
+    return {.detail = "its condition holds at none of the sizes tried"};
+  }
+  std::vector<Claim> claims = claims_by_rank(identity);
+  Search search = search_counterexample(claims);
+  if (search.counterexample) return {Outcome::refuted, std::nullopt, named(std::move(search.counterexample), identity)};
+
+  Verdict verdict = options.use_solver ? prove_bounded(identity, std::move(claims))
+                                       : Verdict{.detail = "the normal forms differ, and the solver was not asked"};
+  verdict.counterexample = named(std::move(verdict.counterexample), identity);
+  if (verdict.outcome == Outcome::undecided && search.tested) verdict.proof = rewrite::Proof::tested;
+  return verdict;
+}
+
+std::string to_string(const Counterexample& counterexample, const Identity& identity) {
+  std::string sizes;
+  const auto add_size = [&](const std::string& name, const std::string& value) {
+    sizes += fmt::format("{}{} = {}", sizes.empty() ? "" : ", ", name, value);
+  };
+  ir::SizeValues plain = counterexample.sizes;
+  for (const auto& [star, axes] : rewrite::instantiate(identity, counterexample.star_ranks).stars) {
+    add_size("*" + star, ir::to_string(ir::to_shape(ir::evaluate(axes, counterexample.sizes))));
+    for (const ir::Size& axis : axes) plain.erase(axis.as_symbol()->name());
+  }
+  for (const auto& [name, size] : plain) add_size(name, std::to_string(size));
+
+  std::string text = sizes.empty() ? "" : sizes + "\n";
+  for (const Counterexample::Variable& variable : counterexample.variables) {
+    text += fmt::format("{} = {}\n", variable.name, tensor_text(variable));
+  }
+  return text + counterexample.fault + "\n";
+}
+
+std::string to_string(const Verdict& verdict, const Identity& identity) {
+  if (verdict.counterexample) return "refuted\n" + to_string(*verdict.counterexample, identity);
+  if (verdict.proof == rewrite::Proof::all_sizes) return "proved for all sizes\n";
+  if (verdict.proof == rewrite::Proof::bounded) return fmt::format("proved at bounded sizes: {}\n", verdict.detail);
+  return fmt::format("undecided: {}{}\n", verdict.proof ? "no test found a difference, but " : "", verdict.detail);
+}
+
+}  // namespace tautomer::prove

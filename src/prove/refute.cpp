@@ -1,0 +1,120 @@
+#include "refute.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "enclosure.hpp"
+#include "tautomer/eval/scalar_kernels.hpp"
+
+namespace tautomer::prove {
+namespace {
+
+using Kernels = eval::ScalarKernels<EnclosureArithmetic>;
+
+/// In operations on elements: for one evaluation, and for all of an identity's.
+constexpr double max_evaluation_work = 1e5;
+constexpr double max_search_work = 4e6;
+
+std::string position_text(std::size_t position, const ir::Extents& extents) {
+  ir::Extents indices(extents.size());
+  for (std::size_t axis = extents.size(); axis-- > 0; position /= static_cast<std::size_t>(extents[axis])) {
+    indices[axis] = static_cast<std::int64_t>(position) % extents[axis];
+  }
+  return extents.empty() ? "" : fmt::format("at {} ", to_string(ir::to_shape(indices)));
+}
+
+std::string difference_text(const Enclosure& left, const Enclosure& right) {
+  if (to_string(left) == to_string(right)) return fmt::format("both sides are {}, but not equal", to_string(left));
+  return fmt::format("the left side is {} and the right side is {}", to_string(left), to_string(right));
+}
+
+/// What is wrong at these sizes whatever the values; empty if nothing is.
+std::string shape_fault(const Claim& claim, std::span<const ir::Size> required, const ir::SizeValues& sizes) {
+  for (const ir::Size& size : required) {
+    if (ir::evaluate(size, sizes) >= 0) continue;
+    return fmt::format("a slice or window leaves its operand, or a maximum has no elements: it takes {} >= 0",
+                       to_string(size));
+  }
+  const auto type_of = [&](const Program& side) {
+    return ir::Type{side.back().type.element, ir::to_shape(ir::evaluate(side.back().type.shape, sizes))};
+  };
+  const ir::Type left = type_of(claim.lhs);
+  const ir::Type right = type_of(claim.rhs);
+  if (left == right) return {};
+  if (left.element != right.element) {
+    return fmt::format("the left side is {} and the right side is {}", to_string(left), to_string(right));
+  }
+  return fmt::format("the left side has shape {} and the right side {}", to_string(left.shape), to_string(right.shape));
+}
+
+}  // namespace
+
+bool uses_integer_arithmetic(const Claim& claim) {
+  const auto computes = [](const ir::Step& step) {
+    const auto* map = std::get_if<ir::primitive::Map>(&step.primitive);
+    return ir::is_integer(step.type.element) && ((map != nullptr && map->function != ir::Function::select) ||
+                                                 std::holds_alternative<ir::primitive::Reduce>(step.primitive) ||
+                                                 std::holds_alternative<ir::primitive::Contract>(step.primitive));
+  };
+  return std::ranges::any_of(claim.lhs, computes) || std::ranges::any_of(claim.rhs, computes);
+}
+
+std::optional<Counterexample> try_inputs(const Claim& claim, const ir::SizeValues& sizes, const Inputs& inputs) {
+  std::vector<Kernels::Buffer> buffers;
+  for (const std::vector<double>& input : inputs) {
+    std::vector<Enclosure> numbers(input.size());
+    std::ranges::transform(input, numbers.begin(), EnclosureArithmetic::number);
+    buffers.push_back(Kernels::buffer(std::move(numbers)));
+  }
+  EnclosureArithmetic arithmetic;
+  Kernels kernels(arithmetic);
+  eval::Interpreter interpreter(kernels, sizes);
+  eval::View<Kernels::Buffer> left;
+  eval::View<Kernels::Buffer> right;
+  try {
+    left = interpreter.run(claim.lhs, buffers);
+    right = interpreter.run(claim.rhs, buffers);
+  } catch (const Error&) {  // These inputs are no indices.
+    return std::nullopt;
+  }
+  const auto [x, y] = std::ranges::mismatch(*left.buffer, *right.buffer, std::not_fn(certainly_differ));
+  if (x == left.buffer->end()) return std::nullopt;
+
+  const auto position = static_cast<std::size_t>(x - left.buffer->begin());
+  Counterexample found{
+      sizes, claim.star_ranks, {}, position_text(position, left.layout.extents) + difference_text(*x, *y)};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    found.variables.push_back({{}, ir::evaluate(claim.lhs[i].type.shape, sizes), inputs[i]});
+  }
+  return found;
+}
+
+Search search_counterexample(std::span<const Claim> claims) {
+  Search search;
+  Random random(0);
+  for (const Claim& claim : claims) {
+    const std::vector<ir::Size> required = requirements(claim);
+    const std::vector<ir::SizeValues> samples = size_samples(claim);
+    double work_left = uses_integer_arithmetic(claim) ? 0 : max_search_work / static_cast<double>(claims.size());
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      const ir::SizeValues& sizes = samples[i];
+      if (std::string fault = shape_fault(claim, required, sizes); !fault.empty()) {
+        return {Counterexample{sizes, claim.star_ranks, {}, std::move(fault)}, true};
+      }
+      // Small samples leave what they do not use to the large ones; a claim with few samples tries each more often.
+      const double work = evaluation_work(claim, sizes);
+      const auto rounds = static_cast<int>(std::max<std::size_t>(16 / samples.size(), 1));
+      double share = std::max(work_left / static_cast<double>(samples.size() - i), std::min(work_left, 2 * work));
+      for (int trial = 0; trial < rounds * input_styles && work <= std::min(share, max_evaluation_work); ++trial) {
+        search = {try_inputs(claim, sizes, sample_inputs(claim, sizes, trial % input_styles, random)), true};
+        if (search.counterexample) return search;
+        share -= work;
+        work_left -= work;
+      }
+    }
+  }
+  return search;
+}
+
+}  // namespace tautomer::prove
