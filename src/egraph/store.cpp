@@ -100,8 +100,8 @@ void Store::follow_cascade(const Buffer<std::pair<ClassId, ClassId>>& congruent)
   before.build(table_, sets_.size());
   const Uses uses(before, sets_.size());
   // A ring through the classes of `before` that are now one.
-  std::vector<ClassId> next_part(sets_.size());
-  for (const ClassId id : before.classes()) next_part[id.index()] = id;
+  std::vector<ClassId> next_part;
+  while (next_part.size() < sets_.size()) next_part.emplace_back(next_part.size());
 
   std::vector<std::pair<ClassId, ClassId>> work(congruent.begin(), congruent.end());
   std::vector<ClassId> children;
