@@ -1,9 +1,220 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+
 #include "commands.hpp"
+#include "console.hpp"
+#include "tautomer/egraph/explain.hpp"
+#include "tautomer/egraph/language.hpp"
+#include "tautomer/egraph/runner.hpp"
+#include "tautomer/egraph/serialized.hpp"
+#include "tautomer/extract/egraph.hpp"
+#include "tautomer/extract/extract.hpp"
+#include "tautomer/support/error.hpp"
+#include "tautomer/support/file.hpp"
+#include "tautomer/support/json.hpp"
 
 namespace tautomer::cli {
+namespace {
+
+using namespace egraph;
+
+/// A larger term is not written out. Only an e-graph file can have so large a smallest one.
+constexpr double max_printed_nodes = 1e8;
+
+struct Flags {
+  std::string input;
+  std::vector<std::string> rules;
+  std::int64_t iterations = 30;
+  std::int64_t node_limit = 10'000'000;
+  std::optional<std::int64_t> memory_limit;
+  std::optional<std::int64_t> match_limit;
+  std::string scheduler = "backoff";
+  std::string goal;
+  bool explain = false;
+  std::string output;
+  SearchFlags search;
+};
+
+void check_outputs(const Flags& flags) {
+  const std::string extension = extension_of(flags.output);
+  if (!flags.output.empty() && extension != ".json" && extension != ".dot") {
+    throw Error(flags.output, "an e-graph is written as .json or .dot");
+  }
+  std::vector<std::string> inputs = flags.rules;
+  inputs.insert(inputs.end(), {flags.input, flags.goal});
+  for (const std::string& input : inputs) {
+    for (const std::string& output : {flags.output, flags.search.report}) {
+      if (same_file(input, output)) throw Error(output, "writing this would overwrite an input");
+    }
+  }
+  if (!flags.output.empty() && flags.output == flags.search.report) {
+    throw Error(flags.output, "the e-graph and the report need a file each");
+  }
+}
+
+RuleSet read_rules(const std::vector<std::string>& paths, Language& language) {
+  std::vector<Rule> rules;
+  for (const std::string& path : paths) {
+    std::ranges::move(parse_rules(read_text(path), language, path), std::back_inserter(rules));
+  }
+  return RuleSet(std::move(rules));
+}
+
+/// Adds a term file or an e-graph file, and returns its roots.
+std::vector<ClassId> load(const std::string& path, EGraph& graph, Language& language) {
+  if (extension_of(path) != ".json") return {graph.add(parse_term(read_text(path), language, path))};
+  const Serialized source = read_serialized(path);
+  if (source.roots.empty()) throw Error(path, "the e-graph has no \"root_eclasses\"");
+  try {
+    const auto ids = deserialize(source, graph, [&](std::string_view name) { return language.op(name); });
+    std::vector<ClassId> roots;
+    for (const std::uint32_t root : source.roots) roots.push_back(ids[root]);
+    return roots;
+  } catch (const Error& error) {
+    throw Error(path, error.what());
+  }
+}
+
+RunOptions run_options(const Flags& flags, const Stop& stop) {
+  RunOptions options{.scheduler = flags.scheduler == "simple" ? Scheduler::simple : Scheduler::backoff,
+                     .stop = stop,
+                     .threads = flags.search.thread_count()};
+  options.limits.iterations = static_cast<std::size_t>(flags.iterations);
+  options.limits.nodes = static_cast<std::size_t>(flags.node_limit);
+  if (flags.match_limit) options.limits.matches = static_cast<std::size_t>(*flags.match_limit);
+  if (flags.memory_limit) {
+    options.limits.memory = std::min(static_cast<std::size_t>(*flags.memory_limit), unlimited >> 20U) << 20U;
+  }
+  return options;
+}
+
+/// For each root, its term with the fewest nodes.
+std::vector<Term> smallest_terms(const EGraph& graph, std::span<const ClassId> roots) {
+  const extract::EGraphProblem source = extract::problem_of(graph, roots, [](ClassId, const Node&) { return 1.0; });
+  const extract::Trees trees = extract::cheapest_trees(source.problem);
+  std::vector<Term> terms;
+  for (const ClassId root : roots) {
+    if (trees.cost[graph.find(root).index()] > max_printed_nodes) {
+      throw Error(fmt::format("the smallest term has over {} nodes, too many to print", max_printed_nodes));
+    }
+    terms.push_back(extract::term_of(source, trees.choice, graph.find(root)));
+  }
+  return terms;
+}
+
+void print_steps(const Explainer& explainer, ClassId from, ClassId to, const RuleSet& rules, const Language& language) {
+  const auto steps = explainer.steps(from, to);
+  if (!steps) {
+    warn("the explanation is too long to print");
+    print(to_string(explainer.term(to), language) + "\n");
+    return;
+  }
+  std::string text = to_string(explainer.term(from), language) + "\n";
+  for (const Step& step : *steps) {
+    text += fmt::format("{}  ; {}{}\n", to_string(step.term, language),
+                        step.reason == no_reason ? "given" : rules.rules()[step.reason].name,
+                        step.forward || step.reason == no_reason ? "" : ", backwards");
+  }
+  print(text);
+}
+
+Json report_of(const RunReport& run, const EGraph& graph, const RuleSet& rules, double seconds) {
+  Json::Array iterations;
+  for (const Iteration& iteration : run.iterations) {
+    iterations.emplace_back(Json::Object{{"nodes", iteration.nodes},
+                                         {"classes", iteration.classes},
+                                         {"matches", iteration.matches},
+                                         {"applications", iteration.applications}});
+  }
+  Json::Array applied;
+  for (std::size_t rule = 0; rule < run.applications.size(); ++rule) {
+    applied.emplace_back(Json::Object{{"name", rules.rules()[rule].name}, {"applications", run.applications[rule]}});
+  }
+  return Json::Object{{"format", "tautomer-saturate-report"}, {"version", 1},
+                      {"nodes", graph.node_count()},          {"classes", graph.class_count()},
+                      {"stop", to_string(run.stop)},          {"seconds", seconds},
+                      {"iterations", std::move(iterations)},  {"rules", std::move(applied)}};
+}
+
+Exit run(const Flags& flags) {
+  check_outputs(flags);
+  std::optional<AtomicFile> output;
+  std::optional<AtomicFile> report;
+  if (!flags.output.empty()) output.emplace(flags.output);
+  if (!flags.search.report.empty()) report.emplace(flags.search.report);
+
+  Language language;
+  EGraph graph;
+  if (flags.explain) graph.enable_explanations();
+  const RuleSet rules = read_rules(flags.rules, language);
+  const std::vector<ClassId> roots = load(flags.input, graph, language);
+  const ClassId goal = flags.goal.empty() ? ClassId() : load(flags.goal, graph, language).front();
+
+  RunOptions options = run_options(flags, flags.search.start());
+  options.until = [&, status = status_line()](const EGraph&) {
+    if (status) status(fmt::format("{} nodes in {} classes", graph.node_count(), graph.class_count()));
+    return goal.valid() && graph.equal(roots.front(), goal);
+  };
+  const auto start = std::chrono::steady_clock::now();
+  const RunReport outcome = saturate(graph, rules, options);
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+
+  if (output) {
+    const Serialized plain = serialize(graph, roots, [&](Op op) { return std::string(language.name(op)); });
+    output->write(extension_of(flags.output) == ".dot" ? to_dot(plain) : to_json(plain));
+    output->commit();
+  }
+  if (report) {
+    report->write(report_of(outcome, graph, rules, elapsed.count()).dump());
+    report->commit();
+  }
+  note(fmt::format("{}: {} nodes in {} classes after {} iteration{}", to_string(outcome.stop), graph.node_count(),
+                   graph.class_count(), outcome.iterations.size(), outcome.iterations.size() == 1 ? "" : "s"));
+
+  const bool reached = outcome.stop == StopReason::goal;
+  const std::vector<Term> smallest = smallest_terms(graph, roots);
+  if (flags.explain) {
+    std::vector<ClassId> ends;
+    for (const Term& term : smallest) ends.push_back(reached && ends.empty() ? goal : graph.add(term));
+    const Explainer explainer(graph);
+    for (std::size_t root = 0; root < ends.size(); ++root) {
+      print_steps(explainer, roots[root], ends[root], rules, language);
+    }
+  } else {
+    for (const Term& term : smallest) print(to_string(term, language) + "\n");
+  }
+  if (!goal.valid() || reached) return Exit::yes;
+  return outcome.stop == StopReason::saturated ? Exit::no : Exit::undecided;
+}
+
+}  // namespace
 
 Command saturate_command() {
-  return {.name = "saturate", .run = [] { return Exit::undecided; }};
+  const auto flags = std::make_shared<Flags>();
+  return {.name = "saturate",
+          .summary = "Run the bare e-graph engine on any language, and print the smallest term",
+          .example = "tautomer saturate examples/algebra.term --rules examples/algebra.rules --explain",
+          .arguments = flags->search.after({
+              {"TERM_FILE", &flags->input, "FILE", "One s-expression, or an e-graph as egraph-serialize .json", true},
+              {"--rules", &flags->rules, "FILE", "Lines of 'name: (add ?a ?b) => (add ?b ?a)'; may be repeated", true},
+              {"--iterations", &flags->iterations, "N", "Stop after this many iterations"},
+              {"--node-limit", &flags->node_limit, "N", "Stop at this many e-nodes"},
+              {"--memory-limit", &flags->memory_limit, "MIB", "Stop before the e-graph outgrows this"},
+              {"--match-limit", &flags->match_limit, "N", "Stop after this many matches"},
+              {"--scheduler",
+               &flags->scheduler,
+               "NAME",
+               "backoff rests the rules that grow the e-graph fastest",
+               false,
+               {"simple", "backoff"}},
+              {"--goal", &flags->goal, "FILE", "Stop once the term equals this one; exit with 1 or 3 if it does not"},
+              {"--explain", &flags->explain, "", "Print the steps to the smallest term, or to the goal"},
+              {"-o,--output", &flags->output, "FILE", "Write the e-graph, as .json (egraph-serialize) or .dot"},
+          }),
+          .run = [flags] { return run(*flags); }};
 }
 
 }  // namespace tautomer::cli
