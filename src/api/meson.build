@@ -1,1 +1,3 @@
-api_dep = declare_dependency(dependencies: [optimize_dep, synth_dep, onnx_dep])
+api_deps = [optimize_dep, synth_dep, onnx_dep]
+api_lib = static_library('tautomer-api', files('graph_file.cpp'), dependencies: api_deps)
+api_dep = declare_dependency(link_with: api_lib, dependencies: api_deps)

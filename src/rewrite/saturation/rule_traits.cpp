@@ -1,0 +1,145 @@
+#include "rule_traits.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "tautomer/eval/evaluate.hpp"
+#include "tautomer/support/random.hpp"
+
+namespace tautomer::rewrite {
+namespace {
+
+namespace primitive = ir::primitive;
+
+template <class... Kinds>
+bool is_one_of(const ir::Step& step) {
+  return (std::holds_alternative<Kinds>(step.primitive) || ...);
+}
+
+bool is_pointwise_step(const ir::Step& step) {
+  return is_one_of<primitive::Operand, primitive::Number, primitive::Map>(step);
+}
+
+bool only_moves_data(const ir::Step& step) {
+  return is_one_of<primitive::Operand, primitive::Permute, primitive::Reshape, primitive::Broadcast, primitive::Slice,
+                   primitive::Concat>(step);
+}
+
+bool stays_in_ring(const ir::Step& step) {
+  using enum ir::Function;
+  if (const auto* map = std::get_if<primitive::Map>(&step.primitive)) {
+    return map->function == add || map->function == sub || map->function == mul || map->function == neg;
+  }
+  if (const auto* reduce = std::get_if<primitive::Reduce>(&step.primitive)) {
+    return reduce->fold == ir::Fold::sum || reduce->fold == ir::Fold::prod;
+  }
+  return only_moves_data(step) || is_one_of<primitive::Contract, primitive::Sizes>(step);
+}
+
+bool all_steps(const ir::Graph& graph, ir::NodeId node, bool (*test)(const ir::Step&)) {
+  const ir::Application applied = graph.application(node);
+  return std::ranges::all_of(applied.definition.steps(), test);
+}
+
+/// True if every element on both sides is a variable's element, or one and the same function of elements of different
+/// variables. Such sides can agree over the reals only by doing the same arithmetic.
+bool keeps_every_bit(const ir::Graph& graph) {
+  struct Sources {
+    std::set<ir::ValueId> variables;
+    bool computed = false;
+  };
+  std::map<ir::ValueId, Sources> sources;
+  for (const ir::ValueId input : graph.inputs()) sources[input].variables = {input};
+  const ir::Operation* function = nullptr;
+  for (const ir::NodeId id : graph.live_nodes()) {
+    const ir::Node& node = graph[id];
+    const bool computes = !all_steps(graph, id, only_moves_data);
+    if (computes && function == nullptr) function = &node.operation;
+    if (computes && (*function != node.operation || !all_steps(graph, id, is_pointwise_step))) return false;
+    Sources result{{}, computes};
+    for (const ir::ValueId operand : node.operands) {
+      const Sources& from = sources[operand];
+      const std::size_t if_disjoint = result.variables.size() + from.variables.size();
+      result.variables.insert(from.variables.begin(), from.variables.end());
+      if (from.variables.empty() || (computes && (from.computed || result.variables.size() != if_disjoint)))
+        return false;
+      result.computed |= from.computed;
+    }
+    sources[node.results.front()] = std::move(result);
+  }
+  return true;
+}
+
+bool has_whole_constants(const ir::Graph& graph) {
+  for (std::size_t index = 0; index < graph.value_count(); ++index) {
+    const std::optional<ir::Tensor>& data = graph[ir::ValueId(index)].data;
+    if (data && data->real_at(0) != std::trunc(data->real_at(0))) return false;
+  }
+  return true;
+}
+
+bool nearly_equal(const ir::Tensor& a, const ir::Tensor& b) {
+  constexpr double tolerance = 1e-9;
+  if (a.extents() != b.extents()) return false;
+  for (std::size_t i = 0; i < a.element_count(); ++i) {
+    if (!(std::abs(a.real_at(i) - b.real_at(i)) <= tolerance * (1 + std::abs(a.real_at(i))))) return false;
+  }
+  return true;
+}
+
+/// Values whose signs are mixed, all negative or all positive, by `trial`.
+eval::Bindings random_inputs(const ir::Graph& graph, const ir::SizeValues& sizes, int trial) {
+  Random random(static_cast<std::uint64_t>(trial));
+  eval::Bindings inputs;
+  for (const ir::ValueId input : graph.inputs()) {
+    const ir::Extents extents = ir::evaluate(graph[input].type.shape, sizes);
+    std::vector<double> values(ir::element_count(extents));
+    for (double& value : values)
+      value = (0.5 + random.unit()) * ((trial == 0 ? random.below(2) == 0 : trial == 1) ? -1 : 1);
+    inputs.emplace(input, ir::Tensor::of_reals(ir::ElementType::f64, extents, values));
+  }
+  return inputs;
+}
+
+}  // namespace
+
+bool is_pointwise(const Instance& instance) {
+  const ir::Graph& graph = instance.graph;
+  return instance.when.empty() && std::ranges::all_of(graph.live_nodes(), [&](ir::NodeId id) {
+           return all_steps(graph, id, is_pointwise_step);
+         });
+}
+
+Laws laws_needed(const Instance& instance) {
+  const ir::Graph& graph = instance.graph;
+  if (keeps_every_bit(graph)) return Laws::exact;
+  const auto is_ring_operation = [&](ir::NodeId id) { return all_steps(graph, id, stays_in_ring); };
+  return has_whole_constants(graph) && std::ranges::all_of(graph.live_nodes(), is_ring_operation) ? Laws::ring
+                                                                                                  : Laws::real;
+}
+
+bool holds_at_zero(const Instance& instance, ir::ValueId source, ir::ValueId target,
+                   const std::vector<std::string>& zeros) {
+  constexpr int trials = 3;
+  const ir::Graph& graph = instance.graph;
+  for (int trial = 0; trial < trials; ++trial) {
+    ir::SizeValues sizes;
+    for (const std::string& name : input_size_names(graph)) {
+      sizes[name] = std::ranges::count(zeros, name) != 0 ? 0 : 1 + ((trial + 1) % trials);
+    }
+    if (!holds(instance.when, sizes)) return false;
+    std::optional<ir::Tensor> wanted;
+    try {
+      const eval::Bindings inputs = random_inputs(graph, sizes, trial);
+      wanted = eval::evaluate(graph, std::span(&source, 1), inputs, sizes).front();
+      if (!nearly_equal(*wanted, eval::evaluate(graph, std::span(&target, 1), inputs, sizes).front())) return false;
+    } catch (const Error&) {
+      if (wanted) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace tautomer::rewrite

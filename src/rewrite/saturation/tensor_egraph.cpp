@@ -1,0 +1,187 @@
+#include "tautomer/rewrite/tensor_egraph.hpp"
+
+#include <algorithm>
+#include <cassert>
+
+#include "plan.hpp"
+#include "tautomer/egraph/analysis.hpp"
+#include "tautomer/support/random.hpp"
+
+namespace tautomer::rewrite {
+namespace {
+
+// The top bits of an engine operator say what the others number: an operator, an operation's attributes, or a leaf.
+constexpr egraph::Op attributes_tag = 1U << 30U;
+constexpr egraph::Op leaf_tag = 1U << 31U;
+constexpr egraph::Op untagged = attributes_tag - 1;
+
+Timing timing_of(ir::ValueKind kind) {
+  if (kind == ir::ValueKind::constant) return Timing::constant;
+  return kind == ir::ValueKind::param ? Timing::ahead_of_time : Timing::run_time;
+}
+
+ir::Term::Node term_node(const ir::Operation& operation, std::vector<std::size_t> operands) {
+  if (operation.is("sizes") && operation.sizes("shape").empty()) return operation.sizes("values").front();
+  if (const std::optional<ir::Tensor> number = scalar_constant(operation)) return number->real_at(0);
+  return ir::Term::Call{operation, std::move(operands)};
+}
+
+}  // namespace
+
+class TensorEGraph::Analysis : public egraph::Analysis<Facts> {
+ public:
+  explicit Analysis(TensorEGraph& graph) : owner(graph) {}
+
+  Facts make(egraph::Node node) override { return owner.make_facts(node); }
+
+  bool join(Facts& into, const Facts& from) override {
+    assert(into.type == from.type && into.attributes == from.attributes);
+    const bool changes = from.timing < into.timing || from.laws < into.laws;
+    into.timing = std::min(into.timing, from.timing);
+    into.laws = std::min(into.laws, from.laws);
+    return changes;
+  }
+
+  TensorEGraph& owner;
+};
+
+Laws laws_of(ir::ElementType element) {
+  if (element == ir::ElementType::f32 || element == ir::ElementType::f64) return Laws::real;
+  return is_integer(element) ? Laws::ring : Laws::exact;
+}
+
+egraph::Op engine_op(const ir::Operator& op) {
+  std::uint64_t hash = 0;
+  for (const char letter : op.name) hash = (hash * 131) + static_cast<unsigned char>(letter);
+  return static_cast<egraph::Op>(mix(hash)) & untagged;
+}
+
+TensorEGraph::TensorEGraph(Vocabulary& vocabulary, bool explains)
+    : vocabulary_(vocabulary), analysis_(engine_.attach<Analysis>(*this)) {
+  if (explains) engine_.enable_explanations();
+}
+
+TensorEGraph::~TensorEGraph() = default;
+
+TensorEGraph& TensorEGraph::of(egraph::EGraph& engine) { return engine.analysis<Analysis>().owner; }
+
+const Facts& TensorEGraph::facts(ClassId id) const { return analysis_.data(id); }
+
+Facts TensorEGraph::make_facts(egraph::Node node) const {
+  if ((node.op & attributes_tag) != 0) return {.attributes = OperationId(node.op & untagged)};
+  const TensorNode tensor = view(node);
+  if (!tensor.operation.valid()) {
+    const Leaf& leaf = leaves_[tensor.leaf];
+    return {vocabulary_.intern(leaf.type), {}, leaf.timing, std::min(leaf.laws, laws_of(leaf.type.element))};
+  }
+  const Inferred* inferred = infer(tensor.operation, tensor.operands);
+  assert(inferred != nullptr);
+  Facts made{inferred->type,
+             {},
+             inferred->reads_sizes ? Timing::run_time : Timing::constant,
+             laws_of(vocabulary_[inferred->type].element)};
+  for (const ClassId operand : tensor.operands) {
+    const Facts& known = facts(operand);
+    made.timing = std::max(made.timing, known.timing);
+    // What an operand's own type forbids ends where the type changes.
+    if (known.laws < laws_of(vocabulary_[known.type].element)) made.laws = std::min(made.laws, known.laws);
+  }
+  return made;
+}
+
+TensorNode TensorEGraph::view(egraph::Node node) const {
+  if ((node.op & leaf_tag) != 0) return {.leaf = node.op & untagged};
+  for (const auto& [op, operation] : plain_operations_) {
+    if (op == node.op) return {operation, node.children};
+  }
+  return {facts(node.children.back()).attributes, node.children.first(node.children.size() - 1)};
+}
+
+const Inferred* TensorEGraph::infer(OperationId operation, std::span<const ClassId> operands) const {
+  ShortList<TypeId> types;
+  for (const ClassId operand : operands) types.push_back(facts(operand).type);
+  return vocabulary_.infer(operation, items(types));
+}
+
+ClassId TensorEGraph::add_leaf(Leaf leaf) {
+  leaves_.push_back(std::move(leaf));
+  return engine_.add(leaf_tag | static_cast<egraph::Op>(leaves_.size() - 1));
+}
+
+ClassId TensorEGraph::add(const ir::Operation& operation, std::span<const ClassId> operands) {
+  if (const Inferred* inferred = infer(vocabulary_.intern(operation), operands)) {
+    return add(inferred->operation, operands);
+  }
+  std::vector<ir::Type> types;
+  for (const ClassId operand : operands) types.push_back(type(operand));
+  ir::apply(operation, types).flops();
+  throw Error(operation.name() + " does not fit its operands");
+}
+
+ClassId TensorEGraph::add(OperationId operation, std::span<const ClassId> operands) {
+  const ir::Operator& op = vocabulary_[operation].op();
+  const std::pair plain(engine_op(op), operation);
+  if (op.attributes.empty()) {
+    if (std::ranges::find(plain_operations_, plain) == plain_operations_.end()) plain_operations_.push_back(plain);
+    return engine_.add(plain.first, operands);
+  }
+  ShortList<ClassId> children(operands.begin(), operands.end());
+  children.push_back(engine_.add(attributes_tag | operation.index()));
+  return engine_.add(plain.first, items(children));
+}
+
+ClassId TensorEGraph::add(const ir::Graph& graph, ir::ValueId root, std::map<ir::ValueId, ClassId>& classes) {
+  std::vector<ir::ValueId> pending{root};
+  while (!pending.empty()) {
+    const ir::ValueId id = pending.back();
+    const ir::Value& value = graph[id];
+    if (classes.contains(id)) {
+      pending.pop_back();
+    } else if (value.kind != ir::ValueKind::result) {
+      const auto scalar = value.data && value.type.rank() == 0 ? uniform_scalar(*value.data) : std::nullopt;
+      classes[id] = scalar ? add(*scalar) : add_leaf({value.name, value.type, timing_of(value.kind)});
+    } else {
+      const ir::Node& node = graph[value.producer];
+      ShortList<ClassId> operands;
+      for (const ir::ValueId operand : node.operands) {
+        const auto found = classes.find(operand);
+        if (found == classes.end()) break;
+        operands.push_back(found->second);
+      }
+      if (operands.size() < node.operands.size()) {
+        pending.push_back(node.operands[operands.size()]);
+      } else {
+        classes[id] = add(node.operation, items(operands));
+      }
+    }
+  }
+  return classes[root];
+}
+
+ir::Term TensorEGraph::term(const egraph::Term& term) const {
+  ir::Term result;
+  std::vector<std::size_t> positions(term.size());
+  for (egraph::Term::Index at = 0; at < term.size(); ++at) {
+    const egraph::Op op = term.op(at);
+    if ((op & attributes_tag) != 0) continue;
+    positions[at] = result.nodes.size();
+    if ((op & leaf_tag) != 0) {
+      result.nodes.emplace_back(ir::Term::Variable{leaves_[op & untagged].name});
+      continue;
+    }
+    const auto plain = std::ranges::find(plain_operations_, op, [](const auto& entry) { return entry.first; });
+    std::vector<std::size_t> operands;
+    OperationId operation = plain == plain_operations_.end() ? OperationId() : plain->second;
+    for (const egraph::Term::Index child : term.children(at)) {
+      if ((term.op(child) & attributes_tag) != 0) {
+        operation = OperationId(term.op(child) & untagged);
+      } else {
+        operands.push_back(positions[child]);
+      }
+    }
+    result.nodes.push_back(term_node(vocabulary_[operation], std::move(operands)));
+  }
+  return result;
+}
+
+}  // namespace tautomer::rewrite
