@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "tensor_kernels.hpp"
@@ -19,6 +20,18 @@ void check_fit(const ir::Value& value, const ir::Tensor& tensor, const ir::SizeV
   const ir::Type type{value.type.element, ir::to_shape(ir::evaluate(value.type.shape, sizes))};
   if (tensor.type() != type) {
     throw Error(fmt::format("{} must be {}, but is {}", quote(value.name), to_string(type), to_string(tensor.type())));
+  }
+}
+
+/// Floats could divide by 0, but runtimes disagree on the mean of nothing.
+void refuse_division_by_empty_count(std::span<const ir::Step> steps, const ir::SizeValues& sizes) {
+  for (const ir::Step& step : steps) {
+    const auto* map = std::get_if<ir::primitive::Map>(&step.primitive);
+    if (map == nullptr || map->function != ir::Function::div) continue;
+    const auto* count = std::get_if<ir::primitive::Sizes>(&steps[step.inputs[1].index()].primitive);
+    if (count != nullptr && std::ranges::count(ir::evaluate(count->values, sizes), 0) > 0) {
+      throw Error("the mean of nothing is undefined");
+    }
   }
 }
 
@@ -110,6 +123,7 @@ ir::Tensor evaluate(const ir::Operation& operation, std::span<const ir::Tensor> 
   }
   const ir::Application application =
       ir::apply(ir::map_sizes(operation, [&](const ir::Size& size) { return ir::evaluate(size, sizes); }), types);
+  refuse_division_by_empty_count(application.definition.steps(), sizes);
   TensorKernels kernels;
   View<Storage> result = Interpreter(kernels, sizes).run(application.definition.steps(), buffers);
   return tensor_of(convert(result.buffer, application.type().element), std::move(result.layout.extents));

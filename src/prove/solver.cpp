@@ -19,8 +19,18 @@ using ir::Function;
 /// In Z3's own units of work, which do not depend on the machine: for one query, and for all of an identity's.
 constexpr unsigned query_budget = 400'000;
 constexpr double identity_budget = 8'000'000;
+/// Z3 does not count all of its work on huge numbers. No query within its budget should come near this.
+constexpr unsigned backstop_milliseconds = 8000;
 /// Sizes at which evaluating the sides takes more operations than this are not put to the solver.
 constexpr double max_evaluation_work = 4000;
+
+/// With products multiplied out, so that equal polynomials are equal terms.
+z3::expr expanded(const z3::expr& term) {
+  z3::params settings(term.ctx());
+  settings.set("som", true);
+  settings.set("sort_sums", true);
+  return term.simplify(settings);
+}
 
 /// An `eval::Arithmetic` of Z3's real terms. Booleans are 0 and 1.
 class SolverArithmetic {
@@ -106,10 +116,7 @@ class SolverArithmetic {
 
   /// An unknown for each function and argument, which keeps the problem within polynomial arithmetic.
   z3::expr application(Function function, const z3::expr& operand) {
-    z3::params expand(context_);
-    expand.set("som", true);
-    expand.set("sort_sums", true);
-    const z3::expr argument = operand.simplify(expand);
+    const z3::expr argument = expanded(operand);
     const auto [entry, is_new] = applications_.try_emplace({function, argument.id()}, argument, unknown().value);
     const z3::expr& result = entry->second.second;
     if (is_new && function == Function::exp) facts_.push_back(result > 0);
@@ -158,9 +165,9 @@ class BoundedSolver {
   }
 
  private:
-  /// Tries the engine that is quick on case splits, then the one that is complete for polynomials.
+  /// Tries the linear engine, which is quick on case splits, then the one that is complete for polynomials.
   std::optional<z3::model> satisfy(const z3::expr& goal, const z3::expr_vector& facts) {
-    const z3::expr simplified = goal.simplify();
+    const z3::expr simplified = expanded(goal);
     if (simplified.is_false()) return std::nullopt;
     for (const bool complete : {false, true}) {
       if (spent_ > identity_budget) break;
@@ -168,6 +175,8 @@ class BoundedSolver {
           complete ? z3::tactic(context_, "qfnra-nlsat").mk_solver() : z3::solver(context_, z3::solver::simple());
       z3::params limit(context_);
       limit.set("rlimit", complete ? query_budget : query_budget / 8);
+      limit.set("timeout", backstop_milliseconds);
+      if (!complete) limit.set("arith.nl", false);
       solver.set(limit);
       solver.add(simplified && z3::mk_and(facts));
       const z3::check_result result = solver.check();

@@ -81,16 +81,7 @@ class Interpreter {
     for (std::size_t i = 0; i < step().inputs.size(); ++i) {
       inputs.push_back({input(i).buffer, input(i).layout.broadcast(extents_)});
     }
-    if (map.function == ir::Function::div && inputs[0].layout.count() > 0) refuse_empty_count(input_step(1));
     return result(kernels_.map(map.function, inputs, input_step(inputs.size() - 1).type.element, element()));
-  }
-
-  /// Runtimes disagree on the mean of nothing, although floats could divide by 0.
-  void refuse_empty_count(const ir::Step& divisor) const {
-    const auto* count = std::get_if<ir::primitive::Sizes>(&divisor.primitive);
-    if (count != nullptr && std::ranges::count(ir::evaluate(count->values, sizes_), 0) > 0) {
-      throw Error("dividing by a size of 0, as the mean of nothing does, is undefined");
-    }
   }
 
   Value execute(const ir::primitive::Reduce& reduce) { return result(fold(reduce.fold, input(0), reduce.axes)); }

@@ -73,7 +73,9 @@ class Reader {
       if (!agree && is_thorough_) return;
       const Element left = read(claim_.lhs, claim_.lhs.size() - 1, cell.indices);
       const Element right = read(claim_.rhs, claim_.rhs.size() - 1, cell.indices);
-      agree = agree && left.poles == right.poles && vanishes(algebra_, algebra_.subtract(left.value, right.value));
+      const Formula difference = algebra_.subtract(left.value, right.value);
+      agree = agree && left.poles == right.poles &&
+              vanishes(algebra_, hides_poles_ ? difference : without_denominators(algebra_, difference));
     });
     return agree;
   }
@@ -195,15 +197,21 @@ class Reader {
     return read_input(place, i, indices);
   }
 
-  Formula flat_index(const Place& place) {
+  /// The row-major index within the axes from `first` up to `end`.
+  Formula flat_index(const Place& place, std::size_t first = 0, std::size_t end = ir::max_rank) {
     Formula flat = Algebra::zero();
-    for (std::size_t axis = 0; axis < place.indices.size(); ++axis) {
+    for (std::size_t axis = first; axis < std::min(end, place.indices.size()); ++axis) {
       flat = algebra_.add(algebra_.scale(flat, place.step.type.shape[axis]), place.indices[axis]);
     }
     return recombine(algebra_, flat);
   }
 
   Formula unite(Formula a, Formula b) { return support(algebra_, algebra_.add(a, b)); }
+
+  Formula masked(Formula poles, Formula mask) {
+    hides_poles_ = hides_poles_ || poles != Algebra::zero();
+    return algebra_.multiply(poles, mask);
+  }
 
   Element compute(Function function, const Element& a, const Element& b, const Element& c = {}) {
     const Element result{apply(algebra_, function, a.value, b.value, c.value),
@@ -253,8 +261,8 @@ class Reader {
     for (std::size_t i = 0; i < place.step.inputs.size(); ++i) in.at(i) = read_broadcast(place, i);
     auto& [a, b, c] = in;
     if (map.function == Function::select && unite(b.poles, c.poles) != Algebra::zero()) {
-      b.poles = algebra_.multiply(b.poles, is_positive(algebra_, a.value));
-      c.poles = algebra_.multiply(c.poles, is_zero(algebra_, a.value));
+      b.poles = masked(b.poles, is_positive(algebra_, a.value));
+      c.poles = masked(c.poles, is_zero(algebra_, a.value));
     }
     return compute(map.function, a, b, c);
   }
@@ -334,20 +342,30 @@ class Reader {
     return read_input(place, 0, indices);
   }
 
+  /// Takes each run of axes apart from the others, where both shapes have one of the same size.
   Element read(const primitive::Reshape& /*unused*/, const Place& place) {
     const ir::Shape& shape = place.input().shape;
+    std::vector<Size> leading{1};
+    for (const Size& size : place.step.type.shape) leading.push_back(leading.back() * size);
     Formulas indices(shape.size(), Algebra::zero());
-    const auto first = static_cast<std::size_t>(
-        std::ranges::find_if(shape, [](const Size& size) { return size != 1; }) - shape.begin());
-    Formula flat = flat_index(place);
-    for (std::size_t axis = shape.size(); axis > first + 1; --axis) {
-      if (decide(shape[axis - 1] - 1) != true) throw GiveUp();
-      const Division division = divide_index(algebra_, flat, shape[axis - 1]);
-      ask_to_factor(division.unresolved, shape[axis - 1]);
-      indices[axis - 1] = division.remainder;
-      flat = division.quotient;
+    Size count = 1;
+    auto from = leading.begin();
+    for (std::size_t first = 0, last = 0; last < shape.size(); ++last) {
+      count *= shape[last];
+      const auto to = std::find(from, leading.end(), count);
+      if (to == leading.end()) continue;
+      Formula flat = flat_index(place, from - leading.begin(), to - leading.begin());
+      for (std::size_t axis = last; axis > first; --axis) {
+        if (decide(shape[axis] - 1) != true) throw GiveUp();
+        const Division division = divide_index(algebra_, flat, shape[axis]);
+        ask_to_factor(division.unresolved, shape[axis]);
+        indices[axis] = division.remainder;
+        flat = division.quotient;
+      }
+      indices[first] = flat;
+      first = last + 1;
+      from = to;
     }
-    if (first < shape.size()) indices[first] = flat;
     return read_input(place, 0, indices);
   }
 
@@ -399,7 +417,7 @@ class Reader {
           mask != Algebra::zero()) {
         const Element part = read_along(place, i, concat.axis, index);
         total = {algebra_.add(total.value, algebra_.multiply(mask, part.value)),
-                 unite(total.poles, algebra_.multiply(mask, part.poles))};
+                 unite(total.poles, masked(part.poles, mask))};
       }
       index = shifted(index, -length);
     }
@@ -433,6 +451,8 @@ class Reader {
   std::map<std::pair<std::int64_t, std::size_t>, std::set<Size, ir::SizeOrder>> cuts_;
   std::size_t cut_count_ = 0;
   bool is_thorough_ = false;
+  /// A denominator may be 0 where the element is defined, since it is in a branch that is not taken.
+  bool hides_poles_ = false;
   std::optional<Size> wish_;
 };
 

@@ -58,6 +58,8 @@ Formula number(Algebra& algebra, double value);
 Formula apply(Algebra& algebra, ir::Function function, Formula a, Formula b, Formula c);
 /// Only for a `value` without poles, since what follows from an origin is used everywhere.
 void remember_origin(Algebra& algebra, Formula value, ir::Function function, Formula a, Formula b);
+/// `value` times the polynomials that it divides by.
+Formula without_denominators(Algebra& algebra, Formula value);
 
 /// A set of poles is a sum of products of indicators, and stands for where it is not 0. This gives the poles of
 /// `function` itself.

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -99,6 +100,26 @@ void remember_origin(Algebra& algebra, Formula value, Function function, Formula
   if (function == Function::mul) algebra.remember(value, {product, a, b});
   if (function == Function::div) algebra.remember(value, {quotient, a, b});
   if (function == Function::pow && small_exponent(algebra, b) == 2) algebra.remember(value, {product, a, a});
+}
+
+Formula without_denominators(Algebra& algebra, Formula value) {
+  const Parts terms = algebra.terms(value);
+  for (const Part& holder : terms) {
+    for (const Part& factor : algebra.factors(holder.formula)) {
+      const Node& node = algebra[factor.formula];
+      if (node.kind != Kind::inverse || factor.weight.leans_negative()) continue;
+      Formula cleared = Algebra::zero();
+      for (const Part& term : terms) {
+        const Parts factors = algebra.factors(term.formula);
+        const bool divides = std::ranges::count(factors, factor.formula, &Part::formula) > 0;
+        const Formula whole = algebra.sum({term});
+        cleared = algebra.add(cleared, divides ? algebra.without(whole, {{factor.formula}})
+                                               : algebra.multiply(whole, node.parts[0].formula));
+      }
+      return without_denominators(algebra, cleared);
+    }
+  }
+  return value;
 }
 
 Formula poles(Algebra& algebra, Function function, Formula a, Formula b) {
