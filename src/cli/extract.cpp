@@ -83,7 +83,7 @@ Json report_json(const ExtractFlags& flags, const egraph::Serialized& graph, con
                       {"classes", graph.classes.size()},
                       {"cost", result.cost},
                       {"lower_bound", result.lower_bound},
-                      {"stop", result.lower_bound ? Json(name_of(result.ending)) : Json()},
+                      {"stop", flags.method == "tree" ? Json() : Json(name_of(result.ending))},
                       {"seconds", seconds}};
 }
 

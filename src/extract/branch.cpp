@@ -80,8 +80,7 @@ Outcome branch(const Graph& graph, const Landmarks& landmarks, Cost limit, Depth
 Outcome explore(const Graph& graph, const std::vector<bool>& removed, Cost limit, Depth depth, Budget& budget) {
   const std::optional<Reduction> reduction = reduce(graph, removed, budget);
   if (!reduction) return {.bound = infinite};
-  std::vector<Reduction> parts = split(reduction->graph);
-  std::ranges::stable_sort(parts, {}, [](const Reduction& part) { return part.graph.size(); });
+  const std::vector<Reduction> parts = split(reduction->graph);
   std::vector<Landmarks> landmarks;
   Cost bound = reduction->offset;
   for (const Reduction& part : parts) {

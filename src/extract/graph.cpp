@@ -34,6 +34,13 @@ Cost Graph::floor(ClassIndex owner) const {
   return least;
 }
 
+Cost Graph::most_gained() const {
+  Cost gained = 0;
+  if (!has_negative_cost_) return gained;
+  for (const ClassIndex target : indices(class_count())) gained -= std::min<Cost>(floor(target), 0);
+  return gained;
+}
+
 Lists Graph::successors(const std::vector<bool>& removed) const {
   Lists lists;
   Marks seen(class_count());

@@ -45,6 +45,8 @@ class Graph {
   const std::vector<Cost>& costs() const { return costs_; }
   /// The cost of the cheapest node of a class.
   Cost floor(ClassIndex owner) const;
+  /// The most that negative costs can take off a solution.
+  Cost most_gained() const;
   /// For each class, the distinct children of its nodes, less the `removed` nodes.
   Lists successors(const std::vector<bool>& removed = {}) const;
 

@@ -295,6 +295,8 @@ std::vector<Reduction> split(const Graph& graph) {
   std::vector<std::vector<ClassIndex>> roots(parts.size());
   for (const ClassIndex root : graph.roots()) roots[part_of[root]].push_back(numbers[root]);
   for (const std::uint32_t part : indices(parts.size())) parts[part].graph.finish(std::move(roots[part]));
+  std::ranges::sort(parts, {},
+                    [](const Reduction& part) { return std::pair(part.graph.size(), part.origins.front()); });
   return parts;
 }
 

@@ -26,7 +26,7 @@ struct Reduction {
 /// and is reachable. Returns nothing if a root is left without a term.
 std::optional<Reduction> reduce(const Graph& graph, const std::vector<bool>& removed, Budget& budget);
 
-/// The parts of a graph that share no class, so that their optima add up.
+/// The parts of a graph that share no class, so that their optima add up. The smallest comes first.
 std::vector<Reduction> split(const Graph& graph);
 
 }  // namespace tautomer::extract

@@ -87,11 +87,7 @@ void add_class_rows(const Graph& graph, ClassIndex target, int column, Rows& row
 }
 
 /// About the greatest difference in cost that will matter.
-Cost span_of(const Graph& graph, Cost best) {
-  Cost gains = 0;
-  for (const ClassIndex target : indices(graph.class_count())) gains -= std::min<Cost>(graph.floor(target), 0);
-  return std::max({best, gains, Cost{1}});
-}
+Cost span_of(const Graph& graph, Cost best) { return std::max({best, graph.most_gained(), Cost{1}}); }
 
 Cost common_divisor(Cost a, Cost b) {
   while (b != 0) a = std::exchange(b, a % b);

@@ -64,7 +64,10 @@ struct Part {
 class Search {
  public:
   Search(const Graph& graph, Solution start, const Options& options)
-      : graph_(graph), options_(options), outcome_{std::move(start)}, latest_(outcome_.best.choice) {}
+      : graph_(graph),
+        options_(options),
+        outcome_{std::move(start), -graph.most_gained()},
+        latest_(outcome_.best.choice) {}
 
   const Outcome& outcome() const { return outcome_; }
   /// The size of the graph that the last round searched.
@@ -76,8 +79,9 @@ class Search {
 
   void run_round(std::int64_t work, std::span<const Lane> lanes, int threads) {
     shrink(work);
+    if (options_.stop.requested()) return;
     std::vector<Reduction> pieces = split(reduction_.graph);
-    std::ranges::stable_sort(pieces, std::greater(), [](const Reduction& piece) { return piece.graph.size(); });
+    std::ranges::reverse(pieces);  // The longest tasks start first.
     std::vector<Part> parts(pieces.size());
     for (const std::uint32_t index : indices(parts.size())) {
       const double share =
@@ -104,7 +108,7 @@ class Search {
     }
   }
 
-  /// Finds a part's first solution and bound.
+  /// Finds a part's first solution and bound. Each step takes a pass or more, so a stop is heeded between them.
   void prepare(Part& part) const {
     const Graph& graph = part.reduction.graph;
     std::vector<double> weights;
@@ -114,16 +118,20 @@ class Search {
     }
     Outcome& outcome = part.outcome;
     outcome.best = guided_solution(graph, weights);
+    outcome.bound = -graph.most_gained();
+    part.bound_with.assign(graph.node_count(), outcome.bound);
+    if (options_.stop.requested()) return;
+
     Budget for_bound(part.work, options_.stop);
     part.landmarks = find_landmarks(graph, for_bound);
     part.bound_with = part.landmarks.bound_with;
     outcome.bound = part.landmarks.bound;
-    if (outcome.closed()) return;
+    if (outcome.closed() || options_.stop.requested()) return;
 
     Budget for_terms(part.work, options_.stop);
     part.terms = shared_terms(graph, for_terms);
     Solution fresh = solution_of(graph, part.terms.choice);
-    fresh.consider(guided_solution(graph, part.landmarks.weights));
+    if (!options_.stop.requested()) fresh.consider(guided_solution(graph, part.landmarks.weights));
     // The cheaper beginning goes first; the other may still lead somewhere better, if work is left.
     if (fresh.cost < outcome.best.cost) std::swap(fresh, outcome.best);
     Budget for_polish(part.work, options_.stop);
@@ -209,6 +217,7 @@ Outcome search(const Graph& graph, Solution start, const Options& options, doubl
   };
 
   const bool exact = options.method == Method::exact;
+  if (options.stop.requested()) return outcome;
   for (int round = 0; round < greedy_rounds; ++round) {
     const double greedy_work = std::min(greedy_base_work + (greedy_passes * static_cast<double>(search.size())),
                                         greedy_most_work / (round + 1));

@@ -114,9 +114,11 @@ Extraction solve(const Problem& problem, const Options& options) {
     if (trees.choice[root] == no_node) throw Error(fmt::format("root class {} has no finite term", root));
   }
   if (!options.start.empty()) chosen_classes(problem, options.start);
-  if (options.method == Method::tree) {
+  if (options.method == Method::tree || options.stop.requested()) {
     const bool keep = !options.start.empty() && cost_of(problem, options.start) <= cost_of(problem, trees.choice);
-    return extraction_of(problem, keep ? options.start : trees.choice);
+    Extraction result = extraction_of(problem, keep ? options.start : trees.choice);
+    result.ending = ending_at(options.stop);
+    return result;
   }
 
   const Layout layout(problem, trees);

@@ -60,10 +60,10 @@ class Extract(unittest.TestCase):
         result = json.loads(self.extract(SHARING, "--method", "tree").stdout)
         self.assertEqual((result["cost"], result["lower_bound"]), (9, None))
 
-    def test_limits_leave_a_choice_and_a_bound(self):
+    def test_limits_end_the_search_unproved(self):
         for flags, stop in ((("--time-limit", "0.5"), "time-limit"), (("--effort", "0.01"), "work-limit")):
             result = json.loads(self.extract(vertex_cover(), *flags).stdout)
-            self.assertLess(result["lower_bound"], result["cost"])
+            self.assertLess(result["lower_bound"] or 0, result["cost"])
             self.assertEqual(self.stop(), stop)
 
     def test_an_interrupt_keeps_the_best(self):

@@ -48,7 +48,8 @@ struct Extraction {
   Choice choice;
   /// Each chosen node counts once.
   double cost = 0;
-  /// No choice is cheaper. Equal to `cost` if the ending is `optimal`. `Method::tree` gives none.
+  /// No choice is cheaper. Equal to `cost` if the ending is `optimal`. `Method::tree` gives none, nor does a search
+  /// that was stopped before it began.
   std::optional<double> lower_bound;
   Ending ending = Ending::work_limit;
 };
