@@ -1,0 +1,12 @@
+round_trip = executable('onnx-round-trip', 'round_trip.cpp', dependencies: onnx_dep, override_options: test_options)
+
+foreach name : ['backend', 'files', 'reading', 'writing']
+  test(
+    'onnx-' + name,
+    test_python,
+    args: files('test_' + name + '.py'),
+    env: test_env + {'ROUND_TRIP': round_trip.full_path()},
+    depends: round_trip,
+    timeout: 120,
+  )
+endforeach

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tautomer/ir/type.hpp"
+
+// What the layer needs of the ONNX schema without its header, which is slow to compile.
+namespace onnx {
+class AttributeProto;
+class GraphProto;
+class ModelProto;
+class NodeProto;
+class SparseTensorProto;
+class TensorProto;
+class TypeProto;
+class ValueInfoProto;
+}  // namespace onnx
+
+namespace tautomer::onnx {
+
+namespace pb = ::onnx;
+
+/// Operators of other opsets may mean something else, so they stay opaque.
+inline constexpr std::int64_t oldest_opset = 7;
+inline constexpr std::int64_t newest_opset = 27;
+
+/// From and to `TensorProto.DataType`. `other` is 0, which means undefined.
+ir::ElementType element_of(std::int64_t data_type);
+std::int32_t data_type_of(ir::ElementType element);
+
+/// Both throw an `Error` without a place for a negative size.
+ir::Type stored_type(const pb::TensorProto& tensor);
+ir::Type stored_type(const pb::SparseTensorProto& tensor);
+
+/// What is known of a value of which nothing is.
+inline ir::Type unknown_type(ir::ElementType element = ir::ElementType::other) { return {element, {}, false}; }
+
+}  // namespace tautomer::onnx

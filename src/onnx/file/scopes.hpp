@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "file/schema.hpp"
+
+// Which graph defines and reads which name. Recursion here is bounded by the nesting that a file may have.
+namespace tautomer::onnx {
+
+/// The node for a message: by its name, else by its first output.
+std::string describe(const pb::NodeProto& node);
+
+void for_each_subgraph(const pb::NodeProto& node, const std::function<void(const pb::GraphProto&)>& visit);
+/// Inputs, initializers and outputs of nodes, but not of subgraphs. An input with a default comes twice.
+void for_each_definition(const pb::GraphProto& graph, const std::function<void(const std::string&)>& visit);
+
+/// The names that the node's subgraphs read from outside, each once.
+std::vector<std::string_view> captured_names(const pb::NodeProto& node);
+
+/// The nodes, each after those that it reads, and otherwise in their own order. Throws an `Error` without a file for
+/// a cycle or a value defined twice.
+std::vector<const pb::NodeProto*> sorted_nodes(const pb::GraphProto& graph);
+
+/// Lets `rename` change each definition and use of a value, in subgraphs too.
+void rename_values(pb::GraphProto& graph, const std::function<void(std::string&)>& rename);
+
+}  // namespace tautomer::onnx

@@ -1,0 +1,101 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "file/document.hpp"
+#include "tautomer/support/error.hpp"
+
+namespace tautomer::onnx {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "tensors are read in place, and ONNX is little-endian");
+
+using ir::ElementType;
+using Proto = pb::TensorProto;
+
+/// Indexed by `ir::ElementType`.
+constexpr std::array data_types{Proto::FLOAT16, Proto::BFLOAT16, Proto::FLOAT, Proto::DOUBLE,   Proto::INT8,
+                                Proto::INT16,   Proto::INT32,    Proto::INT64, Proto::UINT8,    Proto::UINT16,
+                                Proto::UINT32,  Proto::UINT64,   Proto::BOOL,  Proto::UNDEFINED};
+
+template <class Number>
+std::string_view bytes_of(const google::protobuf::RepeatedField<Number>& numbers) {
+  return {reinterpret_cast<const char*>(numbers.data()), static_cast<std::size_t>(numbers.size()) * sizeof(Number)};
+}
+
+template <class Number>
+std::string low_bytes(const google::protobuf::RepeatedField<Number>& numbers, std::size_t width) {
+  std::string bytes;
+  bytes.reserve(static_cast<std::size_t>(numbers.size()) * width);
+  for (const Number& number : numbers) bytes.append(reinterpret_cast<const char*>(&number), width);
+  return bytes;
+}
+
+ir::Type type_with(std::int32_t data_type, const google::protobuf::RepeatedField<std::int64_t>& dims) {
+  if (std::ranges::any_of(dims, [](std::int64_t size) { return size < 0; })) throw Error("a size is negative");
+  if (static_cast<std::size_t>(dims.size()) > ir::max_rank) return unknown_type(element_of(data_type));
+  return {element_of(data_type), {dims.begin(), dims.end()}};
+}
+
+}  // namespace
+
+ElementType element_of(std::int64_t data_type) {
+  const auto* found = std::ranges::find(data_types, data_type);
+  return found == data_types.end() ? ElementType::other : static_cast<ElementType>(found - data_types.begin());
+}
+
+std::int32_t data_type_of(ElementType element) { return data_types[static_cast<std::size_t>(element)]; }
+
+std::string payload_token(std::size_t index) {
+  const auto narrow = static_cast<std::uint32_t>(index);
+  return {reinterpret_cast<const char*>(&narrow), sizeof(narrow)};
+}
+
+std::size_t payload_index(std::string_view token) {
+  std::uint32_t index = 0;
+  std::memcpy(&index, token.data(), sizeof(index));
+  return index;
+}
+
+ir::Type stored_type(const pb::TensorProto& tensor) { return type_with(tensor.data_type(), tensor.dims()); }
+ir::Type stored_type(const pb::SparseTensorProto& tensor) {
+  return type_with(tensor.values().data_type(), tensor.dims());
+}
+
+std::optional<ir::Tensor> to_tensor(const pb::TensorProto& tensor, const std::shared_ptr<const Document>& document) {
+  const ir::Type type = stored_type(tensor);
+  if (!type.is_modelled() || tensor.has_segment()) return std::nullopt;
+  const ElementType element = type.element;
+  const ir::Extents extents(tensor.dims().begin(), tensor.dims().end());
+  const auto in_place = [&](std::string_view bytes) { return ir::Tensor(element, extents, bytes, document); };
+  if (tensor.has_raw_data()) return in_place(document->payloads[payload_index(tensor.raw_data())].bytes);
+  switch (element) {
+    case ElementType::f32: return in_place(bytes_of(tensor.float_data()));
+    case ElementType::f64: return in_place(bytes_of(tensor.double_data()));
+    case ElementType::i64: return in_place(bytes_of(tensor.int64_data()));
+    case ElementType::u32:
+    case ElementType::u64: return ir::Tensor(element, extents, low_bytes(tensor.uint64_data(), byte_width(element)));
+    default: return ir::Tensor(element, extents, low_bytes(tensor.int32_data(), byte_width(element)));
+  }
+}
+
+ir::Type declared_type(const pb::TypeProto& type, const std::function<ir::Size(std::string_view)>& size_named) {
+  if (!type.has_tensor_type()) return unknown_type();
+  const pb::TypeProto::Tensor& tensor = type.tensor_type();
+  ir::Type result{element_of(tensor.elem_type())};
+  result.ranked = tensor.has_shape() && static_cast<std::size_t>(tensor.shape().dim_size()) <= ir::max_rank;
+  if (!result.ranked) return result;
+  for (const pb::TensorShapeProto::Dimension& size : tensor.shape().dim()) {
+    // Some converters write these for a size that is open, and do not mean that all such sizes are equal.
+    const std::string_view name = size.dim_param();
+    const bool is_placeholder = name.starts_with('?') || name == "None" || name == "-1";
+    const bool is_number = size.has_dim_value() && size.dim_value() >= 0;
+    result.shape.push_back(is_number ? ir::Size(size.dim_value()) : size_named(is_placeholder ? "" : name));
+  }
+  return result;
+}
+
+}  // namespace tautomer::onnx

@@ -1,0 +1,232 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "file/document.hpp"
+#include "file/scopes.hpp"
+#include "read/node.hpp"
+#include "tautomer/onnx/model.hpp"
+#include "tautomer/support/error.hpp"
+
+namespace tautomer::onnx {
+namespace {
+
+using ir::ValueId;
+
+/// The named sizes that the bound tensors pin.
+ir::Substitution pinned_sizes(const Document& document, const ImportOptions& options) {
+  ir::Substitution pinned;
+  for (const auto& [name, tensor] : options.bindings) {
+    const auto input = std::ranges::find(document.inputs, name, &Input::name);
+    if (input == document.inputs.end()) throw Error(fmt::format("there is no input {} to bind", quote(name)));
+    const ir::Type& type = input->type;
+    bool fits = type.element == tensor.element() && (!type.ranked || type.rank() == tensor.extents().size());
+    for (std::size_t axis = 0; fits && axis < type.rank(); ++axis) {
+      const ir::Size extent = tensor.extents()[axis];
+      const ir::Symbol* size = type.shape[axis].as_symbol();
+      fits = extent == (size != nullptr ? pinned.try_emplace(size->name(), extent).first->second : type.shape[axis]);
+    }
+    if (!fits) {
+      const ir::Type wanted{type.element, ir::substitute(type.shape, pinned), type.ranked};
+      throw Error("input " + quote(name),
+                  fmt::format("it is {}, and cannot be bound to {}", to_string(wanted), to_string(tensor.type())));
+    }
+  }
+  return pinned;
+}
+
+const pb::GraphProto* branch_of(const pb::NodeProto& node, bool condition) {
+  for (const pb::AttributeProto& attribute : node.attribute()) {
+    if (attribute.name() == (condition ? "then_branch" : "else_branch") && attribute.has_g()) return &attribute.g();
+  }
+  return nullptr;
+}
+
+/// Walks the model's graph, and the branches that it inlines. Errors have no file.
+class Importer {
+ public:
+  Importer(const std::shared_ptr<const Document>& document, const ImportOptions& options, bool stale_declarations)
+      : document_(*document),
+        options_(options),
+        workspace_{.document = document, .unnamed_sizes = document->unnamed_sizes},
+        origin_(std::make_shared<Origin>(Origin{document, document->opset, options.ranges})),
+        declarations_(workspace_, *origin_),
+        nodes_(workspace_, *origin_, declarations_) {
+    workspace_.graph.ranges = options.ranges;
+    origin_->stale_declarations = stale_declarations;
+    origin_->value_named.reserve(document->names.size());
+    origin_->sources.reserve(document->names.size());
+  }
+
+  Imported run() {
+    add_inputs();
+    add_body(*document_.graph);
+    for (const pb::ValueInfoProto& output : document_.graph->output()) {
+      const auto found = origin_->value_named.find(output.name());
+      if (found == origin_->value_named.end()) throw Error("output " + quote(output.name()), "no node makes it");
+      workspace_.graph.add_output(output.name(), found->second);
+    }
+    return {std::move(workspace_.graph), Writer(std::move(origin_))};
+  }
+
+ private:
+  void define(std::string_view name, ValueId value) {
+    if (!origin_->value_named.emplace(name, value).second) {
+      throw Error(fmt::format("the value {} is defined twice", quote(name)));
+    }
+    workspace_.graph.edit(value).name = name;
+  }
+
+  void record(Source source) {
+    origin_->source_of.resize(workspace_.graph.value_count());
+    for (const ValueId value : source.outputs) {
+      if (value.valid()) origin_->source_of[value.index()] = SourceId(origin_->sources.size());
+    }
+    origin_->sources.push_back(std::move(source));
+  }
+
+  void add_inputs() {
+    const ir::Substitution pinned = pinned_sizes(document_, options_);
+    for (const auto& [name, size] : pinned) declarations_.set_size(name, size);
+    for (const Input& input : document_.inputs) {
+      const auto binding = options_.bindings.find(input.name);
+      const bool is_bound = binding != options_.bindings.end();
+      if (is_bound || (input.has_default && options_.freeze)) origin_->specialized = true;
+      if (is_bound) {
+        define(input.name, workspace_.graph.add_constant({}, binding->second));
+      } else if (!input.has_default || !options_.freeze) {
+        const ir::Type type{input.type.element, ir::substitute(input.type.shape, pinned), input.type.ranked};
+        for (const ir::Size& size : type.shape) {
+          if (const ir::Symbol* symbol = size.as_symbol()) declarations_.set_size(symbol->name(), size);
+        }
+        define(input.name, workspace_.graph.add_input(input.name, type));
+      }
+    }
+  }
+
+  /// A stored value that the graph cannot hold as a constant.
+  ValueId add_stored(ir::Type type) {
+    const ir::NodeId node = workspace_.graph.add_opaque("initializer", {}, {{.type = std::move(type)}});
+    workspace_.graph.edit(node).charged = false;
+    return workspace_.graph[node].results.front();
+  }
+
+  ValueId add_initializer_value(const Source& source) {
+    if (source.sparse_initializer != nullptr) return add_stored(stored_type(*source.sparse_initializer));
+    std::optional<ir::Tensor> data = to_tensor(*source.initializer, workspace_.document);
+    return data ? workspace_.graph.add_constant({}, std::move(*data)) : add_stored(stored_type(*source.initializer));
+  }
+
+  void add_initializer(Source source, const std::string& name) {
+    if (options_.bindings.contains(name)) return;
+    const auto input = origin_->value_named.find(name);
+    const bool is_default = input != origin_->value_named.end() && !origin_->source(input->second).valid();
+    try {
+      source.outputs = {is_default ? input->second : add_initializer_value(source)};
+    } catch (const Error& error) {
+      throw Error("initializer " + quote(name), error.what());
+    }
+    if (!is_default) define(name, source.outputs.front());
+    source.output_names = {name};
+    record(std::move(source));
+  }
+
+  void add_body(const pb::GraphProto& graph) {
+    declarations_.add(graph);
+    for (const pb::TensorProto& tensor : graph.initializer()) add_initializer({.initializer = &tensor}, tensor.name());
+    for (const pb::SparseTensorProto& tensor : graph.sparse_initializer()) {
+      add_initializer({.sparse_initializer = &tensor}, tensor.values().name());
+    }
+    for (const pb::NodeProto& node : graph.node()) {
+      if (node.op_type() == "QuantizeLinear" && node.input_size() > 0) quantized_.insert(node.input(0));
+      if (node.op_type() == "DequantizeLinear" && node.output_size() > 0) dequantized_.insert(node.output(0));
+    }
+    for (const pb::NodeProto* node : sorted_nodes(graph)) add_node(*node);
+  }
+
+  ValueId value_read_by(const pb::NodeProto& node, std::string_view name) const {
+    const auto found = origin_->value_named.find(name);
+    if (found != origin_->value_named.end()) return found->second;
+    throw Error(describe(node), fmt::format("it reads {}, which is not defined", quote(name)));
+  }
+
+  void add_node(const pb::NodeProto& node) {
+    Source source{.node = &node};
+    for (const std::string& name : node.input()) {
+      source.inputs.push_back(name.empty() ? ValueId() : value_read_by(node, name));
+    }
+    for (const std::string_view name : captured_names(node))
+      source.captures.push_back({name, value_read_by(node, name)});
+    if (const pb::GraphProto* branch = decided_branch(source)) return add_body(inlined(*branch, node));
+
+    for (const Capture& capture : source.captures) workspace_.graph.edit(capture.value).name_is_used = true;
+    const auto is_among = [](const auto& names) { return [&](std::string_view name) { return names.contains(name); }; };
+    nodes_.add(source, std::ranges::any_of(node.input(), is_among(dequantized_)) ||
+                           std::ranges::any_of(node.output(), is_among(quantized_)));
+    for (std::size_t i = 0; i < source.outputs.size(); ++i) {
+      if (source.outputs[i].valid() && !source.output_names[i].empty())
+        define(source.output_names[i], source.outputs[i]);
+    }
+    if (source.node != nullptr) record(std::move(source));
+  }
+
+  const pb::GraphProto* decided_branch(const Source& source) const {
+    const pb::NodeProto& node = *source.node;
+    if (source.inputs.size() != 1 || !source.inputs[0].valid() || !nodes_.is(node, "If")) return nullptr;
+    const std::optional<Contents> condition = workspace_.contents_of(source.inputs[0]);
+    if (!condition || condition->element != ir::ElementType::boolean || condition->values.size() != 1) return nullptr;
+    const pb::GraphProto* branch = branch_of(node, condition->values[0] != 0);
+    return branch != nullptr && branch->output_size() == node.output_size() ? branch : nullptr;
+  }
+
+  /// A copy of the branch whose names no other graph has, and that makes the outputs of `node`.
+  const pb::GraphProto& inlined(const pb::GraphProto& branch, const pb::NodeProto& node) {
+    origin_->specialized = true;
+    boost::unordered_flat_map<std::string, std::string> renamed;
+    for_each_definition(branch, [&](const std::string& name) {
+      const auto use = document_.names.find(name);
+      if (use != document_.names.end() && use->second.definitions == 1) return;
+      std::string& fresh = renamed[name];
+      while (fresh.empty() || document_.names.contains(fresh)) fresh = fmt::format("{}.{}", name, ++renamings_);
+    });
+    auto& copy = *google::protobuf::Arena::CreateMessage<pb::GraphProto>(&document_.arena);
+    copy = branch;
+    rename_values(copy, [&](std::string& name) {
+      if (const auto found = renamed.find(name); found != renamed.end()) name = found->second;
+    });
+    for (int i = 0; i < node.output_size(); ++i) {
+      pb::NodeProto& forward = *copy.add_node();
+      forward.set_op_type("Identity");
+      forward.add_input(copy.output(i).name());
+      forward.add_output(node.output(i));
+    }
+    return copy;
+  }
+
+  const Document& document_;
+  const ImportOptions& options_;
+  Workspace workspace_;
+  std::shared_ptr<Origin> origin_;
+  Declarations declarations_;
+  NodeImporter nodes_;
+  /// The values that are quantized, and those that dequantizing gives.
+  boost::unordered_flat_set<std::string_view> quantized_;
+  boost::unordered_flat_set<std::string_view> dequantized_;
+  std::size_t renamings_ = 0;
+};
+
+}  // namespace
+
+Imported import_graph(const Model& model, const ImportOptions& options) {
+  try {
+    try {
+      return Importer(model.document(), options, false).run();
+    } catch (const StaleDeclarations&) {
+      return Importer(model.document(), options, true).run();
+    }
+  } catch (const Error& error) {
+    throw Error(model.document()->name, error.what());
+  }
+}
+
+}  // namespace tautomer::onnx

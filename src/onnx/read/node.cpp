@@ -1,0 +1,187 @@
+#include "read/node.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "file/document.hpp"
+#include "file/scopes.hpp"
+#include "read/readers.hpp"
+#include "tautomer/support/error.hpp"
+
+namespace tautomer::onnx {
+namespace {
+
+using ir::ValueId;
+
+const Reader* find_reader(const std::string& key) {
+  static const auto readers = [] {
+    boost::unordered_flat_map<std::string, Reader> table;
+    for (const auto& family :
+         {elementwise_readers(), shape_readers(), indexing_readers(), algebra_readers(), window_readers()}) {
+      for (const Reader& reader : family) {
+        for (const auto name : std::views::split(reader.operators, ' ')) {
+          table.emplace(std::string(name.begin(), name.end()), reader);
+        }
+      }
+    }
+    return table;
+  }();
+  const auto found = readers.find(key);
+  return found == readers.end() ? nullptr : &found->second;
+}
+
+std::string qualified(const std::string& domain, const std::string& name) {
+  return is_default_domain(domain) ? name : domain + "." + name;
+}
+
+/// All that tells two nodes of one operator apart, but for their inputs' values.
+std::string signature_of(const pb::NodeProto& node) {
+  std::string signature;
+  for (const auto* names : {&node.input(), &node.output()}) {
+    for (const std::string& name : *names) signature += name.empty() ? '-' : '+';
+    signature += ';';
+  }
+  for (const pb::AttributeProto& attribute : node.attribute()) {
+    signature += fmt::format("{}:{}", attribute.ByteSizeLong(), attribute.SerializeAsString());
+  }
+  return signature;
+}
+
+}  // namespace
+
+NodeImporter::NodeImporter(Workspace& workspace, Origin& origin, Declarations& declarations)
+    : workspace_(workspace), origin_(origin), declarations_(declarations) {
+  for (const pb::FunctionProto& function : workspace.document->shell->functions()) {
+    functions_.insert(qualified(function.domain(), function.name()));
+  }
+}
+
+std::string NodeImporter::key_of(const pb::NodeProto& node) const {
+  if (origin_.opset < oldest_opset || origin_.opset > newest_opset) return {};
+  std::string key = qualified(node.domain(), node.op_type());
+  return functions_.contains(key) ? std::string() : key;
+}
+
+bool NodeImporter::is_read(std::string_view name) const {
+  const auto found = workspace_.document->names.find(name);
+  return !name.empty() && (found == workspace_.document->names.end() || found->second.is_read);
+}
+
+bool NodeImporter::is_shape_arithmetic(Site& site, const Source& source) const {
+  if (site.output_count() != 1 || source.output_names.front().empty()) return false;
+  const std::optional<Contents>& contents = site.findings().front().contents;
+  if (!contents || is_float(contents->element) || site.op() == "Constant") return false;
+  if (!contents->is_constant()) return true;
+  // An initializer in place of the node must not be much larger than what it replaces.
+  constexpr std::size_t always_small = 16;
+  const bool grows = site.op() == "ConstantOfShape" || site.op() == "Expand" || site.op() == "Range";
+  return source.role != Source::Role::forwards && (!grows || contents->values.size() <= always_small);
+}
+
+bool NodeImporter::is_modelled(Site& site, const Source& source) const {
+  const std::vector<Finding>& findings = site.findings();
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    if (!findings[i].value.valid() && (i == 0 || is_read(source.output_names[i]))) return false;
+  }
+  return !findings.empty();
+}
+
+void NodeImporter::add_evaluated(Site& site, Source& source) {
+  const Contents& contents = *site.findings().front().contents;
+  if (contents.is_constant()) {
+    source.outputs = {workspace_.graph.add_constant({}, tensor_of(contents))};
+    source.node = nullptr;
+    origin_.specialized = true;
+    return;
+  }
+  const ir::Operation sizes("sizes", {{"values", contents.values},
+                                      {"shape", ir::size_list(contents.extents)},
+                                      {"type", std::string(to_string(contents.element))}});
+  source.outputs = {workspace_.graph.add(sizes, {})};
+}
+
+void NodeImporter::add_modelled(Site& site, Source& source) {
+  ir::Graph& graph = workspace_.graph;
+  for (const Finding& finding : site.findings()) source.outputs.push_back(finding.value);
+  const bool has_parts = std::ranges::count_if(source.outputs, &ValueId::valid) > 1;
+  for (const ValueId value : site.added()) {
+    const bool is_link = !has_parts && value != source.outputs.front();
+    graph.edit(graph[value].producer).charged = !is_link && !has_parts;
+    if (is_link) source.links.push_back(value);
+  }
+}
+
+void NodeImporter::add_opaque(Site& site, Source& source, bool can_merge) {
+  std::vector<ValueId> operands;
+  std::ranges::copy_if(source.inputs, std::back_inserter(operands), &ValueId::valid);
+  for (const Capture& capture : source.captures) operands.push_back(capture.value);
+  std::vector<ir::Value> results;
+  for (std::size_t i = 0; i < site.output_count(); ++i) {
+    if (source.output_names[i].empty()) continue;
+    ir::Type& type = site.findings()[i].type;
+    declarations_.reconcile(source.output_names[i], type, true);
+    // Equal nodes would differ in the names of their results' sizes.
+    can_merge &=
+        std::ranges::all_of(type.shape, [&](const ir::Size& size) { return declarations_.is_measurable(size); });
+    results.push_back({.type = type});
+  }
+  const pb::NodeProto& node = *source.node;
+  const ir::NodeId added =
+      workspace_.graph.add_opaque(qualified(node.domain(), node.op_type()), std::move(operands), std::move(results),
+                                  can_merge && source.captures.empty() ? signature_of(node) : std::string());
+  auto result = workspace_.graph[added].results.begin();
+  for (const std::string_view name : source.output_names) {
+    const ValueId value = source.outputs.emplace_back(name.empty() ? ValueId() : *result++);
+    if (!value.valid()) continue;
+    for (const ir::Size& size : workspace_.graph[value].type.shape) {
+      if (!declarations_.is_measurable(size)) origin_.fresh_sizes[size.as_symbol()->name()] = value;
+    }
+  }
+}
+
+void NodeImporter::add(Source& source, bool kept) {
+  ir::Graph& graph = workspace_.graph;
+  const pb::NodeProto& node = *source.node;
+  const std::string key = key_of(node);
+  source.output_names.assign(node.output().begin(), node.output().end());
+  if (key == "Shape" || key == "Size") source.role = Source::Role::measures;
+  if (key == "Identity") source.role = Source::Role::forwards;
+
+  const std::size_t first_added = graph.node_count();
+  Site site(workspace_, node, source.inputs);
+  const Reader* reader = node.output_size() > 0 ? find_reader(key) : nullptr;
+  bool is_understood = false;
+  try {
+    if (reader != nullptr && site.has(0)) site.set_element(site.element(0));
+    if (reader != nullptr) reader->read(site);
+    is_understood = reader != nullptr && !site.has_unread_attribute();
+  } catch (const Clash& clash) {
+    declarations_.discredit();
+    throw Error(describe(node), clash.cause);
+  } catch (const Unknown&) {  // The node stays opaque.
+  } catch (const Error&) {    // So it does if a size overflows.
+  }
+
+  const bool is_evaluated = is_understood && is_shape_arithmetic(site, source);
+  if (is_evaluated || (is_understood && is_modelled(site, source))) {
+    is_evaluated ? add_evaluated(site, source) : add_modelled(site, source);
+    for (std::size_t i = 0; i < site.output_count(); ++i) {
+      if (source.outputs[i].valid()) declarations_.reconcile(source.output_names[i], site.findings()[i].type, false);
+    }
+  } else {
+    add_opaque(site, source, reader != nullptr && reader->can_merge);
+  }
+  for (std::size_t i = 0; is_understood && i < site.output_count(); ++i) {
+    std::optional<Contents>& contents = site.findings()[i].contents;
+    const ValueId value = source.outputs[i];
+    if (contents && value.valid() && !graph[value].data) workspace_.contents.emplace(value, std::move(*contents));
+  }
+  for (std::size_t added = first_added; added < graph.node_count(); ++added) {
+    graph.edit(ir::NodeId(added)).name = node.name();
+    graph.edit(ir::NodeId(added)).kept = kept && !is_evaluated;
+  }
+}
+
+}  // namespace tautomer::onnx

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <string>
+
+#include "origin.hpp"
+#include "read/declarations.hpp"
+#include "read/site.hpp"
+
+namespace tautomer::onnx {
+
+/// Turns nodes of the model into values of the graph.
+class NodeImporter {
+ public:
+  NodeImporter(Workspace& workspace, Origin& origin, Declarations& declarations);
+
+  /// `source` has its node, inputs and captures; this fills in the rest. `kept` marks what is added.
+  /// Throws an `Error` without a file if the node cannot run.
+  void add(Source& source, bool kept);
+  /// Whether the node is the standard operator of that name.
+  bool is(const pb::NodeProto& node, std::string_view op) const { return key_of(node) == op; }
+
+ private:
+  std::string key_of(const pb::NodeProto& node) const;
+  bool is_read(std::string_view name) const;
+  bool is_shape_arithmetic(Site& site, const Source& source) const;
+  bool is_modelled(Site& site, const Source& source) const;
+  void add_evaluated(Site& site, Source& source);
+  void add_modelled(Site& site, Source& source);
+  void add_opaque(Site& site, Source& source, bool can_merge);
+
+  Workspace& workspace_;
+  Origin& origin_;
+  Declarations& declarations_;
+  /// The model's own functions, which may have the names of known operators.
+  boost::unordered_flat_set<std::string> functions_;
+};
+
+}  // namespace tautomer::onnx

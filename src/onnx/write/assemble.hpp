@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "file/document.hpp"
+#include "write/draft.hpp"
+
+namespace tautomer::onnx {
+
+/// The opset of a model that is made from nothing: the first that has every operator of the graph.
+inline constexpr std::int64_t fresh_opset = 20;
+
+/// The serialized model of a finished draft, with tokens in place of its tensors' bytes. They index `payloads`, which
+/// starts as those of the model read and gains views into the draft.
+std::string assemble(const Draft& draft, const Origin& origin, std::vector<Payload>& payloads);
+
+}  // namespace tautomer::onnx

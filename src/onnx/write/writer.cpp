@@ -1,0 +1,169 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "file/splice.hpp"
+#include "tautomer/onnx/model.hpp"
+#include "tautomer/support/error.hpp"
+#include "write/assemble.hpp"
+#include "write/kernels.hpp"
+
+namespace tautomer::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// How much is written at once, and so how much of a weight is in memory.
+constexpr std::size_t block_bytes = std::size_t{4} << 20U;
+/// Run-times map a large tensor in place if it starts on a page.
+constexpr std::uint64_t page_bytes = 4096;
+constexpr std::uint64_t cache_line_bytes = 64;
+
+/// The contents of the files to be written.
+struct Layout {
+  /// The new weights lie in it.
+  Draft draft;
+  std::vector<Payload> payloads;
+  Rope model;
+  Rope side;
+  /// Empty if there is none.
+  std::string side_file;
+};
+
+void move_to_side_file(const TensorParts& parts, std::size_t payload, Layout& layout, Rope& rope) {
+  const std::uint64_t size = layout.payloads[payload].bytes.size();
+  const std::uint64_t alignment = size >= page_bytes * cache_line_bytes ? page_bytes : cache_line_bytes;
+  layout.side.append(std::string((alignment - layout.side.size() % alignment) % alignment, '\0'));
+  pb::TensorProto tensor;
+  tensor.ParseFromString(parts.before + parts.after);
+  tensor.clear_external_data();
+  tensor.set_data_location(pb::TensorProto::EXTERNAL);
+  for (const auto& [key, value] :
+       {std::pair("location", fs::path(layout.side_file).filename().string()),
+        std::pair("offset", std::to_string(layout.side.size())), std::pair("length", std::to_string(size))}) {
+    pb::StringStringEntryProto& entry = *tensor.add_external_data();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+  layout.side.append_gap(payload, size);
+  rope.append(tensor.SerializeAsString());
+}
+
+template <class Predicate>
+void place_tensors(const std::string& model, Layout& layout, const Predicate& goes_aside) {
+  layout.side = {};
+  layout.model = rewrite_tensors(model, [&](const TensorParts& parts, Rope& rope) {
+    if (!parts.has_raw_data) return rope.append(parts.before);
+    const std::size_t index = payload_index(parts.raw_data);
+    const Payload& payload = layout.payloads[index];
+    if (!payload.bytes.empty() && goes_aside(payload)) return move_to_side_file(parts, index, layout, rope);
+    rope.append(parts.before);
+    rope.append_header(raw_data_field, payload.bytes.size());
+    rope.append_gap(index, payload.bytes.size());
+    rope.append(parts.after);
+  });
+}
+
+/// A model with side files cannot be replaced in one step, and other models may share those.
+void refuse_overwriting_input(const Layout& layout, const Document& input, const std::string& path) {
+  for (const std::string& output : {path, layout.side_file}) {
+    const auto is_output = [&](const std::string& file) { return !output.empty() && same_file(output, file); };
+    const bool is_one_file = input.side_files.empty() && layout.side_file.empty();
+    if (std::ranges::any_of(input.side_files, is_output) || (!is_one_file && is_output(input.name))) {
+      throw Error(fmt::format("writing {} would overwrite a file of the input; choose another name", quote(output)));
+    }
+  }
+}
+
+Layout lay_out(const ir::Graph& graph, const Origin& origin, const std::string& path) try {
+  Layout layout{draft_graph(graph, origin)};
+  finish(layout.draft, origin);
+  if (origin.document != nullptr) layout.payloads = origin.document->payloads;
+  const std::string model = assemble(layout.draft, origin, layout.payloads);
+
+  std::error_code missing;
+  const bool is_stream = path == "-" || fs::is_other(fs::status(path, missing));
+  const bool had_side_files = origin.document != nullptr && !origin.document->side_files.empty();
+  layout.side_file = path + ".data";
+  place_tensors(model, layout,
+                [&](const Payload& payload) { return had_side_files && !is_stream && payload.in_side_file; });
+  if (layout.model.size() > max_model_bytes) {
+    if (is_stream) throw Error("a model over 2 GB needs a side file, and so cannot be written to a stream");
+    place_tensors(model, layout, [](const Payload& payload) { return payload.bytes.size() >= least_side_file_bytes; });
+  }
+  if (layout.model.size() > max_model_bytes) throw Error("over 2 GB of the model cannot go into a side file");
+  if (layout.side.size() == 0) layout.side_file.clear();
+  if (origin.document != nullptr) refuse_overwriting_input(layout, *origin.document, path);
+  return layout;
+} catch (const Error& error) {
+  throw Error(path, error.what());
+}
+
+void stream(const Rope& rope, const std::vector<Payload>& payloads, AtomicFile& file) {
+  constexpr std::size_t worth_a_call = std::size_t{64} << 10U;
+  std::string buffer;
+  const auto flush = [&] {
+    file.write(buffer);
+    buffer.clear();
+  };
+  const auto put = [&](const Payload& payload) {
+    if (buffer.size() >= block_bytes || payload.bytes.size() >= worth_a_call) flush();
+    for (std::size_t done = 0; done < payload.bytes.size(); done += block_bytes) {
+      const std::string_view block = payload.bytes.substr(done, block_bytes);
+      if (payload.bytes.size() >= worth_a_call) {
+        file.write(block);
+      } else {
+        buffer += block;
+      }
+      if (payload.file != nullptr && block.size() >= page_bytes) payload.file->release(block);
+    }
+  };
+  const std::string_view text = rope.text();
+  std::size_t done = 0;
+  for (const Rope::Gap& gap : rope.gaps()) {
+    put({text.substr(done, gap.offset - done)});
+    put(payloads[gap.payload]);
+    done = gap.offset;
+  }
+  put({text.substr(done)});
+  flush();
+}
+
+Written summary(const Layout& layout) {
+  return {layout.model.size() + layout.side.size(), layout.draft.nodes.size(), layout.draft.changed, layout.side_file};
+}
+
+const Origin& or_fresh(const std::shared_ptr<const Origin>& origin) {
+  static const Origin fresh{nullptr, fresh_opset};
+  return origin != nullptr ? *origin : fresh;
+}
+
+}  // namespace
+
+bool Writer::can_write(const ir::Operation& operation, std::span<const ir::Type> operands) const {
+  const Origin& origin = or_fresh(origin_);
+  return support_of({operation, operands, origin.opset, origin.ranges}) == Support::full;
+}
+
+Written Writer::measure(const ir::Graph& graph, const std::string& path) const {
+  return summary(lay_out(graph, or_fresh(origin_), path));
+}
+
+Written Writer::write(const ir::Graph& graph, const std::string& path) const {
+  const Layout layout = lay_out(graph, or_fresh(origin_), path);
+  AtomicFile model(path);
+  stream(layout.model, layout.payloads, model);
+  if (!layout.side_file.empty()) {
+    AtomicFile side(layout.side_file);
+    stream(layout.side, layout.payloads, side);
+    // Two files cannot be replaced at once. Better no model for a moment than an earlier one with these weights.
+    std::error_code missing;
+    if (fs::exists(layout.side_file, missing)) fs::remove(fs::canonical(path, missing), missing);
+    side.commit();
+  }
+  model.commit();
+  return summary(layout);
+}
+
+}  // namespace tautomer::onnx

@@ -1,0 +1,109 @@
+// Reads ONNX models and writes them back, for the tests that judge the results with ONNX Runtime.
+//
+// Each line of standard input is a request of words between tabs: MODE IN OUT [FLAG...]. Each gets a line of JSON.
+// `copy` writes the graph as it is, `renew` first replaces every node that can be written by an equal new one, and
+// `text` reads a text graph. The flags are `freeze`, `bind:NAME=INTEGER` and `from:NAME=LOWEST_SIZE`.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+#include <ranges>
+#include <string>
+#include <vector>
+
+#include "tautomer/ir/graph_text.hpp"
+#include "tautomer/onnx/model.hpp"
+#include "tautomer/support/error.hpp"
+#include "tautomer/support/file.hpp"
+
+namespace {
+
+using namespace tautomer;
+
+std::string json_text(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    const bool is_plain = c != '"' && c != '\\' && c >= ' ';
+    result += is_plain ? std::string(1, c) : fmt::format("\\u{:04x}", static_cast<unsigned char>(c));
+  }
+  return result + '"';
+}
+
+void append_item(std::string& list, const std::string& item) { list += (list.empty() ? "" : ",") + item; }
+
+/// For each named value, its operator, element type and sizes.
+std::string describe_values(const ir::Graph& graph) {
+  std::string values;
+  for (std::size_t i = 0; i < graph.value_count(); ++i) {
+    const ir::Value& value = graph[ir::ValueId(i)];
+    if (value.name.empty()) continue;
+    std::string sizes;
+    for (const ir::Size& size : value.type.shape) append_item(sizes, json_text(to_string(size)));
+    const ir::Node* node = value.kind == ir::ValueKind::result ? &graph[value.producer] : nullptr;
+    const std::string op = node != nullptr ? node->operation.name() : value.data ? "constant" : "input";
+    append_item(values, fmt::format(R"({}:{{"op":"{}","kept":{},"element":"{}","shape":{}}})", json_text(value.name),
+                                    op, node != nullptr && node->kept, to_string(value.type.element),
+                                    value.type.ranked ? "[" + sizes + "]" : "null"));
+  }
+  return "{" + values + "}";
+}
+
+void renew(ir::Graph& graph, const onnx::Writer& writer) {
+  std::vector<ir::Replacement> replacements;
+  for (const ir::NodeId id : graph.live_nodes()) {
+    const ir::Node node = graph[id];
+    if (node.operation.is_opaque() || !writer.can_write(node.operation, graph.types(node.operands))) continue;
+    replacements.push_back({node.results.front(), graph.add(node.operation, node.operands)});
+  }
+  for (std::size_t i = 0, count = graph.value_count(); i < count; ++i) {
+    const ir::ValueId id(i);
+    if (const auto data = graph[id].data) replacements.push_back({id, graph.add_constant({}, *data)});
+  }
+  graph.replace(replacements);
+}
+
+onnx::ImportOptions options_of(const onnx::Model& model, std::span<const std::string> flags) {
+  onnx::ImportOptions options;
+  for (const std::string& flag : flags) {
+    options.freeze |= flag == "freeze";
+    const std::size_t equals = flag.find('=');
+    if (equals == std::string::npos) continue;
+    const std::string name = flag.substr(5, equals - 5);
+    const std::int64_t number = std::stoll(flag.substr(equals + 1));
+    if (flag.starts_with("from:")) {
+      options.ranges.declared[name] = {number};
+    } else {
+      const ir::Type& type = std::ranges::find(model.inputs(), name, &onnx::Input::name)->type;
+      const std::vector values{static_cast<double>(number)};
+      options.bindings.emplace(name, ir::Tensor::of_reals(type.element, ir::Extents(type.rank(), 1), values));
+    }
+  }
+  return options;
+}
+
+onnx::Imported read(const std::vector<std::string>& words) {
+  if (words[0] == "text") return {ir::parse_graph(read_text(words[1]), words[1]), {}};
+  const onnx::Model model = onnx::Model::read(words[1]);
+  return onnx::import_graph(model, options_of(model, std::span(words).subspan(3)));
+}
+
+std::string answer(const std::vector<std::string>& words) try {
+  auto [graph, writer] = read(words);
+  const std::string values = describe_values(graph);
+  if (words[0] == "renew") renew(graph, writer);
+  const onnx::Written written = writer.write(graph, words[2]);
+  return fmt::format(R"({{"changed":{},"nodes":{},"bytes":{},"values":{}}})", written.changed, written.nodes,
+                     written.bytes, values);
+} catch (const Error& error) {
+  return fmt::format(R"({{"error":{}}})", json_text(error.what()));
+}
+
+}  // namespace
+
+int main() {
+  for (std::string line; std::getline(std::cin, line);) {
+    std::vector<std::string> words;
+    for (const auto word : std::views::split(line, '\t')) words.emplace_back(word.begin(), word.end());
+    std::cout << answer(words) << std::endl;
+  }
+}

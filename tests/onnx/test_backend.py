@@ -1,0 +1,74 @@
+"""The models that the onnx package ships for testing back ends: every operator, element type and opset.
+
+They take minutes, so by default only every so many run. EVERY=1 runs them all.
+"""
+
+import os
+import unittest
+from pathlib import Path
+
+from harness import RoundTripCase, numpy_helper, onnx, run_everything
+
+RANDOM = ("bernoulli", "training_dropout")
+
+
+def with_inputs_frozen(proto, feeds):
+    result = onnx.ModelProto()
+    result.CopyFrom(proto)
+    result.ir_version = max(result.ir_version, 4)
+    result.graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in feeds.items())
+    del result.graph.input[:]
+    return result
+
+
+def with_only_data_open(proto, feeds):
+    """The first input has named sizes, and the others, which often are shapes or axes, are frozen."""
+    first, *others = feeds
+    result = with_inputs_frozen(proto, {name: feeds[name] for name in others})
+    result.graph.input.extend(value for value in proto.graph.input if value.name == first)
+    for axis, size in enumerate(result.graph.input[0].type.tensor_type.shape.dim):
+        size.dim_param = f"n{axis}"
+    for output in result.graph.output:
+        for size in output.type.tensor_type.shape.dim:
+            size.Clear()
+    return result
+
+
+def variants(path):
+    proto = onnx.load(path)
+    stored = {tensor.name for tensor in proto.graph.initializer}
+    inputs = [value for value in proto.graph.input if value.name not in stored]
+    if not all(value.type.HasField("tensor_type") for value in inputs):
+        return
+    files = (path.parent / f"test_data_set_0/input_{i}.pb" for i in range(len(inputs)))
+    feeds = {value.name: numpy_helper.to_array(onnx.load_tensor(f)) for value, f in zip(inputs, files, strict=True)}
+    yield "as it is", proto, feeds
+    yield "frozen", with_inputs_frozen(proto, feeds), {}
+    if feeds:
+        yield "open", with_only_data_open(proto, feeds), feeds
+
+
+def runs(proto, feeds):
+    try:
+        onnx.checker.check_model(proto, full_check=True)
+        run_everything(proto, feeds)
+    except Exception:  # ONNX Runtime's exceptions share no narrower base.
+        return False
+    return True
+
+
+class Backend(RoundTripCase):
+    def test_models_keep_their_meaning_and_have_the_inferred_types(self):
+        paths = sorted((Path(onnx.__file__).parent / "backend/test/data").glob("*/*/model.onnx"))
+        checked = 0
+        for path in paths[:: int(os.environ.get("EVERY", "7"))]:
+            for label, proto, feeds in () if any(word in path.parent.name for word in RANDOM) else variants(path):
+                if runs(proto, feeds):
+                    checked += 1
+                    with self.subTest(f"{path.parent.name}, {label}"):
+                        self.check(proto, feeds)
+        self.assertGreater(checked, 100)
+
+
+if __name__ == "__main__":
+    unittest.main()
