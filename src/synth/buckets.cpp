@@ -1,0 +1,254 @@
+#include "buckets.hpp"
+
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <limits>
+
+#include "parallel.hpp"
+#include "tautomer/support/random.hpp"
+
+namespace tautomer::synth {
+namespace {
+
+/// Stands for the bucket's class of smaller terms, as a member and as its group.
+constexpr std::uint32_t home_member = std::numeric_limits<std::uint32_t>::max();
+constexpr std::size_t task_size = 1024;
+
+using Classes = boost::container::small_vector<ClassId, 16>;
+
+bool has(const Classes& classes, ClassId id) { return std::ranges::find(classes, id) != classes.end(); }
+
+void add_subterms(const Bank& bank, const Node& node, Classes& subterms) {
+  for (const ClassId child : node.children()) {
+    if (bank[child].level == 0 || has(subterms, child)) continue;
+    subterms.push_back(child);
+    add_subterms(bank, bank[child].best, subterms);
+  }
+}
+
+/// One side of a conjecture, down to the subterms that the other side has too: those will become variables.
+struct Outline {
+  std::uint64_t operators = 0;
+  std::uint64_t constants = 0;
+  /// Grows with ranks and axes of size 1.
+  std::uint64_t axes = 0;
+  std::uint64_t heads = 0;
+  Classes leaves;
+
+  void add(const Bank& bank, const Node& node, const Classes& shared) {
+    if (!node.move.valid()) return add_leaf(bank, node.operands[0]);
+    const Move& move = bank.moves()[node.move];
+    const std::span<const GenericSize> shape = bank.moves().generic(move.result);
+    ++operators;
+    axes += shape.size() + 2 * static_cast<std::size_t>(std::ranges::count(shape, 1));
+    heads += mix(move.head);
+    for (const ClassId child : node.children()) {
+      if (has(shared, child)) {
+        add_leaf(bank, child);
+      } else {
+        add(bank, bank[child].best, shared);
+      }
+    }
+  }
+
+  void add_leaf(const Bank& bank, ClassId id) {
+    if (!bank[id].has_variable) {
+      ++constants;
+    } else if (!has(leaves, id)) {
+      leaves.push_back(id);
+    }
+  }
+};
+
+Conjecture rate(const Bank& bank, const Node& left, const Node& right) {
+  std::array<Classes, 2> subterms;
+  add_subterms(bank, left, subterms[0]);
+  add_subterms(bank, right, subterms[1]);
+  Outline a;
+  Outline b;
+  a.add(bank, left, subterms[1]);
+  b.add(bank, right, subterms[0]);
+  const std::array<std::uint64_t, 6> criteria = {
+      a.operators + b.operators, subterms[0].size() + subterms[1].size(),
+      a.constants + b.constants, a.leaves == b.leaves ? 0U : 1U,
+      a.axes + b.axes,           std::uint64_t{255} - a.leaves.size() - b.leaves.size()};
+  std::uint64_t priority = 0;
+  for (const std::uint64_t criterion : criteria) priority = priority << 8U | std::min<std::uint64_t>(criterion, 255);
+  return {.priority = priority << 16U, .family = a.heads + b.heads, .left = left, .right = right};
+}
+
+}  // namespace
+
+std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures) {
+  // A batch is judged against the same rules, so it should hold few conjectures that follow from each other.
+  constexpr std::size_t most_families = 128;
+  constexpr std::size_t taken_regardless = 16;
+  const auto size_of = [](const Conjecture& conjecture) { return conjecture.priority >> 56U; };
+  std::vector<Conjecture> batch;
+  boost::unordered_flat_set<std::uint64_t> families;
+  for (const Conjecture& conjecture : conjectures) {
+    if (families.size() == most_families || size_of(conjecture) != size_of(*conjectures.begin())) break;
+    if (families.insert(conjecture.family).second || batch.size() < taken_regardless) batch.push_back(conjecture);
+  }
+  return batch;
+}
+
+Buckets::Buckets(const Bank& bank, std::vector<Candidate> candidates, const Sieve& sieve)
+    : bank_(bank), candidates_(std::move(candidates)), parents_(candidates_.size()) {
+  const std::size_t tasks = (candidates_.size() + task_size - 1) / task_size;
+  std::vector<std::vector<Bucket>> found(tasks);
+  std::vector<std::uint64_t> fresh(tasks);
+  parallel_for(tasks, [&](std::size_t task) {
+    // A task owns the buckets that start within it.
+    for (std::size_t first = task * task_size; first < std::min((task + 1) * task_size, parents_.size()); ++first) {
+      const std::uint64_t fingerprint = candidates_[first].fingerprint;
+      if (first != 0 && candidates_[first - 1].fingerprint == fingerprint) continue;
+      Bucket bucket{.first = first, .home = bank.with_fingerprint(fingerprint)};
+      for (std::size_t at = first; at < parents_.size() && candidates_[at].fingerprint == fingerprint; ++at) {
+        parents_[at] = bucket.size++;
+      }
+      if (!bucket.home.valid()) ++fresh[task];
+      if (!bucket.home.valid() && bucket.size == 1) continue;
+      sift(bucket, sieve);
+      bucket.conjecture = propose(bucket);
+      if (bucket.conjecture) found[task].push_back(bucket);
+    }
+  });
+  for (std::size_t task = 0; task < tasks; ++task) {
+    new_fingerprints_ += fresh[task];
+    for (const Bucket& bucket : std::exchange(found[task], {})) {
+      open_.push_back(bucket);
+      conjectures_.insert(*bucket.conjecture);
+    }
+  }
+}
+
+void Buckets::apply(const Sieve& sieve) {
+  constexpr std::size_t buckets_per_task = 64;
+  std::erase_if(open_, [](const Bucket& bucket) { return !bucket.conjecture; });
+  std::vector<std::vector<std::pair<std::size_t, std::optional<Conjecture>>>> changes(
+      (open_.size() + buckets_per_task - 1) / buckets_per_task);
+  parallel_for(changes.size(), [&](std::size_t task) {
+    for (std::size_t at = task * buckets_per_task; at < std::min((task + 1) * buckets_per_task, open_.size()); ++at) {
+      if (sift(open_[at], sieve)) changes[task].emplace_back(at, propose(open_[at]));
+    }
+  });
+  for (const auto& part : changes) {
+    for (const auto& [at, conjecture] : part) replace_conjecture(open_[at], conjecture);
+  }
+}
+
+void Buckets::settle(const Conjecture& conjecture, bool holds) {
+  const auto fingerprint_of = [&](const Bucket& bucket) { return candidates_[bucket.first].fingerprint; };
+  const auto bucket = std::ranges::lower_bound(open_, conjecture.fingerprint, {}, fingerprint_of);
+  if (bucket == open_.end() || fingerprint_of(*bucket) != conjecture.fingerprint) return;
+  if (holds) {
+    join(*bucket, conjecture.left_member, conjecture.right_member);
+  } else {
+    const std::uint32_t group = group_of(*bucket, conjecture.left_member);
+    for (std::uint32_t member = 0; member < bucket->size; ++member) {
+      if (group_of(*bucket, member) == group) ++candidates_[bucket->first + member].split;
+    }
+  }
+  replace_conjecture(*bucket, propose(*bucket));
+}
+
+void Buckets::replace_conjecture(Bucket& bucket, const std::optional<Conjecture>& conjecture) {
+  conjectures_.erase(*bucket.conjecture);
+  bucket.conjecture = conjecture;
+  if (conjecture) conjectures_.insert(*conjecture);
+}
+
+std::uint32_t Buckets::group_of(const Bucket& bucket, std::uint32_t member) {
+  std::uint32_t group = member;
+  while (group != home_member && parents_[bucket.first + group] != group) group = parents_[bucket.first + group];
+  while (member != group) member = std::exchange(parents_[bucket.first + member], group);
+  return group;
+}
+
+bool Buckets::join(const Bucket& bucket, std::uint32_t a, std::uint32_t b) {
+  const auto split = [&](std::uint32_t group) {
+    return group == home_member ? 0 : candidates_[bucket.first + group].split;
+  };
+  a = group_of(bucket, a);
+  b = group_of(bucket, b);
+  if (a == b || split(a) != split(b)) return false;
+  if (b == home_member || (a != home_member && b < a)) std::swap(a, b);
+  parents_[bucket.first + b] = a;
+  return true;
+}
+
+bool Buckets::sift(const Bucket& bucket, const Sieve& sieve) {
+  // Members meet at each other, at the home class, or at a third term that both can be rewritten to.
+  std::vector<std::pair<TermKey, std::uint32_t>> meetings;
+  std::vector<TermKey> neighbours;
+  for (std::uint32_t member = 0; member < bucket.size; ++member) {
+    neighbours.clear();
+    sieve.add_neighbours(candidates_[bucket.first + member].node, neighbours);
+    for (const TermKey key : neighbours) meetings.emplace_back(key, member);
+  }
+  if (meetings.empty()) return false;
+  if (bucket.home.valid()) meetings.emplace_back(key_of(bucket.home), home_member);
+  for (std::uint32_t member = 0; member < bucket.size; ++member) {
+    meetings.emplace_back(key_of(candidates_[bucket.first + member].node), member);
+  }
+  std::ranges::sort(meetings);
+  bool changed = false;
+  for (std::size_t at = 1; at < meetings.size(); ++at) {
+    if (meetings[at - 1].first == meetings[at].first)
+      changed |= join(bucket, meetings[at - 1].second, meetings[at].second);
+  }
+  return changed;
+}
+
+/// The cheapest few terms of the first few groups, the home group first.
+std::vector<Buckets::Term> Buckets::sample_terms(const Bucket& bucket, std::uint32_t split) {
+  constexpr std::ptrdiff_t most_per_group = 6;
+  constexpr std::size_t most_groups = 5;
+  std::vector<Term> terms;
+  std::size_t groups = 0;
+  const auto offer = [&](const Term& term) {
+    const std::ptrdiff_t taken = std::ranges::count(terms, term.group, &Term::group);
+    if (taken == most_per_group || (taken == 0 && groups == most_groups)) return;
+    groups += taken == 0 ? 1 : 0;
+    terms.push_back(term);
+  };
+  if (bucket.home.valid() && split == 0) {
+    const Bank::Class& home = bank_[bucket.home];
+    offer({home.best, home_member, home_member});
+    for (const Node& node : home.smallest) {
+      if (node != home.best) offer({node, home_member, home_member});
+    }
+  }
+  for (std::uint32_t member = 0; member < bucket.size; ++member) {
+    const Candidate& candidate = candidates_[bucket.first + member];
+    const std::uint32_t group = group_of(bucket, member);
+    if (candidate.split == split && group != home_member) offer({candidate.node, member, group});
+  }
+  return terms;
+}
+
+std::optional<Conjecture> Buckets::propose(const Bucket& bucket) {
+  const std::span<const Candidate> members = std::span(candidates_).subspan(bucket.first, bucket.size);
+  const std::uint32_t last_split = std::ranges::max(members, {}, &Candidate::split).split;
+  std::optional<Conjecture> best;
+  for (std::uint32_t split = 0; split <= last_split && !best; ++split) {
+    const std::vector<Term> terms = sample_terms(bucket, split);
+    for (const Term& left : terms) {
+      for (const Term& right : terms) {
+        // The right side is the one that stays if they are split.
+        if (left.group == home_member || (right.group != home_member && right.group >= left.group)) continue;
+        Conjecture conjecture = rate(bank_, left.node, right.node);
+        if (best && best->priority <= conjecture.priority) continue;
+        conjecture.fingerprint = members[0].fingerprint;
+        conjecture.left_member = left.member;
+        conjecture.right_member = right.member;
+        best = conjecture;
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace tautomer::synth

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "bank.hpp"
+#include "sieve.hpp"
+
+namespace tautomer::synth {
+
+/// Two terms of one fingerprint that no known rule connects.
+struct Conjecture {
+  /// Lower is smaller and more general. The top byte counts the operators outside the subterms that the sides share.
+  std::uint64_t priority = 0;
+  std::uint64_t fingerprint = 0;
+  /// Conjectures that would probably give the same rule share it.
+  std::uint64_t family = 0;
+  Node left;
+  Node right;
+  /// Their places among the candidates of the fingerprint.
+  std::uint32_t left_member = 0;
+  std::uint32_t right_member = 0;
+
+  friend auto operator<=>(const Conjecture&, const Conjecture&) = default;
+};
+
+/// The conjectures to judge together, out of an ordered set. Choosing from the union of several sets' choices gives
+/// the same as choosing from their union, so the result does not depend on the number of ranks.
+std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures);
+
+/// One rank's candidates of one level, in buckets by fingerprint. Within a bucket, the candidates that are known to
+/// follow from each other form a group. A bucket is open until one group is left.
+class Buckets {
+ public:
+  /// `candidates` are ordered as `enumerate_level` returns them. `sieve` holds the rules so far.
+  Buckets(const Bank& bank, std::vector<Candidate> candidates, const Sieve& sieve);
+
+  std::uint64_t new_fingerprints() const { return new_fingerprints_; }
+  /// The best conjecture of each open bucket.
+  const std::set<Conjecture>& conjectures() const { return conjectures_; }
+
+  /// Joins the groups that the rules of `sieve` connect.
+  void apply(const Sieve& sieve);
+  /// Joins the two groups of a conjecture that holds, and splits one off if it does not. Ignores other ranks'.
+  void settle(const Conjecture& conjecture, bool holds);
+
+  std::vector<Candidate> take_candidates() { return std::move(candidates_); }
+
+ private:
+  struct Bucket {
+    std::size_t first = 0;
+    std::uint32_t size = 0;
+    /// The class of smaller terms that has this fingerprint, if any.
+    ClassId home;
+    std::optional<Conjecture> conjecture;
+  };
+
+  /// A member of a group, or for the group of `home` one of its smallest terms.
+  struct Term {
+    Node node;
+    std::uint32_t member;
+    std::uint32_t group;
+  };
+
+  std::uint32_t group_of(const Bucket& bucket, std::uint32_t member);
+  bool join(const Bucket& bucket, std::uint32_t a, std::uint32_t b);
+  bool sift(const Bucket& bucket, const Sieve& sieve);
+  std::vector<Term> sample_terms(const Bucket& bucket, std::uint32_t split);
+  std::optional<Conjecture> propose(const Bucket& bucket);
+  void replace_conjecture(Bucket& bucket, const std::optional<Conjecture>& conjecture);
+
+  const Bank& bank_;
+  std::vector<Candidate> candidates_;
+  /// A union-find within each bucket.
+  std::vector<std::uint32_t> parents_;
+  /// In the order of their fingerprints.
+  std::vector<Bucket> open_;
+  std::set<Conjecture> conjectures_;
+  std::uint64_t new_fingerprints_ = 0;
+};
+
+}  // namespace tautomer::synth

@@ -1,0 +1,34 @@
+#include "judge.hpp"
+
+#include "generalize.hpp"
+#include "naming.hpp"
+#include "tautomer/prove/prove.hpp"
+
+namespace tautomer::synth {
+
+Judgement judge(const Identity& conjecture, const KnownRules& known, const Workload& workload) {
+  using Outcome = Judgement::Outcome;
+  constexpr std::size_t confirming_trials = 8;
+  const Identity identity = tidied(conjecture);
+  if (!is_applicable(identity)) {
+    return {holds_on_samples(conjecture, confirming_trials) ? Outcome::abandoned : Outcome::refuted};
+  }
+  if (known.derive(identity, workload.depth)) return {Outcome::redundant};
+  if (!holds_on_samples(identity, confirming_trials)) return {Outcome::refuted};
+
+  const Identity general = generalize(identity, workload.max_ops);
+  Judgement judgement{Outcome::novel};
+  for (const Identity& wide : widen(general)) judgement.rules.push_back(make_rule(wide, rewrite::Proof::all_sizes));
+  if (!judgement.rules.empty()) return judgement;
+
+  const prove::Verdict verdict = prove::prove(general, {.use_solver = false});
+  if (verdict.outcome == prove::Outcome::proved) return {Outcome::novel, {make_rule(general, *verdict.proof)}};
+  if (verdict.outcome == prove::Outcome::undecided) return {Outcome::abandoned};
+  // The samples may have let a generalization go too far.
+  if (general != identity && prove::holds_for_all_sizes(identity)) {
+    return {Outcome::novel, {make_rule(identity, rewrite::Proof::all_sizes)}};
+  }
+  return {Outcome::refuted};
+}
+
+}  // namespace tautomer::synth

@@ -1,0 +1,124 @@
+#include "redundancy.hpp"
+
+#include <oneapi/tbb/enumerable_thread_specific.h>
+
+#include <algorithm>
+#include <set>
+
+#include "identities.hpp"
+#include "meeting.hpp"
+#include "parallel.hpp"
+
+namespace tautomer::synth {
+
+struct KnownRules::State {
+  rewrite::RuleSet rules;
+  std::vector<std::shared_ptr<const rewrite::PreparedRule>> prepared;
+  std::vector<std::size_t> depths;
+  std::set<std::string> names;
+  rewrite::TensorRules compiled{rules};
+  mutable tbb::enumerable_thread_specific<rewrite::Vocabulary> vocabularies{ir::Ranges{.default_low = 1}};
+
+  bool derive(const rewrite::Instance& instance, std::size_t depth, const std::vector<bool>& left_out) const {
+    constexpr std::size_t nodes_per_round = 1000;
+    Meeting meeting(instance, vocabularies.local(), false);
+    meeting.run(
+        compiled,
+        {.limits = {.iterations = depth, .nodes = nodes_per_round * depth, .matches = 20 * nodes_per_round * depth},
+         .scheduler = egraph::Scheduler::simple},
+        left_out);
+    return meeting.has_met();
+  }
+
+  /// Whether the rules that are not left out derive this one, at each number of leading axes that tells them apart.
+  bool is_redundant(std::size_t rule, std::vector<bool> left_out) const {
+    const Identity& identity = rules[rule].identity;
+    left_out[rule] = true;
+    if (!has_star(identity)) return derive(instance_at(identity, 0), depths[rule], left_out);
+    return std::ranges::all_of(std::array<std::size_t, 2>{2, 0}, [&](std::size_t star_rank) {
+      return derive(instance_at(identity, star_rank), depths[rule], left_out);
+    });
+  }
+
+  void drop(const std::vector<bool>& dropped) {
+    const auto keep_rest = [&](auto& list) {
+      std::remove_reference_t<decltype(list)> kept;
+      for (std::size_t rule = 0; rule < list.size(); ++rule) {
+        if (!dropped[rule]) kept.push_back(std::move(list[rule]));
+      }
+      list = std::move(kept);
+    };
+    for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+      if (dropped[rule]) names.erase(rules[rule].name);
+    }
+    keep_rest(rules);
+    keep_rest(prepared);
+    keep_rest(depths);
+    compiled = rewrite::TensorRules(prepared);
+  }
+};
+
+KnownRules::KnownRules() : state_(std::make_unique<State>()) {}
+KnownRules::~KnownRules() = default;
+
+std::span<const rewrite::Rule> KnownRules::rules() const { return state_->rules; }
+
+void KnownRules::add(std::span<const rewrite::Rule> rules, std::size_t depth) {
+  State& state = *state_;
+  const std::size_t first = state.rules.size();
+  for (const rewrite::Rule& rule : rules) {
+    if (state.names.insert(rule.name).second) state.rules.push_back(rule);
+  }
+  if (state.rules.size() == first) return;
+  state.depths.resize(state.rules.size(), depth);
+  state.prepared.resize(state.rules.size());
+  parallel_for(state.rules.size() - first, [&](std::size_t index) {
+    state.prepared[first + index] = rewrite::prepare(state.rules[first + index].identity);
+  });
+  state.compiled = rewrite::TensorRules(state.prepared);
+}
+
+bool KnownRules::derive(const Identity& identity, std::size_t depth) const {
+  return state_->derive(instance_at(identity, 0), depth, {});
+}
+
+void KnownRules::minimize(std::size_t first, const std::function<bool()>& proceed) {
+  constexpr std::size_t wave_size = 64;
+  State& state = *state_;
+  std::vector<bool> dropped(state.rules.size());
+  for (std::size_t end = state.rules.size(); end > first && proceed();) {
+    // Each rule of a wave is tried against all that remain, which clears most rules for good.
+    const std::size_t start = end - std::min(wave_size, end - first);
+    std::vector<char> suspect(end - start);
+    parallel_for(suspect.size(),
+                 [&](std::size_t index) { suspect[index] = state.is_redundant(start + index, dropped); });
+    std::vector<std::size_t> suspects;
+    for (std::size_t rule = end; rule-- > start;) {
+      if (suspect[rule - start] != 0) suspects.push_back(rule);
+    }
+    // Suspects may derive each other. Each is tried without those before it, and is kept only if they did all go.
+    while (!suspects.empty()) {
+      constexpr std::size_t most_at_once = 8;
+      std::vector<char> redundant(std::min(most_at_once, suspects.size()));
+      parallel_for(redundant.size(), [&](std::size_t index) {
+        std::vector<bool> left_out = dropped;
+        for (std::size_t earlier = 0; earlier < index; ++earlier) left_out[suspects[earlier]] = true;
+        redundant[index] = state.is_redundant(suspects[index], std::move(left_out));
+      });
+      std::vector<std::size_t> undecided;
+      bool kept_one = false;
+      for (std::size_t index = 0; index < suspects.size(); ++index) {
+        if (index < redundant.size() && redundant[index] != 0) {
+          dropped[suspects[index]] = true;
+        } else if (index >= redundant.size() || std::exchange(kept_one, true)) {
+          undecided.push_back(suspects[index]);
+        }
+      }
+      suspects = std::move(undecided);
+    }
+    end = start;
+  }
+  if (std::ranges::count(dropped, true) != 0) state.drop(dropped);
+}
+
+}  // namespace tautomer::synth

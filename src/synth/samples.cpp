@@ -1,0 +1,106 @@
+#include "samples.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <string_view>
+
+#include "tautomer/support/random.hpp"
+
+namespace tautomer::synth {
+namespace {
+
+std::uint32_t times(std::uint64_t a, std::uint64_t b) { return static_cast<std::uint32_t>(a * b % modulus); }
+
+std::uint32_t power(std::uint32_t base, std::uint32_t exponent) {
+  std::uint32_t result = 1;
+  for (; exponent != 0; exponent >>= 1U, base = times(base, base)) {
+    if ((exponent & 1U) != 0) result = times(result, base);
+  }
+  return result;
+}
+
+std::uint32_t residue_of(std::int64_t integer) {
+  constexpr std::int64_t signed_modulus = modulus;
+  return static_cast<std::uint32_t>((integer % signed_modulus + signed_modulus) % signed_modulus);
+}
+
+/// One lane of a tensor holds (centre + u) * 2^-shift, with u drawn from the multiples of `step` within `unit` of 0.
+struct Distribution {
+  static constexpr int unit_bits = 24;
+  static constexpr std::int64_t unit = std::int64_t{1} << unit_bits;
+
+  std::int64_t centre;
+  std::int64_t step;
+  int shift;
+};
+
+Distribution distribution_of(std::size_t lane, Random& random) {
+  constexpr std::int64_t unit = Distribution::unit;
+  constexpr std::int64_t one_sign = unit + unit / 16;
+  constexpr std::array<std::int64_t, 8> centres = {-one_sign, one_sign, -one_sign, one_sign, -unit / 2, unit / 2, 0, 0};
+  const int shift = Distribution::unit_bits + static_cast<int>(random.between(-3, 3));
+  if (lane < 2) return {centres[lane], 1, shift};
+  if (lane == 2) return {0, unit / 2, Distribution::unit_bits - 1};
+  return {centres[random.below(centres.size())], 1, shift};
+}
+
+}  // namespace
+
+std::uint32_t inverse(std::uint32_t residue) { return power(residue, modulus - 2); }
+
+Sample constant_sample(double value) {
+  std::array<char, 32> buffer{};
+  const char* end = std::to_chars(buffer.begin(), buffer.end(), std::abs(value), std::chars_format::scientific).ptr;
+  const std::string_view text(buffer.data(), end);
+  const std::size_t mark = std::min(text.find('e'), text.size());
+  int exponent = 0;
+  if (mark != text.size()) std::from_chars(&text[text[mark + 1] == '+' ? mark + 2 : mark + 1], end, exponent);
+  std::int64_t digits = text[0] - '0';
+  for (std::size_t place = 2; place < mark; ++place, --exponent) digits = digits * 10 + (text[place] - '0');
+
+  const std::uint32_t scale = power(exponent < 0 ? inverse(10) : 10, static_cast<std::uint32_t>(std::abs(exponent)));
+  Sample sample{};
+  sample.residue.fill(times(residue_of(value < 0 ? -digits : digits), scale));
+  sample.value.fill(value);
+  return sample;
+}
+
+Samples random_samples(std::size_t count, std::uint64_t seed) {
+  Random random(seed);
+  Samples samples(count);
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    const auto [centre, step, shift] = distribution_of(lane, random);
+    const std::int64_t reach = Distribution::unit / step;
+    const double scale = std::ldexp(1.0, -shift);
+    // 2^31 is 1, so 2^-shift is 2^(31 - shift).
+    const std::uint32_t scale_residue = 1U << static_cast<unsigned>(31 - shift);
+    for (Sample& sample : samples) {
+      const std::int64_t numerator = centre + step * random.between(-reach, reach);
+      sample.residue[lane] = times(residue_of(numerator), scale_residue);
+      sample.value[lane] = static_cast<double>(numerator) * scale;
+    }
+  }
+  return samples;
+}
+
+std::vector<std::string> size_names(const ir::Declarations& variables) {
+  std::vector<std::string> names;
+  for (const ir::Declaration& variable : variables) {
+    for (const ir::Size& size : variable.shape) ir::collect_names(size, names);
+  }
+  return names;
+}
+
+ir::SizeValues trial_sizes(std::span<const std::string> names, std::size_t trial) {
+  constexpr std::array<std::array<std::int64_t, 6>, 2> distinct = {{{2, 3, 4, 5, 6, 7}, {3, 4, 5, 2, 7, 6}}};
+  Random random(trial);
+  ir::SizeValues sizes;
+  for (std::size_t name = 0; name < names.size(); ++name) {
+    sizes[names[name]] =
+        trial < distinct.size() ? distinct[trial][name % distinct[trial].size()] : random.between(1, 3);
+  }
+  return sizes;
+}
+
+}  // namespace tautomer::synth

@@ -1,0 +1,311 @@
+#include "sieve.hpp"
+
+#include <algorithm>
+
+#include "identities.hpp"
+#include "tautomer/support/random.hpp"
+
+namespace tautomer::synth {
+namespace {
+
+/// Rules beyond these limits are left to the saturation.
+constexpr std::size_t max_parts = 32;
+constexpr std::size_t max_names = 16;
+
+/// A polynomial in numbered names.
+struct Polynomial {
+  struct Product {
+    std::int64_t coefficient;
+    std::vector<std::uint8_t> names;
+  };
+  std::vector<Product> products;
+};
+
+/// A value of a rule's instance: a variable, a constant or a call.
+struct Part {
+  std::size_t rank = 0;
+  /// Of a variable its shape, and of a call the attributes that are sizes.
+  std::vector<Polynomial> sizes;
+  ClassId constant;
+  std::uint64_t head = 0;
+  std::vector<std::uint32_t> operands;
+};
+
+Polynomial compile(const ir::Size& size, std::vector<std::string>& names) {
+  ir::collect_names(size, names);
+  Polynomial polynomial{{{size.constant_part(), {}}}};
+  for (const ir::Monomial& monomial : size.monomials()) {
+    polynomial.products.push_back({monomial.coefficient, {}});
+    for (const ir::Symbol& symbol : monomial.symbols) {
+      const auto name = std::ranges::find(names, symbol.name()) - names.begin();
+      polynomial.products.back().names.push_back(static_cast<std::uint8_t>(name));
+    }
+  }
+  return polynomial;
+}
+
+/// The parts that `root` needs, each before its operands.
+std::vector<std::uint32_t> parts_under(std::span<const Part> parts, std::uint32_t root) {
+  std::vector<bool> needed(parts.size());
+  needed[root] = true;
+  std::vector<std::uint32_t> order;
+  for (std::uint32_t part = root + 1; part-- > 0;) {
+    if (!needed[part]) continue;
+    order.push_back(part);
+    for (const std::uint32_t operand : parts[part].operands) needed[operand] = true;
+  }
+  return order;
+}
+
+/// The values of a rule's size names, found one equation at a time.
+class Solver {
+ public:
+  enum class Outcome : std::uint8_t { holds, fails, open };
+
+  /// Solves `polynomial == value` if it has one unknown, in the first power.
+  Outcome require(const Polynomial& polynomial, GenericSize value) {
+    const Linear linear = simplify(polynomial);
+    if (!linear.solvable) return Outcome::open;
+    if (linear.slope == 0) return linear.constant == value ? Outcome::holds : Outcome::fails;
+    const GenericSize rest = value - linear.constant;
+    if (rest % linear.slope != 0 || rest / linear.slope < 1) return Outcome::fails;
+    values_[linear.unknown] = rest / linear.slope;
+    return Outcome::holds;
+  }
+
+  std::optional<GenericSize> evaluate(const Polynomial& polynomial) const {
+    const Linear linear = simplify(polynomial);
+    return linear.solvable && linear.slope == 0 ? std::optional(linear.constant) : std::nullopt;
+  }
+
+ private:
+  struct Linear {
+    bool solvable = true;
+    GenericSize constant = 0;
+    GenericSize slope = 0;
+    std::size_t unknown = max_names;
+  };
+
+  Linear simplify(const Polynomial& polynomial) const {
+    Linear linear;
+    for (const auto& [coefficient, names] : polynomial.products) {
+      GenericSize product = coefficient;
+      bool has_unknown = false;
+      for (const std::uint8_t name : names) {
+        if (values_[name] != 0) {
+          if (__builtin_mul_overflow(product, values_[name], &product)) return {.solvable = false};
+        } else if (has_unknown || (linear.unknown != max_names && linear.unknown != name)) {
+          return {.solvable = false};
+        } else {
+          has_unknown = true;
+          linear.unknown = name;
+        }
+      }
+      GenericSize& total = has_unknown ? linear.slope : linear.constant;
+      if (__builtin_add_overflow(total, product, &total)) return {.solvable = false};
+    }
+    return linear;
+  }
+
+  /// 0 while unknown.
+  std::array<GenericSize, max_names> values_{};
+};
+
+std::uint64_t ranked(std::uint64_t head, std::size_t first_rank, std::size_t last_rank) {
+  return mix(head, first_rank * ir::max_rank + last_rank);
+}
+
+TermKey key_of(MoveId move, TermKey first, TermKey second) {
+  return mix(mix(move.index(), first), second) | (TermKey{1} << 63U);
+}
+
+}  // namespace
+
+TermKey key_of(ClassId id) { return id.index(); }
+TermKey key_of(const Node& node) { return key_of(node.move, key_of(node.operands[0]), key_of(node.operands[1])); }
+
+/// One direction of a rule, at one number of starred axes.
+struct Sieve::Pattern {
+  std::vector<Part> parts;
+  /// The side to match, each part before its operands; and the side to build, in the same order.
+  std::vector<std::uint32_t> source;
+  std::vector<std::uint32_t> target;
+  bool any_shapes = false;
+};
+
+/// Matches patterns at one node. Below the root it tries each smallest term of a class.
+class Sieve::Matcher {
+ public:
+  Matcher(const Bank& bank, const Node& root, std::vector<TermKey>& neighbours)
+      : bank_(bank), moves_(bank.moves()), root_(root), neighbours_(neighbours) {}
+
+  void match(const Pattern& pattern) {
+    pattern_ = &pattern;
+    descend(0, root_, 0);
+  }
+
+ private:
+  /// Takes `node` for the source's part at `step`. `bound` has a bit for each part that has a class.
+  void descend(std::size_t step, const Node& node, std::uint32_t bound) {
+    const std::uint32_t index = pattern_->source[step];
+    const Part& part = pattern_->parts[index];
+    matched_[index] = node.move;
+    for (std::size_t position = 0; position < part.operands.size(); ++position) {
+      const std::uint32_t operand = part.operands[position];
+      const Part& wanted = pattern_->parts[operand];
+      const ClassId id = node.operands[position];
+      if ((bound >> operand & 1U) != 0 ? classes_[operand] != id : wanted.constant.valid() && wanted.constant != id)
+        return;
+      if (!pattern_->any_shapes && moves_.generic(bank_[id].shape).size() != wanted.rank) return;
+      classes_[operand] = id;
+      bound |= 1U << operand;
+    }
+    do {
+      if (++step == pattern_->source.size()) return finish(bound);
+    } while (pattern_->parts[pattern_->source[step]].operands.empty());
+    const std::uint32_t next = pattern_->source[step];
+    for (const Node& below : bank_[classes_[next]].smallest) {
+      if (moves_[below.move].head == pattern_->parts[next].head) descend(step, below, bound);
+    }
+  }
+
+  bool solve(Solver& solver) const {
+    for (std::size_t open_before = max_parts * ir::max_rank;;) {
+      std::size_t open = 0;
+      for (const std::uint32_t index : pattern_->source) {
+        const Part& part = pattern_->parts[index];
+        const std::span<const GenericSize> actual =
+            part.operands.empty() ? moves_.generic(bank_[classes_[index]].shape) : moves_[matched_[index]].sizes;
+        for (std::size_t position = 0; position < part.sizes.size(); ++position) {
+          const Solver::Outcome outcome = solver.require(part.sizes[position], actual[position]);
+          if (outcome == Solver::Outcome::fails) return false;
+          open += outcome == Solver::Outcome::open ? 1 : 0;
+        }
+      }
+      if (open == 0 || open == open_before) return open == 0;
+      open_before = open;
+    }
+  }
+
+  struct Built {
+    ShapeId shape;
+    /// Invalid if the bank lacks the term.
+    ClassId id;
+    TermKey key = key_of(ClassId());
+  };
+
+  Built known(ClassId id) const { return {bank_[id].shape, id, key_of(id)}; }
+
+  std::optional<Built> build(const Part& call, const Built& first, const Built& second, const Solver& solver) const {
+    std::array<GenericSize, ir::max_rank> sizes;
+    for (std::size_t position = 0; position < call.sizes.size(); ++position) {
+      const std::optional<GenericSize> size = solver.evaluate(call.sizes[position]);
+      if (!size) return std::nullopt;
+      sizes[position] = *size;
+    }
+    const MoveId move = moves_.find({first.shape, second.shape}, call.head, {sizes.data(), call.sizes.size()});
+    if (!move.valid()) return std::nullopt;
+    if (first.id.valid() && second.id.valid() == second.shape.valid()) {
+      if (const ClassId id = bank_.lookup({move, {first.id, second.id}}); id.valid()) return known(id);
+    }
+    return Built{moves_[move].result, {}, key_of(move, first.key, second.key)};
+  }
+
+  void finish(std::uint32_t bound) {
+    Solver solver;
+    if (!pattern_->any_shapes && !solve(solver)) return;
+    for (auto index = pattern_->target.rbegin(); index != pattern_->target.rend(); ++index) {
+      const Part& part = pattern_->parts[*index];
+      if (part.constant.valid() || (bound >> *index & 1U) != 0) {
+        built_[*index] = known(part.constant.valid() ? part.constant : classes_[*index]);
+        continue;
+      }
+      const Built second = part.operands.size() == 2 ? built_[part.operands[1]] : Built();
+      const std::optional<Built> call = build(part, built_[part.operands[0]], second, solver);
+      if (!call) return;
+      built_[*index] = *call;
+    }
+    neighbours_.push_back(built_[pattern_->target.front()].key);
+  }
+
+  const Bank& bank_;
+  const MoveTable& moves_;
+  const Node& root_;
+  std::vector<TermKey>& neighbours_;
+  const Pattern* pattern_ = nullptr;
+  std::array<ClassId, max_parts> classes_;
+  std::array<MoveId, max_parts> matched_;
+  std::array<Built, max_parts> built_;
+};
+
+Sieve::Sieve(const Bank& bank, std::span<const rewrite::Rule> rules) : bank_(bank) {
+  for (const rewrite::Rule& rule : rules) {
+    if (is_elementwise(rule.identity)) {
+      add(instance_at(rule.identity, 0), true);
+      continue;
+    }
+    std::size_t fixed_rank = 0;
+    bool starred = false;
+    for (const ir::Declaration& variable : rule.identity.shapes) {
+      if (!has_star(variable.shape)) continue;
+      starred = true;
+      fixed_rank = std::max(fixed_rank, variable.shape.size() - 1);
+    }
+    for (std::size_t axes = 0; fixed_rank + axes <= bank.workload().max_rank && (starred || axes == 0); ++axes) {
+      add(instance_at(rule.identity, axes), false);
+    }
+  }
+}
+
+Sieve::~Sieve() = default;
+
+void Sieve::add(const rewrite::Instance& instance, bool any_shapes) {
+  const ir::Graph& graph = instance.graph;
+  if (graph.value_count() > max_parts) return;
+  std::vector<Part> parts;
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < graph.value_count(); ++index) {
+    const ir::Value& value = graph[ir::ValueId(index)];
+    Part part{.rank = value.type.rank()};
+    std::vector<ir::Size> sizes = value.type.shape;
+    if (value.kind == ir::ValueKind::constant) {
+      part.constant = bank_.constant(value.data->real_at(0));
+      if (!part.constant.valid()) return;
+    } else if (value.kind == ir::ValueKind::result) {
+      const ir::Node& node = graph[value.producer];
+      part.head = head_of(node.operation);
+      sizes = sizes_in(node.operation);
+      for (const ir::ValueId operand : node.operands) part.operands.push_back(operand.index());
+    }
+    for (const ir::Size& size : sizes) part.sizes.push_back(compile(size, names));
+    parts.push_back(std::move(part));
+  }
+  if (names.size() > max_names) return;
+
+  const std::array sides = {parts_under(parts, instance.lhs().index()), parts_under(parts, instance.rhs().index())};
+  for (std::size_t side = 0; side < sides.size(); ++side) {
+    const auto is_given = [&](std::uint32_t part) {
+      return !parts[part].operands.empty() || parts[part].constant.valid() ||
+             std::ranges::count(sides[side], part) != 0;
+    };
+    const Part& root = parts[sides[side].front()];
+    if (root.operands.empty() || !std::ranges::all_of(sides[1 - side], is_given)) continue;
+    const std::uint64_t key =
+        any_shapes ? root.head : ranked(root.head, parts[root.operands.front()].rank, parts[root.operands.back()].rank);
+    index_[key].push_back(static_cast<std::uint32_t>(patterns_.size()));
+    patterns_.push_back({parts, sides[side], sides[1 - side], any_shapes});
+  }
+}
+
+void Sieve::add_neighbours(const Node& node, std::vector<TermKey>& neighbours) const {
+  const auto rank = [&](ClassId id) { return bank_.moves().generic(bank_[id].shape).size(); };
+  const std::uint64_t head = bank_.moves()[node.move].head;
+  for (const std::uint64_t key : {head, ranked(head, rank(node.children().front()), rank(node.children().back()))}) {
+    const auto entry = index_.find(key);
+    if (entry == index_.end()) continue;
+    Matcher matcher(bank_, node, neighbours);
+    for (const std::uint32_t pattern : entry->second) matcher.match(patterns_[pattern]);
+  }
+}
+
+}  // namespace tautomer::synth

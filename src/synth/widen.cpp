@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "generalize.hpp"
+#include "samples.hpp"
+#include "tautomer/prove/prove.hpp"
+#include "tautomer/synth/workload.hpp"
+
+namespace tautomer::synth {
+namespace {
+
+using ir::AttributeKind;
+using ir::Shape;
+using ir::Size;
+
+bool is_proved(const Identity& identity) {
+  try {
+    return holds_on_samples(identity, 1, 0) && holds_on_samples(identity, 1, 1) && prove::holds_for_all_sizes(identity);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// A transposition of two axes as a `swapaxes`, which unlike a permutation does not fix the rank.
+ir::Operation as_swap(const ir::Operation& operation) {
+  if (!operation.is("transpose")) return operation;
+  const ir::Axes order = operation.axes("perm");
+  Shape moved;
+  for (std::size_t axis = 0; axis < order.size(); ++axis) {
+    if (order[axis] != axis) moved.emplace_back(static_cast<std::int64_t>(axis));
+  }
+  return moved.size() == 2 ? ir::Operation("swapaxes", {{"axis1", moved[0]}, {"axis2", moved[1]}}) : operation;
+}
+
+ir::Operation counted_from_end(ir::Operation operation, std::int64_t rank) {
+  operation = as_swap(operation);
+  for (const ir::AttributeSpec& spec : operation.op().attributes) {
+    if (spec.kind == AttributeKind::axis || spec.kind == AttributeKind::new_axis) {
+      operation =
+          operation.with(spec.name, operation.size(spec.name) - rank - (spec.kind == AttributeKind::axis ? 0 : 1));
+    } else if (spec.kind == AttributeKind::axes) {
+      Shape axes = operation.sizes(spec.name);
+      for (Size& axis : axes) axis = axis - rank;
+      operation = operation.with(spec.name, axes);
+    }
+  }
+  return operation;
+}
+
+Identity counted_from_end(const Identity& identity) {
+  Identity result = identity;
+  for (const auto side : {&Identity::lhs, &Identity::rhs}) {
+    for (ir::Term::Node& node : (result.*side).nodes) {
+      auto* call = std::get_if<ir::Term::Call>(&node);
+      if (call == nullptr) continue;
+      const ir::Term operand = subterm(identity.*side, call->operands[0]);
+      const rewrite::Instance instance = instance_at({identity.shapes, operand, operand}, 0);
+      call->operation = counted_from_end(call->operation, std::ssize(instance.graph[instance.lhs()].type.shape));
+    }
+  }
+  return result;
+}
+
+const ir::AttributeSpec* shape_attribute(const ir::Operation& operation) {
+  const auto& specs = operation.op().attributes;
+  const auto spec = std::ranges::find(specs, AttributeKind::shape, &ir::AttributeSpec::kind);
+  return spec == specs.end() ? nullptr : &*spec;
+}
+
+Shape starred(Shape shape) {
+  shape.insert(shape.begin(), star());
+  return shape;
+}
+
+/// A target shape may keep the leading axes, fold them into its first, or have nothing to do with them.
+std::vector<ir::Operation> lifted_variants(const ir::Operation& operation) {
+  const ir::AttributeSpec* spec = shape_attribute(operation);
+  if (spec == nullptr) return {operation};
+  Shape shape = operation.sizes(spec->name);
+  std::vector<ir::Operation> variants = {operation.with(spec->name, starred(shape)), operation};
+  if (!shape.empty()) {
+    shape[0] *= star_product();
+    variants.push_back(operation.with(spec->name, shape));
+  }
+  return variants;
+}
+
+/// Gives leading axes to the variables in `subset`.
+std::optional<Identity> lift(Identity identity, unsigned subset) {
+  for (std::size_t index = 0; index < identity.shapes.size(); ++index) {
+    if ((subset >> index & 1U) != 0) identity.shapes[index].shape = starred(identity.shapes[index].shape);
+  }
+  return fit_operations(std::move(identity), lifted_variants, is_proved);
+}
+
+/// Lets the star stand for the axis after it too: `[*B,m,k]` becomes `[*B,k]`.
+std::optional<Identity> absorb_axis(Identity identity) {
+  std::optional<Size> absorbed;
+  for (ir::Declaration& variable : identity.shapes) {
+    Shape& shape = variable.shape;
+    if (!has_star(shape)) continue;
+    if (shape.size() < 2 || shape[1].as_symbol() == nullptr || shape[1] != absorbed.value_or(shape[1])) return {};
+    absorbed = shape[1];
+    shape.erase(shape.begin() + 1);
+  }
+  const std::string& name = absorbed->as_symbol()->name();
+  if (std::ranges::count(size_names(identity.shapes), name) != 0) return {};
+  change_operations(identity, [&](ir::Operation& operation) {
+    if (const ir::AttributeSpec* spec = shape_attribute(operation)) {
+      Shape shape = operation.sizes(spec->name);
+      if (has_star(shape) && shape.size() > 1 && shape[1] == *absorbed) shape.erase(shape.begin() + 1);
+      operation = operation.with(spec->name, shape);
+    }
+    operation = ir::map_sizes(operation, [&](const Size& size) { return ir::substitute(size, {{name, 1}}); });
+  });
+  return is_proved(identity) ? std::optional(std::move(identity)) : std::nullopt;
+}
+
+/// Says whether any axis was absorbed.
+bool absorb_axes(Identity& identity) {
+  bool absorbed = false;
+  while (std::optional<Identity> wider = absorb_axis(identity)) {
+    identity = std::move(*wider);
+    absorbed = true;
+  }
+  return absorbed;
+}
+
+/// Whether `subset` holds just the variables that start with one and the same name.
+bool shares_first_axis(const ir::Declarations& variables, unsigned subset) {
+  const Shape& first = variables[static_cast<std::size_t>(std::countr_zero(subset))].shape;
+  for (std::size_t index = 0; index < variables.size(); ++index) {
+    const Shape& shape = variables[index].shape;
+    if (first.empty() || (!shape.empty() && shape[0] == first[0]) != ((subset >> index & 1U) != 0)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<Identity> widen(const Identity& identity) {
+  if (has_only_maps(identity)) {
+    Identity uniform = identity;
+    for (ir::Declaration& variable : uniform.shapes) variable.shape = {star()};
+    if (is_proved(uniform)) return {uniform};
+  }
+  // Of all sets of variables, two kinds matter in models: the largest (a batch), and those that share their first axis
+  // (activations, beside weights).
+  const Identity from_end = counted_from_end(identity);
+  std::vector<unsigned> subsets((std::size_t{1} << std::min(identity.shapes.size(), max_variables)) - 1);
+  std::iota(subsets.begin(), subsets.end(), 1U);
+  std::ranges::stable_sort(subsets, std::greater(), [](unsigned subset) { return std::popcount(subset); });
+  std::vector<Identity> found;
+  for (const unsigned subset : subsets) {
+    if (!found.empty() && !shares_first_axis(identity.shapes, subset)) continue;
+    std::optional<Identity> lifted = lift(from_end, subset);
+    if (lifted && (absorb_axes(*lifted) || found.empty())) found.push_back(std::move(*lifted));
+  }
+  return found;
+}
+
+}  // namespace tautomer::synth

@@ -1,0 +1,1 @@
+#include "tautomer/synth/derive.hpp"
