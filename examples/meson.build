@@ -1,0 +1,1 @@
+constant_folding = executable('constant-folding', 'constant_folding.cpp', dependencies: extract_dep)
