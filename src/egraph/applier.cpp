@@ -40,6 +40,20 @@ ClassId Applier::name_left_side(const Action& action) {
   return store_.name_term(terms_[action.left], slots_[0]);
 }
 
+void Applier::prefetch(const Batch& batch) const {
+  for (const Batch::Run& run : batch.runs()) {
+    for (const Build& build : program_.actions[run.rule].builds) {
+      if (build.children.size() != 2) continue;
+      const ClassId* a = batch.column(run, build.children[0]);
+      const ClassId* b = batch.column(run, build.children[1]);
+      const ClassId* out = batch.column(run, build.out);
+      for (std::uint32_t match = 0; match < run.count; ++match) {
+        if (out[match] == missing) __builtin_prefetch(store_.table().home(build.op, a[match], b[match]));
+      }
+    }
+  }
+}
+
 bool Applier::apply(const Batch& batch, const Batch::Run& run, std::uint32_t match) {
   const Action& action = program_.actions[run.rule];
   if (slots_.size() < action.slots) slots_.resize(action.slots);

@@ -15,6 +15,8 @@ class Applier {
   Applier(EGraph& graph, const Program& program, void* context)
       : graph_(graph), store_(Store::of(graph)), program_(program), context_(context) {}
 
+  /// Asks for the cache lines of the nodes that a batch is known to need.
+  void prefetch(const Batch& batch) const;
   /// Says whether the e-graph changed.
   bool apply(const Batch& batch, const Batch::Run& run, std::uint32_t match);
 

@@ -2,29 +2,60 @@
 
 #include <algorithm>
 #include <numeric>
-#include <tuple>
+#include <utility>
 
 namespace tautomer::egraph {
+namespace {
+
+std::uint64_t sort_key(const Row& row) { return (std::uint64_t{row.op} << 32U) | row.child[0].index(); }
+
+/// A stable sort by operator and first child. Large classes take a radix sort on the bytes in which they differ.
+void sort_class(std::span<Row> rows, Buffer<Row>& scratch) {
+  constexpr std::size_t few_rows = 40;
+  if (rows.size() <= few_rows) {
+    for (std::size_t sorted = 1; sorted < rows.size(); ++sorted) {
+      const Row row = rows[sorted];
+      std::size_t at = sorted;
+      for (; at > 0 && sort_key(rows[at - 1]) > sort_key(row); --at) rows[at] = rows[at - 1];
+      rows[at] = row;
+    }
+    return;
+  }
+  std::uint64_t differing = 0;
+  for (const Row& row : rows) differing |= sort_key(row) ^ sort_key(rows[0]);
+  if (scratch.size() < rows.size()) refill(scratch, rows.size());
+  std::span<Row> from = rows;
+  std::span<Row> to(scratch.data(), rows.size());
+  for (unsigned shift = 0; shift < 64; shift += 8) {
+    if (static_cast<std::uint8_t>(differing >> shift) == 0) continue;
+    const auto digit = [&](const Row& row) { return static_cast<std::uint8_t>(sort_key(row) >> shift); };
+    std::array<std::uint32_t, 256> starts{};
+    for (const Row& row : from) ++starts[digit(row)];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
+    for (const Row& row : from) to[starts[digit(row)]++] = row;
+    std::swap(from, to);
+  }
+  if (from.data() != rows.data()) std::ranges::copy(from, rows.begin());
+}
+
+}  // namespace
 
 void Index::build(const Table& table, std::size_t id_bound) {
   // A counting sort. Counts sit two places on, so that scattering leaves each class's start in its own place.
   refill(starts_, id_bound + 2);
   refill(has_fresh_, id_bound);
-  for (const Row& row : table.slots()) {
-    if (!row.empty()) ++starts_[row.eclass().index() + 2];
-  }
+  table.for_each([&](const Row& row) { ++starts_[row.eclass().index() + 2]; });
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   refill(rows_, table.size());
   pool_.clear();
-  for (const Row& row : table.slots()) {
-    if (!row.empty()) rows_[starts_[row.eclass().index() + 1]++] = row;
-  }
+  table.for_each([&](const Row& row) { rows_[starts_[row.eclass().index() + 1]++] = row; });
 
   classes_.clear();
+  Buffer<Row> scratch;
   for (std::uint32_t first = 0; first < rows_.size();) {
     const ClassId id = classes_.emplace_back(rows_[first].eclass());
     const std::span<Row> rows = std::span(rows_).subspan(first, members(id).size());
-    std::ranges::sort(rows, {}, [](const Row& row) { return std::tuple(row.op, row.child[0], row.child[1]); });
+    sort_class(rows, scratch);
     for (Row& row : rows) {
       has_fresh_[id.index()] |= static_cast<std::uint8_t>(row.fresh());
       if (row.wide()) row.spill(row.children(table.pool()), pool_);

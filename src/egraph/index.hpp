@@ -16,7 +16,8 @@ struct RowRange {
   std::uint32_t size() const { return last - first; }
 };
 
-/// A frozen copy of the table, sorted by class, operator and children. Rules match in it while they change the table.
+/// A frozen copy of the table, sorted by class, operator and first child. Rules match in it while they change the
+/// table.
 class Index {
  public:
   void build(const Table& table, std::size_t id_bound);

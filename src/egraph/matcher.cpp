@@ -177,8 +177,8 @@ inline void Matcher::push(std::uint32_t first_branch, std::uint32_t last_branch,
 void Matcher::take_rows() {
   const Program& program = search_->program;
   if (block_.empty()) {
-    const std::size_t last = std::min(next_block_ + block_size, search_->index.rows().size());
-    first_rows_ = block_ = {static_cast<std::uint32_t>(next_block_), static_cast<std::uint32_t>(last)};
+    const auto last = static_cast<std::uint32_t>(search_->index.rows().size() - next_block_);
+    first_rows_ = block_ = {last - std::min(last, block_size), last};
     next_block_ += stride_;
     push(program.first_any_class, program.first_inner, false);
     return;

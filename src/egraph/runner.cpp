@@ -21,6 +21,8 @@ constexpr std::size_t rows_per_lane = 2048;
 /// In the matcher's units of work. A batch's cache lines fit the first-level cache.
 constexpr std::size_t work_per_batch = 512;
 constexpr std::size_t work_per_wave = 8 * work_per_batch;
+/// Flattening this many ids takes a fraction of the time of applying one match.
+constexpr std::size_t ids_per_application = 16;
 constexpr std::size_t callbacks_per_clock_reading = 16;
 
 /// Aligned so that threads share no cache line.
@@ -101,6 +103,7 @@ class Runner {
 
   std::optional<StopReason> run_waves() {
     const std::span<Lane> lanes = start_lanes();
+    applied_since_flatten_ = applied_since_repair_ = 0;
     for (;;) {
       search_.demand(schedule_.demands());
       const std::size_t budget = std::min(work_per_wave - 1, (options_.limits.matches - matches_) / lanes.size()) + 1;
@@ -112,10 +115,27 @@ class Runner {
       }
       if (std::ranges::all_of(lanes, [](const Lane& lane) { return lane.matcher.done(); })) return std::nullopt;
       if (const auto stop = any_limit()) return stop;
+      tidy();
+    }
+  }
+
+  /// Matches slip through the sieve, and add duplicates, while the table and the union-find lag behind the merges.
+  /// Each is brought up to date once the matches applied have cost about as much as doing so.
+  void tidy() {
+    if (store_.pending_merges() == 0) return;
+    if (applied_since_repair_ * 3 > store_.table().size() * 2) {
+      store_.repair();
+      applied_since_flatten_ = applied_since_repair_ = 0;
+    } else if (applied_since_flatten_ * ids_per_application > graph_.id_bound()) {
+      store_.flatten();
+      applied_since_flatten_ = 0;
     }
   }
 
   std::optional<StopReason> apply(const Batch& batch) {
+    applied_since_flatten_ += batch.matches();
+    applied_since_repair_ += batch.matches();
+    applier_.prefetch(batch);
     for (const Batch::Run& run : batch.runs()) {
       const Action& action = program_.actions[run.rule];
       for (std::uint32_t match = 0; match < run.count && schedule_.demands()[run.rule] != Demand::none; ++match) {
@@ -164,6 +184,8 @@ class Runner {
   std::vector<Lane> lanes_;
   std::size_t matches_ = 0;
   std::size_t callbacks_ = 0;
+  std::size_t applied_since_flatten_ = 0;
+  std::size_t applied_since_repair_ = 0;
   RunReport report_;
 };
 

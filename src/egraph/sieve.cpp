@@ -4,6 +4,8 @@
 
 namespace tautomer::egraph {
 
+static_assert(ClassId(Row::vacant & ~Row::flag) == missing);
+
 /// Puts one match's children for `build` in `children_`. False if one is missing.
 inline bool Sieve::gather(const Batch& batch, const Batch::Run& run, const Build& build, std::uint32_t match) {
   children_.clear();
@@ -30,21 +32,23 @@ inline void Sieve::locate(Batch& batch, const Batch::Run& run, const Build& buil
 
 inline void Sieve::resolve(Batch& batch, const Batch::Run& run, const Build& build, const Row* const* homes) {
   const Table& table = store_->table();
-  const UnionFind& sets = store_->sets();
-  const auto class_in = [&](const Row* slot) { return slot->empty() ? missing : sets.parent(slot->eclass()); };
+  const auto class_in = [](const Row* slot) { return slot->eclass(); };  // A vacant slot reads as `missing`.
   ClassId* out = batch.column(run, build.out);
   if (build.children.size() != 2) {
     for (std::uint32_t match = 0; match < run.count; ++match) {
       out[match] = gather(batch, run, build, match) ? class_in(table.probe({build.op, children_})) : missing;
     }
-    return;
+  } else {
+    const Op op = build.op;
+    const ClassId* a = batch.column(run, build.children[0]);
+    const ClassId* b = batch.column(run, build.children[1]);
+    for (std::uint32_t match = 0, count = run.count; match < count; ++match) {
+      out[match] = class_in(table.probe(homes[match], op, a[match], b[match]));
+    }
   }
-  const Op op = build.op;
-  const ClassId* a = batch.column(run, build.children[0]);
-  const ClassId* b = batch.column(run, build.children[1]);
-  for (std::uint32_t match = 0, count = run.count; match < count; ++match) {
-    out[match] = class_in(table.probe(homes[match], op, a[match], b[match]));
-  }
+  if (store_->pending_merges() == 0) return;
+  const UnionFind& sets = store_->sets();
+  for (ClassId& id : std::span(out, run.count)) id = id == missing ? missing : sets.parent(id);
 }
 
 inline void Sieve::keep_open(const Batch& batch, const Batch::Run& run, Batch& kept) {
@@ -53,6 +57,11 @@ inline void Sieve::keep_open(const Batch& batch, const Batch::Run& run, Batch& k
   for (const auto& [left_slot, right_slot] : action.merges) {
     const ClassId* left = batch.column(run, left_slot);
     const ClassId* right = batch.column(run, right_slot);
+    std::uint32_t difference = 0;
+    for (std::uint32_t match = 0, count = run.count; match < count; ++match) {
+      difference |= (left[match].index() ^ right[match].index()) | static_cast<std::uint32_t>(left[match] == missing);
+    }
+    if (difference == 0) continue;
     for (std::uint32_t match = 0; match < run.count; ++match) {
       open |= static_cast<std::uint64_t>(left[match] != right[match] || left[match] == missing) << match;
     }

@@ -44,7 +44,7 @@ ClassId Store::next_id() const {
   return ClassId(sets_.size());
 }
 
-ClassId Store::create(const Row* slot, Node node) {
+ClassId Store::create(const Row* slot, const Node& node) {
   const ClassId id = next_id();
   if (analysis_) {
     analysis_->create(id, node);

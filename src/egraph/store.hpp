@@ -40,12 +40,12 @@ class Store {
   void set_owner(EGraph& graph);
 
   /// These two take a node with canonical children, and return its class.
-  ClassId add(Node node) {
+  [[gnu::always_inline]] ClassId add(const Node& node) {
     const Row* slot = table_.probe(node);
     return slot->empty() ? create(slot, node) : sets_.find(slot->eclass());
   }
   /// As `add` and a merge with the canonical class `target`, but a new node goes straight into it.
-  ClassId add_to(ClassId target, Node node) {
+  [[gnu::always_inline]] ClassId add_to(ClassId target, const Node& node) {
     const Row* slot = table_.probe(node);
     if (!slot->empty()) {
       merge(target, slot->eclass());
@@ -69,6 +69,8 @@ class Store {
   /// Notes that a class's data has changed.
   void announce(ClassId id);
 
+  /// Shortens every path in the union-find to one step.
+  void flatten() { sets_.flatten(); }
   /// Restores congruence in the table: afterwards its rows are canonical and distinct. The index is left as it was.
   void repair();
   /// Repairs, indexes, and runs the analysis to its fixed point.
@@ -78,8 +80,8 @@ class Store {
 
  private:
   ClassId next_id() const;
-  ClassId create(const Row* slot, Node node);
-  void insert(const Row* slot, Node node, ClassId id) {
+  ClassId create(const Row* slot, const Node& node);
+  void insert(const Row* slot, const Node& node, ClassId id) {
     table_.insert(slot, node, id);
     ++changes_;
     index_is_stale_ = true;

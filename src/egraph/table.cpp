@@ -4,17 +4,17 @@
 
 namespace tautomer::egraph {
 
-const Row* Table::home(Node node) const {
+const Row* Table::home(const Node& node) const {
   if (node.children.size() <= 2) {
     const auto [a, b] = inline_children(node);
     return home(node.op, a, b);
   }
   std::uint64_t bits = node.op;
   for (const ClassId child : node.children) bits = (std::rotl(bits, 29) + child.index() + 1) * 0x9e3779b97f4a7c15ULL;
-  return &slots_[mix(bits) >> shift_];
+  return bucket_of(mix(bits));
 }
 
-const Row* Table::probe_wide(Node node) const {
+const Row* Table::probe_wide(const Node& node) const {
   const auto holds_node = [&](const Row& row) {
     return row.op == node.op && row.child[0] == node.children[0] &&
            std::ranges::equal(row.children(pool_), node.children);
@@ -25,17 +25,14 @@ const Row* Table::probe_wide(Node node) const {
 }
 
 inline void Table::place(const Row& row) {
-  const Row* slot = home(row);
-  while (!slot->empty()) slot = next(slot);
-  writable(slot) = row;
+  // No row has a second child without a first, so this search ends only at a vacant slot.
+  writable(probe(home(row), 0, ClassId(), ClassId(0))) = row;
 }
 
 void Table::grow() {
   const Buffer<Row> old = std::exchange(slots_, Buffer<Row>(slots_.size() * 2));
   --shift_;
-  for (const Row& row : old) {
-    if (!row.empty()) place(row);
-  }
+  for_each_occupied(old, 0, old.size(), [&](std::size_t slot) { place(old[slot]); });
 }
 
 inline bool Table::rename_children(Row& row, const UnionFind& sets) {
@@ -52,24 +49,22 @@ inline bool Table::rename_children(Row& row, const UnionFind& sets) {
 
 Buffer<Row> Table::take_stale(const UnionFind& sets) {
   Buffer<Row> stale;
-  // Starting at a vacant slot meets every cluster from its beginning. Rows behind a hole in theirs are placed anew.
+  // Starting at a vacant slot meets every cluster from its beginning. Rows behind a hole in theirs are placed anew,
+  // which never moves one forwards.
   const std::size_t mask = slots_.size() - 1;
   const auto start = static_cast<std::size_t>(std::ranges::find_if(slots_, &Row::empty) - slots_.begin());
-  bool behind_hole = false;
-  for (std::size_t step = 1; step <= mask; ++step) {
-    Row& row = slots_[(start + step) & mask];
-    if (row.empty()) {
-      behind_hole = false;
-      continue;
-    }
+  std::size_t behind_hole = start;
+  const auto sweep = [&](std::size_t slot) {
+    Row& row = slots_[slot];
     if (const ClassId root = sets.parent(row.eclass()); root != row.eclass()) row.put_in(root);
-    if (rename_children(row, sets)) {
-      stale.push_back(std::exchange(row, Row()));
-      behind_hole = true;
-    } else if (behind_hole) {
-      place(std::exchange(row, Row()));
-    }
-  }
+    const bool is_stale = rename_children(row, sets);
+    if (!is_stale && slot != behind_hole) return;
+    const Row taken = std::exchange(row, Row());
+    is_stale ? stale.push_back(taken) : place(taken);
+    behind_hole = (slot + 1) & mask;
+  };
+  for_each_occupied(slots_, start, slots_.size(), sweep);
+  for_each_occupied(slots_, 0, start, sweep);
   return stale;
 }
 
@@ -91,7 +86,7 @@ void Table::canonicalize(const UnionFind& sets, Buffer<std::pair<ClassId, ClassI
 }
 
 void Table::age() {
-  for (Row& row : slots_) row.tag = row.empty() ? Row::vacant : row.eclass().index();
+  for (Row& row : slots_) row.tag &= ~(static_cast<std::uint32_t>(!row.empty()) * Row::flag);
 }
 
 }  // namespace tautomer::egraph
