@@ -7,7 +7,7 @@ import os
 import unittest
 from pathlib import Path
 
-from harness import RoundTripCase, numpy_helper, onnx, run_everything
+from harness import RoundTripCase, numpy_helper, onnx, run, run_everything
 
 RANDOM = ("bernoulli", "training_dropout")
 
@@ -49,12 +49,15 @@ def variants(path):
 
 
 def runs(proto, feeds):
+    """Whether ONNX Runtime runs the model, and gives the shapes that it declares."""
     try:
         onnx.checker.check_model(proto, full_check=True)
         run_everything(proto, feeds)
+        values = run(proto, feeds)
     except Exception:  # ONNX Runtime's exceptions share no narrower base.
         return False
-    return True
+    declared = ((values[out.name], out.type.tensor_type.shape.dim) for out in proto.graph.output)
+    return all(d.dim_value in (0, value.shape[axis]) for value, dims in declared for axis, d in enumerate(dims))
 
 
 class Backend(RoundTripCase):

@@ -106,7 +106,7 @@ class Reading(RoundTripCase):
                        else_branch = e () => (float[n,3] p) { p = Abs(x) }>\n y = Relu(r) }""",
             half=np.float32(0.5),
         )
-        for gate, wanted in ((1, ["Mul", "Neg", "Identity", "Relu"]), (0, ["Abs", "Identity", "Relu"])):
+        for gate, wanted in ((1, ["Mul", "Neg", "Relu"]), (0, ["Abs", "Relu"])):
             feeds = {"gate": np.array([gate], np.float32), "x": normal(1, 3)}
             copied, _ = self.check(proto, feeds, flags=[f"bind:gate={gate}"])
             self.assertEqual(ops(copied), wanted)

@@ -73,9 +73,8 @@ class Writing(RoundTripCase):
         self.check(proto, *({"x": normal(3), "c": np.array(c)} for c in (True, False)))
 
     def test_ir_3_lists_every_initializer(self):
-        proto = model("(float[2,4] x, float[4,4] W) => (float[8] y) { a = MatMul(x, W)\n y = Reshape(a, s) }", 8, 3)
-        proto.graph.initializer.extend([numpy_helper.from_array(normal(4, 4), "W")])
-        proto.graph.node.insert(0, onnx.helper.make_node("Constant", [], ["s"], value=numpy_helper.from_array(np.array([8]))))
+        text = "(float[2,4] x, float[4,4] W) => (float[1,8] y) { a = MatMul(x, W)\n y = Flatten<axis=0>(a) }"
+        proto = model(text, 8, 3, W=normal(4, 4))
         _, renewed = self.check(proto)
         stored = {tensor.name for tensor in renewed.graph.initializer}
         self.assertEqual({value.name for value in renewed.graph.input}, stored | {"x"})
@@ -90,8 +89,9 @@ class Writing(RoundTripCase):
 
     def test_new_products_are_right_when_a_size_is_zero(self):
         for a, b in (
-            ("m,k", "k"), ("b,m,k", "k"), ("k", "b,k,n"), ("m,k", "b,k,n"), ("1,m,k", "b,k,n"), ("b,m,k", "1,k,n"),
+            ("m,k", "k"), ("b,m,k", "k"), ("k", "k,n"), ("m,k", "b,k,n"), ("1,m,k", "b,k,n"), ("b,m,k", "1,k,n"),
             ("a,b,m,k", "b,k,n"), ("a,1,m,k", "1,b,k,n"), ("b,m,k", "k,n"), ("b,m,k", "b,k,n"),
+            ("m,k", "2,k,n"), ("m,k", "1,k,n"), ("b,2,m,k", "b,1,k,n"), ("b,1,m,k", "2,k,n"), ("m,3", "b,2,3,n"),
         ):  # fmt: skip
             proto = self.from_text(f"input x: f32[{a}]\ninput w: f32[{b}]\noutput y = matmul(x, w)")
             self.assertEqual(self.send(proto), proto)

@@ -3,8 +3,8 @@
 #include <cctype>
 #include <numeric>
 
-#include "matmul_equation.hpp"
 #include "read/readers.hpp"
+#include "safe_products.hpp"
 
 namespace tautomer::onnx {
 namespace {
@@ -30,9 +30,23 @@ void product_shape(Site& site, std::size_t second_input) {
   site.set_shape(std::move(shape));
 }
 
+/// The operands before they were expanded to their safe shapes, if they were.
+std::vector<ir::ValueId> plain_operands(Site& site) {
+  const std::array plain{site.before_broadcast(0), site.before_broadcast(1)};
+  for (const std::vector<ir::ValueId>& operands :
+       {std::vector{plain[0], plain[1]}, {plain[0], site.input(1)}, {site.input(0), plain[1]}}) {
+    if (!operands[0].valid() || !operands[1].valid()) continue;
+    const Shape a = site.type_of(operands[0]).shape;
+    const Shape b = site.type_of(operands[1]).shape;
+    if (a.size() < 2 || b.size() < 2) continue;
+    if (safe_operand_shapes(a, b, site.ranges()) == std::array{site.shape(0), site.shape(1)}) return operands;
+  }
+  return site.inputs();
+}
+
 void matmul(Site& site) {
   static const Operation operation("matmul");
-  if (!site.yield(operation, site.inputs())) product_shape(site, 1);
+  if (!site.yield(operation, plain_operands(site))) product_shape(site, 1);
 }
 
 void integer_matmul(Site& site) {
@@ -76,10 +90,9 @@ void einsum(Site& site) {
   };
   // Run-times disagree on which case comes first in an implicit result.
   if (equation.find("->") == std::string::npos && has(::isupper) && has(::islower)) return;
-  if (site.inputs().size() == 2 && equation == matmul_equation(site.shape(0), site.shape(1)) &&
-      site.yield(Operation("matmul"), site.inputs())) {
-    return;
-  }
+  const bool is_product = site.inputs().size() == 2 && site.shape(0).size() > 1 &&
+                          equation == vector_product_equation(site.shape(0).size());
+  if (is_product && site.yield(Operation("matmul"), site.inputs())) return;
   site.yield(Operation("einsum", {{"equation", equation}}), site.inputs());
 }
 

@@ -176,25 +176,41 @@ class Importer {
     const std::optional<Contents> condition = workspace_.contents_of(source.inputs[0]);
     if (!condition || condition->element != ir::ElementType::boolean || condition->values.size() != 1) return nullptr;
     const pb::GraphProto* branch = branch_of(node, condition->values[0] != 0);
-    return branch != nullptr && branch->output_size() == node.output_size() ? branch : nullptr;
+    if (branch == nullptr || branch->output_size() != node.output_size()) return nullptr;
+    // `If` may wrap a result in an optional, and older opsets have no `Identity` for sequences.
+    const auto is_tensor = [](const pb::ValueInfoProto& value) {
+      return !value.has_type() || value.type().has_tensor_type();
+    };
+    return std::ranges::all_of(branch->output(), is_tensor) ? branch : nullptr;
+  }
+
+  bool is_unique(const std::string& name) const {
+    const auto use = document_.names.find(name);
+    return use != document_.names.end() && use->second.definitions == 1;
+  }
+
+  std::string fresh(const std::string& stem) {
+    std::string name;
+    while (name.empty() || document_.names.contains(name)) name = fmt::format("{}.{}", stem, ++renamings_);
+    return name;
   }
 
   /// A copy of the branch whose names no other graph has, and that makes the outputs of `node`.
   const pb::GraphProto& inlined(const pb::GraphProto& branch, const pb::NodeProto& node) {
     origin_->specialized = true;
     boost::unordered_flat_map<std::string, std::string> renamed;
-    for_each_definition(branch, [&](const std::string& name) {
-      const auto use = document_.names.find(name);
-      if (use != document_.names.end() && use->second.definitions == 1) return;
-      std::string& fresh = renamed[name];
-      while (fresh.empty() || document_.names.contains(fresh)) fresh = fmt::format("{}.{}", name, ++renamings_);
-    });
+    for_each_definition(branch, [&](const std::string& name) { renamed[name] = is_unique(name) ? name : fresh(name); });
+    for (int i = 0; i < node.output_size(); ++i) {
+      const auto result = renamed.find(branch.output(i).name());
+      if (result != renamed.end() && is_unique(node.output(i))) result->second = node.output(i);
+    }
     auto& copy = *google::protobuf::Arena::CreateMessage<pb::GraphProto>(&document_.arena);
     copy = branch;
     rename_values(copy, [&](std::string& name) {
       if (const auto found = renamed.find(name); found != renamed.end()) name = found->second;
     });
     for (int i = 0; i < node.output_size(); ++i) {
+      if (copy.output(i).name() == node.output(i)) continue;
       pb::NodeProto& forward = *copy.add_node();
       forward.set_op_type("Identity");
       forward.add_input(copy.output(i).name());

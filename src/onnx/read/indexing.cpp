@@ -85,8 +85,11 @@ std::optional<Bounds> forward_bounds(const Bounds& given, const Size& length, co
   const std::optional<Size> stop = clamped_offset(given.stop, length, ranges);
   if (!start || !stop) return std::nullopt;
   if (*start == 0 || *stop == length) return Bounds{*start, *stop};
-  const bool same_end = ir::provably_nonnegative(given.start, ranges) || ir::provably_at_most(given.stop, -1, ranges);
-  if (same_end && ir::provably_at_most(given.start, given.stop, ranges)) return Bounds{*start, *stop};
+  const auto at_most = [&](const Size& a, const Size& b) {
+    return a.is_constant() && b.is_constant() ? a.constant_part() <= b.constant_part() : provably_at_most(a, b, ranges);
+  };
+  const bool from_same_end = at_most(0, given.start) || at_most(given.stop, -1);
+  if (from_same_end && at_most(given.start, given.stop)) return Bounds{*start, *stop};
   return Bounds{*start, ir::simplify(ir::maximum(*start, *stop), ranges)};
 }
 

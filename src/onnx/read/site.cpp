@@ -85,6 +85,13 @@ std::optional<Integers> Site::numbers(std::size_t index) const {
   return known ? ir::constant_extents(*known) : std::nullopt;
 }
 
+ValueId Site::before_broadcast(std::size_t index) const {
+  const ir::Value& value = workspace_.graph[input(index)];
+  if (value.kind != ir::ValueKind::result) return {};
+  const ir::Node& node = workspace_.graph[value.producer];
+  return node.operation.is("broadcast_to") && !node.kept ? node.operands.front() : ValueId();
+}
+
 std::size_t Site::length(std::size_t index) const {
   const std::optional<ir::Extents> extents = ir::constant_extents(shape(index));
   if (!extents || extents->size() != 1 || extents->front() > std::int64_t{max_contents}) throw Unknown();

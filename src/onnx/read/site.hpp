@@ -75,6 +75,8 @@ class Site {
   std::optional<std::vector<ir::Size>> sizes(std::size_t index) const;
   /// The same if they are numbers.
   std::optional<Integers> numbers(std::size_t index) const;
+  /// The operand of the `broadcast_to` that gives an input; invalid if none does that may be rewritten.
+  ir::ValueId before_broadcast(std::size_t index) const;
   /// The length of an input that is a short list.
   std::size_t length(std::size_t index) const;
 

@@ -5,8 +5,8 @@
 #include <limits>
 #include <map>
 
-#include "matmul_equation.hpp"
 #include "offsets.hpp"
+#include "safe_products.hpp"
 
 namespace tautomer::onnx {
 namespace {
@@ -115,22 +115,18 @@ bool has_kernel(std::string_view name, ir::ElementType element, std::int64_t ops
          });
 }
 
-bool may_be_zero(const Size& size, const ir::Ranges& ranges) {
-  return size.is_constant() ? size == 0 : !ir::provably_at_most(1, size, ranges);
+bool may_be_empty(const ir::Type& type, const ir::Ranges& ranges) {
+  return std::ranges::any_of(type.shape, [&](const Size& size) { return may_be_zero(size, ranges); });
 }
 
-/// `MatMul` broadcasts a batch axis of size 0 wrongly, and leaves a broadcast result unwritten if the inner size is 0.
-bool matmul_fails_at_zero(const Request& request) {
-  const Shape& a = request.operands[0].shape;
-  const Shape& b = request.operands[1].shape;
-  const auto is_risk = [&](const Size& size) { return may_be_zero(size, request.ranges); };
-  if (b.size() == 1) return a.size() > 1 && std::ranges::any_of(a, is_risk);
-  for (std::size_t from_end = 3; b.size() > 2 && from_end <= std::max(a.size(), b.size()); ++from_end) {
-    const Size of_a = from_end <= a.size() ? a[a.size() - from_end] : 1;
-    const Size of_b = from_end <= b.size() ? b[b.size() - from_end] : 1;
-    if ((of_a != of_b || from_end > a.size()) && (is_risk(of_a) || is_risk(of_b) || is_risk(a.back()))) return true;
-  }
-  return false;
+bool matmul_runs(const Request& request) {
+  const auto& [operation, operands, opset, ranges] = request;
+  const Shape& a = operands[0].shape;
+  const Shape& b = operands[1].shape;
+  if (b.size() == 1) return a.size() == 1 || !may_be_empty(operands[0], ranges) || needs_einsum(request);
+  if (a.size() == 1) return safe_operand_shapes({1, a[0]}, b, ranges)[0].size() == 2;
+  return has_kernel("broadcast_to", operands[0].element, opset) ||
+         safe_operand_shapes(a, b, ranges) == std::array{a, b};
 }
 
 /// ONNX's shape inference does not broadcast along a letter.
@@ -179,9 +175,13 @@ bool opset_expresses(const Request& request) {
 
 bool runs_at_every_size(const Request& request) {
   const auto& [operation, operands, opset, ranges] = request;
-  if (operation.is("matmul")) return !matmul_fails_at_zero(request) || needs_einsum(request);
+  if (operation.is("matmul")) return matmul_runs(request);
   if (operation.is("reshape")) return reshape_form(request).is_right_at_zero;
-  if (operation.is("einsum")) return !einsum_broadcasts(request);
+  if (operation.is("einsum")) {
+    // `Einsum` divides by zero when it transposes some empty tensors.
+    const auto is_risk = [&](const ir::Type& type) { return may_be_empty(type, request.ranges); };
+    return !einsum_broadcasts(request) && std::ranges::none_of(operands, is_risk);
+  }
   if (operation.is("avg_pool")) return pool_has_kernel(operation);
   if (operation.is("gemm") && operands.size() == 3 && operation.real("beta") != 1) {
     // `Gemm` forgets `beta` if the inner size is 0.
@@ -240,8 +240,10 @@ std::string_view onnx_name(const ir::Operation& operation) {
 }
 
 bool needs_einsum(const Request& request) {
-  return matmul_fails_at_zero(request) && has_kernel("einsum", request.operands[0].element, request.opset) &&
-         matmul_equation(request.operands[0].shape, request.operands[1].shape);
+  constexpr std::size_t letters = 26;
+  const ir::Type& left = request.operands[0];
+  return request.operands[1].rank() == 1 && left.rank() > 1 && left.rank() <= letters &&
+         may_be_empty(left, request.ranges) && has_kernel("einsum", left.element, request.opset);
 }
 
 ReshapeForm reshape_form(const Request& request) {

@@ -31,7 +31,7 @@ Support support_of(const Request& request);
 /// The ONNX operator of the same meaning; empty if there is none.
 std::string_view onnx_name(const ir::Operation& operation);
 
-/// Whether a `matmul` is best written as `Einsum`, since ONNX Runtime's `MatMul` fails for it if a size is 0.
+/// Whether a `matmul` with a vector is written as `Einsum`: see safe_products.hpp.
 bool needs_einsum(const Request& request);
 
 /// How to write a `reshape`.

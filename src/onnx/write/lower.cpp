@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "matmul_equation.hpp"
+#include "safe_products.hpp"
 
 namespace tautomer::onnx {
 namespace {
@@ -43,6 +43,15 @@ constexpr auto attribute_names = std::to_array<AttributeName>({
     {"gather", "axis", "axis"},
 });
 
+/// The input of `Expand`, in which 1 keeps a size.
+Shape expansion(const Shape& from, Shape to) {
+  for (std::size_t from_end = 1; from_end <= from.size(); ++from_end) {
+    Size& size = to[to.size() - from_end];
+    if (!size.is_constant() && size == from[from.size() - from_end]) size = 1;
+  }
+  return to;
+}
+
 /// One node under construction.
 class Lowering {
  public:
@@ -64,20 +73,15 @@ class Lowering {
     if (op_.starts_with("Reduce")) reduction();
     if (operation_.is("reshape")) reshape(sizes);
     if (operation_.is("slice")) slice(sizes);
-    if (operation_.is("broadcast_to")) expand(sizes);
+    if (operation_.is("broadcast_to")) inputs_.push_back(sizes.vector(expansion(shape(0), operation_.sizes("shape"))));
     if (operation_.is("expand_dims")) list("axes", 13, {operation_.integer("axis")});
     if (operation_.is("pad")) list("pads", 11, operation_.integers("pads"));
     if (operation_.is("gelu") && operation_.flag("approximate")) attributes_.emplace_back("approximate", "tanh");
-    if (operation_.is("cast")) {
-      attributes_.emplace_back("to", std::int64_t{data_type_of(ir::parse_element_type(operation_.text("to")))});
-    }
+    if (operation_.is("cast")) cast();
     if (operation_.is("conv")) {
       attributes_.emplace_back("kernel_shape", *ir::constant_extents({shape(1).begin() + 2, shape(1).end()}));
     }
-    if (operation_.is("matmul") && needs_einsum(request_)) {
-      op_ = "Einsum";
-      attributes_.emplace_back("equation", *matmul_equation(shape(0), shape(1)));
-    }
+    if (operation_.is("matmul")) matmul(sizes);
   }
 
   WireId add() { return draft_.add_node(std::string(op_), std::move(inputs_), std::move(attributes_)); }
@@ -95,6 +99,16 @@ class Lowering {
       if (const auto* list = std::get_if<Shape>(&value); list != nullptr && !list->empty()) {
         attributes_.emplace_back(theirs, operation_.integers(ours));
       }
+    }
+  }
+
+  /// ONNX Runtime may refuse a model that casts f16 to f16.
+  void cast() {
+    const ir::ElementType to = ir::parse_element_type(operation_.text("to"));
+    if (to == request_.operands[0].element) {
+      op_ = "Identity";
+    } else {
+      attributes_.emplace_back("to", std::int64_t{data_type_of(to)});
     }
   }
 
@@ -131,13 +145,17 @@ class Lowering {
     list("axes", 10, {operation_.integer("axis")});
   }
 
-  void expand(SizeWires& sizes) {
-    Shape target = operation_.sizes("shape");
-    for (std::size_t from_end = 1; from_end <= shape(0).size(); ++from_end) {
-      Size& size = target[target.size() - from_end];
-      if (!size.is_constant() && size == shape(0)[shape(0).size() - from_end]) size = 1;
+  void matmul(SizeWires& sizes) {
+    if (needs_einsum(request_)) {
+      op_ = "Einsum";
+      attributes_.emplace_back("equation", vector_product_equation(shape(0).size()));
     }
-    inputs_.push_back(sizes.vector(target));
+    if (shape(0).size() < 2 || shape(1).size() < 2 || request_.opset < 8) return;
+    const std::array safe = safe_operand_shapes(shape(0), shape(1), request_.ranges);
+    for (std::size_t i = 0; i < safe.size(); ++i) {
+      if (safe[i] == shape(i)) continue;
+      inputs_[i] = draft_.add_node("Expand", {inputs_[i], sizes.vector(expansion(shape(i), safe[i]))});
+    }
   }
 
   const Request& request_;
