@@ -1,9 +1,125 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <memory>
+
 #include "commands.hpp"
+#include "console.hpp"
+#include "tautomer/prove/check_rule.hpp"
+#include "tautomer/rewrite/rule_export.hpp"
+#include "tautomer/rewrite/rule_file.hpp"
+#include "tautomer/support/file.hpp"
 
 namespace tautomer::cli {
+namespace {
+
+using rewrite::Direction;
+using rewrite::Rule;
+
+/// In the order of `rewrite::ExportFormat`.
+constexpr std::array format_names{"json", "text", "egglog", "onnxscript"};
+
+struct RulesFlags {
+  std::string set;
+  std::string format = "json";
+  bool directed = false;
+  std::string output = "-";
+};
+
+std::string count_of_rules(std::size_t count) { return fmt::format("{} rule{}", count, count == 1 ? "" : "s"); }
+
+Exit list_rules(const RulesFlags& flags) {
+  const rewrite::RuleSet rules = rewrite::with_directions(rewrite::load_rules(flags.set));
+  for (const Rule& rule : rules) {
+    const rewrite::Identity& identity = rule.identity;
+    std::string line = fmt::format("{}: {} {} {}  for {}", rule.name, to_string(identity.lhs),
+                                   rule.direction == Direction::forward ? "=>" : "<=>", to_string(identity.rhs),
+                                   to_string(identity.shapes));
+    if (!identity.when.empty()) line += "  when " + to_string(identity.when);
+    std::string remarks = rule.proof ? fmt::format(" {}", to_string(*rule.proof)) : "";
+    if (rule.direction == Direction::conditional) {
+      remarks += fmt::format("{} cheaper when {}", rule.proof ? ";" : "", to_string(rule.cheaper_when));
+    }
+    print(line + (remarks.empty() ? "" : "  #" + remarks) + "\n");
+  }
+  note(count_of_rules(rules.size()));
+  return Exit::yes;
+}
+
+/// Prints what is amiss with a rule, and returns the status that it earns.
+Exit report(const Rule& rule, const prove::RuleCheck& check) {
+  const std::string heading = fmt::format("{}: {}", rule.place, rule.name);
+  if (!check.proof_confirmed) {
+    const bool falls_short = rule.proof && !check.verdict.counterexample;
+    print(fmt::format("{}: {}{}", heading, falls_short ? fmt::format("stated {}, but ", to_string(*rule.proof)) : "",
+                      to_string(check.verdict, rule.identity)));
+  }
+  for (const std::string& fault : check.cost_faults) print(fmt::format("{}: {}\n", heading, fault));
+  if (check.verdict.outcome == prove::Outcome::refuted || !check.cost_faults.empty()) return Exit::no;
+  return check.proof_confirmed && check.verdict.outcome == prove::Outcome::proved ? Exit::yes : Exit::undecided;
+}
+
+Exit check_rules(const RulesFlags& flags) {
+  const rewrite::RuleSet rules = rewrite::load_rules(flags.set);
+  const Progress progress = status_line();
+  std::size_t all_sizes = 0;
+  std::map<prove::Outcome, std::size_t> outcomes;
+  std::size_t miscosted = 0;
+  Exit status = Exit::yes;
+  for (const Rule& rule : rules) {
+    if (progress) progress(fmt::format("checking rule {} of {}", &rule - rules.data() + 1, rules.size()));
+    const prove::RuleCheck check = prove::check_rule(rule);
+    const Exit earned = report(rule, check);
+    if (status != Exit::no && earned != Exit::yes) status = earned;
+    ++outcomes[check.verdict.outcome];
+    all_sizes += check.verdict.proof == rewrite::Proof::all_sizes ? 1 : 0;
+    miscosted += check.cost_faults.empty() ? 0 : 1;
+  }
+  print(fmt::format("{}: {} proved for all sizes, {} at bounded sizes, {} undecided, {} refuted, {} wrongly costed\n",
+                    count_of_rules(rules.size()), all_sizes, outcomes[prove::Outcome::proved] - all_sizes,
+                    outcomes[prove::Outcome::undecided], outcomes[prove::Outcome::refuted], miscosted));
+  return status;
+}
+
+Exit export_rules(const RulesFlags& flags) {
+  const auto format =
+      static_cast<rewrite::ExportFormat>(std::ranges::find(format_names, flags.format) - format_names.begin());
+  const rewrite::Export exported = rewrite::export_rules(rewrite::load_rules(flags.set), format, flags.directed);
+  write_file(flags.output, exported.text);
+  for (const rewrite::Omission& rule : exported.omitted) note(fmt::format("left out {}: {}", rule.name, rule.reason));
+  return Exit::yes;
+}
+
+}  // namespace
 
 Command rules_command() {
-  return {.name = "rules", .run = [] { return Exit::undecided; }};
+  const auto flags = std::make_shared<RulesFlags>();
+  const Argument set{"SET", &flags->set, "SET", "A .json or .tr file, or a built-in set: synthesized or core", true};
+  const Command list{.name = "list",
+                     .summary = "Print each rule on a line",
+                     .example = "tautomer rules list synthesized",
+                     .arguments = {set},
+                     .run = [flags] { return list_rules(*flags); }};
+  const Command check{.name = "check",
+                      .summary = "Prove each rule, and verify the FLOPs, direction and level of proof that it states",
+                      .example = "tautomer rules check mine.tr",
+                      .arguments = {set},
+                      .run = [flags] { return check_rules(*flags); }};
+  const Command convert{
+      .name = "export",
+      .summary = "Write the rules for another tool, and list those that it cannot take",
+      .example = "tautomer rules export synthesized --to onnxscript -o tensor_rules.py",
+      .arguments = {set,
+                    {"--to", &flags->format, "FORMAT", "The format", false, {format_names.begin(), format_names.end()}},
+                    {"--directed", &flags->directed, "", "Keep what a greedy rewriter can apply without looping"},
+                    {"-o,--output", &flags->output, "FILE", "Where to write; - is standard output"}},
+      .run = [flags] { return export_rules(*flags); }};
+  return {.name = "rules",
+          .summary = "List, verify or convert a rule set",
+          .example = "tautomer rules check synthesized",
+          .subcommands = {list, check, convert}};
 }
 
 }  // namespace tautomer::cli

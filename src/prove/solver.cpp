@@ -176,7 +176,10 @@ class BoundedSolver {
       z3::params limit(context_);
       limit.set("rlimit", complete ? query_budget : query_budget / 8);
       limit.set("timeout", backstop_milliseconds);
-      if (!complete) limit.set("arith.nl", false);
+      if (!complete) {
+        limit.set("arith.solver", 2U);  // The default one does not heed the next setting.
+        limit.set("arith.nl", false);
+      }
       solver.set(limit);
       solver.add(simplified && z3::mk_and(facts));
       const z3::check_result result = solver.check();

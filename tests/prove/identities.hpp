@@ -9,7 +9,8 @@ namespace tautomer::testing {
 inline rewrite::Identity identity(std::string_view shapes, std::string_view lhs, std::string_view rhs,
                                   std::string_view when = "true") {
   const ir::Declarations declared = ir::parse_declarations(shapes, {});
-  return {declared, ir::parse_term(lhs, declared, {}), ir::parse_term(rhs, declared, {}), ir::parse_condition(when, {})};
+  return {declared, ir::parse_term(lhs, declared, {}), ir::parse_term(rhs, declared, {}),
+          ir::parse_condition(when, {})};
 }
 
 }  // namespace tautomer::testing

@@ -162,7 +162,9 @@ strided: conv(neg(x), u, pads=[1,1,1,1], strides=[2,2]) => neg(conv(x, u, pads=[
 TEST_CASE("the solver takes what the normal form leaves") {
   const rewrite::Identity hard = identity("a=[m]", "max(mul(a, mul(a, a)))", "mul(max(a), mul(max(a), max(a)))");
   CHECK(prove(hard).proof == Proof::bounded);
-  check_all("crossed: sum(add(concat(u, v, axis=0), concat(v, u, axis=0))) => mul(add(sum(u), sum(v)), 2) for u=[m] v=[p]", Outcome::proved, Proof::bounded);
+  check_all(
+      "crossed: sum(add(concat(u, v, axis=0), concat(v, u, axis=0))) => mul(add(sum(u), sum(v)), 2) for u=[m] v=[p]",
+      Outcome::proved, Proof::bounded);
   CHECK(prove(hard, {.use_solver = false}).outcome == Outcome::undecided);
   CHECK(prove(hard, {.use_solver = false}).proof == Proof::tested);
   check_all("circle: add(mul(sin(a), sin(a)), mul(cos(a), cos(a))) => 1 for a=[]", Outcome::undecided, Proof::tested);

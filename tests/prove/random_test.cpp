@@ -52,7 +52,8 @@ class Generator {
   /// Two terms that the weak test cannot tell apart, or nothing.
   std::optional<std::pair<std::string, std::string>> next() {
     std::optional<Sample> sample;
-    if (!testing::error_of([&] { sample = grow(); }).empty() || !sample || !seen_.insert(sample->text).second) return {};
+    if (!testing::error_of([&] { sample = grow(); }).empty() || !sample || !seen_.insert(sample->text).second)
+      return {};
     std::string print = to_string(sample->shape);
     for (std::size_t i = 0; i < sample->value.element_count(); ++i) {
       print += fmt::format(" {:.7f}", std::round(sample->value.real_at(i) * 1e7) / 1e7 + 0.0);
@@ -151,7 +152,8 @@ std::vector<Workload> workloads() {
                                      "slice",  "sum", "expand_dims", "mean", "max",       "min",  "prod"};
   const std::vector<std::string> order{"add", "sub", "mul", "relu", "relu", "max", "min", "mean", "prod"};
   const std::vector<std::string> moves{"transpose", "reshape", "reshape", "concat", "slice", "sum", "max", "add"};
-  const std::vector<std::string> batched{"matmul", "mul", "swapaxes", "transpose", "sum", "concat", "expand_dims", "mean"};
+  const std::vector<std::string> batched{"matmul", "mul",    "swapaxes",    "transpose",
+                                         "sum",    "concat", "expand_dims", "mean"};
   const std::vector<std::string> partial{"div", "mul", "add", "neg", "abs", "sqrt", "exp", "sum", "maximum", "softmax"};
   return {{"a=[m,n] b=[m,n] c=[n,k] v=[n]", all, {{"m", 3}, {"k", 4}}},
           {"a=[n,n] b=[n,n] v=[n]", all, {}, true},
@@ -192,7 +194,8 @@ TEST_CASE("the normal form proves nothing that evaluation refutes, and most of t
   for (const Workload& workload : workloads()) {
     Generator generator(workload, seed != nullptr ? std::strtoull(seed, nullptr, 10) : 0);
     for (int found = 0; found < 300;) {
-      if (const auto pair = generator.next(); pair && ++found > 0) judge(workload.shapes, pair->first, pair->second, tally);
+      if (const auto pair = generator.next(); pair && ++found > 0)
+        judge(workload.shapes, pair->first, pair->second, tally);
     }
   }
   MESSAGE(tally.proved, " proved, ", tally.refuted, " refuted, ", tally.open, " open");

@@ -83,11 +83,13 @@ Formula apply(Algebra& algebra, Function function, Formula a, Formula b, Formula
         return algebra.raise(a, *exponent);
       }
       return uninterpreted(algebra, Kind::function, function, {a, b});
-    case Function::log:
     case Function::sqrt:
     case Function::tanh:
     case Function::erf:
     case Function::sin:
+      if (a == Algebra::zero() || (a == Algebra::one() && function == Function::sqrt)) return a;
+      break;
+    case Function::log:
     case Function::cos: break;
   }
   return uninterpreted(algebra, Kind::function, function, {a});

@@ -1,4 +1,4 @@
-"""Writes a C++ file that holds the built-in rule sets: embed.py OUTPUT FILE..."""
+"""Writes a C++ file with a function `STEM_text()` for the contents of each file: embed.py OUTPUT FILE..."""
 
 import sys
 from pathlib import Path
@@ -13,10 +13,10 @@ def literal(data: bytes) -> str:
     return "\n".join('"' + "".join(map(escaped, line)) + '"' for line in data.splitlines(keepends=True)) or '""'
 
 
-def main(output: str, *sets: str) -> None:
+def main(output: str, *files: str) -> None:
     source = '#pragma GCC diagnostic ignored "-Woverlength-strings"\n'
     source += "#include <string_view>\n\nnamespace tautomer::rewrite {\n"
-    for path in map(Path, sets):
+    for path in map(Path, files):
         data = path.read_bytes().replace(b"\r\n", b"\n")
         source += f"std::string_view {path.stem}_text() {{\n  return {{{literal(data)}, {len(data)}}};\n}}\n"
     Path(output).write_text(source + "}\n")

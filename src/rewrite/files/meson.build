@@ -1,7 +1,24 @@
-builtin_rules = custom_target(
-  'builtin-rules',
-  input: files('embed.py', '../../../rules/core.tr', '../../../rules/synthesized.json'),
-  output: 'builtin_rules.cpp',
-  command: [python, '@INPUT0@', '@OUTPUT@', '@INPUT1@', '@INPUT2@'],
-)
-rule_file_sources = files('json_format.cpp', 'reading.cpp', 'rule_cost.cpp', 'text_format.cpp') + [builtin_rules]
+embed = [python, files('embed.py'), '@OUTPUT@', '@INPUT@']
+rule_file_sources = files(
+  'egglog.cpp',
+  'json_format.cpp',
+  'onnxscript.cpp',
+  'pattern.cpp',
+  'reading.cpp',
+  'rule_cost.cpp',
+  'rule_export.cpp',
+  'text_format.cpp',
+) + [
+  custom_target(
+    'builtin-rules',
+    input: files('../../../rules/core.tr', '../../../rules/synthesized.json'),
+    output: 'builtin_rules.cpp',
+    command: embed,
+  ),
+  custom_target(
+    'export-preludes',
+    input: files('egglog_prelude.egg', 'onnxscript_runtime.py'),
+    output: 'export_preludes.cpp',
+    command: embed,
+  ),
+]
