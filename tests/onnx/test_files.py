@@ -78,7 +78,8 @@ class Files(RoundTripCase):
         whole = model(
             """(float[n,6] x) => (float[?,?] y) { s = Shape(x)\n t = Concat<axis=0>(s, one)\n r = Reshape(x, t)
             p = Transpose<perm=[0,2,1]>(r)\n a, b = Split<axis=2, num_outputs=2>(p)\n q = Slice(a, one, two, two)
-            m = AveragePool<kernel_shape=[1], strides=[2]>(b)\n e = Max(q, m, b)\n y = ReduceSum<keepdims=0>(e, one) }""",
+            m = AveragePool<kernel_shape=[1], strides=[2]>(b)\n e = Max(q, m, b)
+            y = ReduceSum<keepdims=0>(e, one) }""",
             one=[1], two=[2],
         ).SerializeToString()  # fmt: skip
         rng, refused = random.Random(0), 0

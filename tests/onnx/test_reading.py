@@ -2,7 +2,7 @@
 
 import unittest
 
-from harness import RoundTripCase, model, normal, np, onnx, ops, random_feeds
+from harness import ELEMENTS, RoundTripCase, model, normal, np, onnx, ops, random_feeds
 
 END = 2**63 - 1
 
@@ -122,7 +122,7 @@ class Reading(RoundTripCase):
         self.assertEqual([value.name for value in frozen.graph.input], ["x", "unused"])
 
     def test_typed_fields_of_every_element_type_are_read(self):
-        for kind in "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split():
+        for kind in sorted(set(ELEMENTS) - {"float8"}):
             values = np.array([0, 1, -3, 100]).astype(kind)
             proto = model("() => (double[4] y) { y = Cast<to=11>(w) }")
             data_type = onnx.helper.np_dtype_to_tensor_dtype(values.dtype)
@@ -133,7 +133,8 @@ class Reading(RoundTripCase):
     def test_sizes_cannot_grow_without_bound(self):
         body = "\n".join(f"t{i + 1} = Slice(t{i}, a, b)" for i in range(300))
         doubling = "\n".join(f"s{i + 1} = Mul(s{i}, s{i})" for i in range(300))
-        text = f"(float[n] t0) => (float[?] t300, int64[1] s300) {{ {body}\n d = Shape(t0)\n s0 = Add(d, a)\n {doubling} }}"
+        text = f"""(float[n] t0) => (float[?] t300, int64[1] s300) {{ {body}
+            d = Shape(t0)\n s0 = Add(d, a)\n {doubling} }}"""
         proto = model(text, a=[1], b=[-1])
         self.assertEqual(self.send(proto), proto)
         self.assertLess(max(len(str(value["shape"])) for value in self.reply["values"].values()), 2000)

@@ -80,7 +80,9 @@ class Writing(RoundTripCase):
         self.assertEqual({value.name for value in renewed.graph.input}, stored | {"x"})
 
     def test_sparse_and_string_initializers_pass_through(self):
-        proto = model("(float[4] x) => (float[4] y, string[1] t) { y = Add(x, w)\n t = Identity(s) }", s=np.array(["a"]))
+        proto = model(
+            "(float[4] x) => (float[4] y, string[1] t) { y = Add(x, w)\n t = Identity(s) }", s=np.array(["a"])
+        )
         values, indices = numpy_helper.from_array(normal(2), "w"), numpy_helper.from_array(np.array([0, 3]))
         proto.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(values, indices, [4]))
         renewed = self.send(proto, "renew")

@@ -66,6 +66,7 @@ struct Document {
   /// How many of the sizes of `inputs` have no name of the model's.
   std::size_t unnamed_sizes = 0;
   boost::unordered_flat_map<std::string_view, NameUse> names;
+  bool has_subgraphs = false;
 
   bool lists_initializers_as_inputs() const { return shell->ir_version() < 4; }
 };

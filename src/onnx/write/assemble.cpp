@@ -50,13 +50,15 @@ class Assembler {
         origin_(origin),
         payloads_(payloads),
         graph_(graph),
-        read_(origin.document != nullptr ? *origin.document->graph : pb::GraphProto::default_instance()) {}
+        read_(origin.document != nullptr ? *origin.document->graph : pb::GraphProto::default_instance()),
+        lists_weights_(origin.document != nullptr && origin.document->lists_initializers_as_inputs()) {}
 
   void run() {
     for (const DraftNode& node : draft_.nodes) add_node(node);
     for (const DraftWeight& weight : draft_.weights) add_weight(weight);
     for (const Wire& wire : draft_.wires) {
-      if (wire.is_original) originals_.insert(wire.name);
+      if (wire.is_original && (lists_weights_ || read_.quantization_annotation_size() > 0))
+        originals_.insert(wire.name);
     }
     add_inputs();
     add_outputs();
@@ -114,11 +116,10 @@ class Assembler {
   }
 
   void add_inputs() {
-    const bool lists_weights = origin_.document != nullptr && origin_.document->lists_initializers_as_inputs();
     boost::unordered_flat_set<std::string_view> wanted;
     for (const Port& input : draft_.inputs) wanted.insert(input.name);
     for (const pb::TensorProto& weight : graph_.initializer()) {
-      if (lists_weights && originals_.contains(weight.name())) wanted.insert(weight.name());
+      if (lists_weights_ && originals_.contains(weight.name())) wanted.insert(weight.name());
     }
     boost::unordered_flat_set<std::string_view> listed;
     for (const pb::ValueInfoProto& input : read_.input()) {
@@ -128,7 +129,7 @@ class Assembler {
       if (!listed.contains(input.name)) declare(*graph_.add_input(), input.name, input.type);
     }
     for (const pb::TensorProto& weight : graph_.initializer()) {
-      if (!lists_weights || !draft_.changed || listed.contains(weight.name())) continue;
+      if (!lists_weights_ || !draft_.changed || listed.contains(weight.name())) continue;
       declare(*graph_.add_input(), weight.name(), stored_type(weight));
       graph_.mutable_input()->rbegin()->mutable_type()->mutable_tensor_type()->set_elem_type(weight.data_type());
     }
@@ -159,10 +160,12 @@ class Assembler {
       return;
     }
     if (origin_.stale_declarations) return;
-    for (const Port& output : draft_.outputs) originals_.erase(output.name);
+    boost::unordered_flat_set<std::string_view> outputs;
+    for (const Port& output : draft_.outputs) outputs.insert(output.name);
     for (const Wire& wire : draft_.wires) {
       const auto found = wire.is_original ? origin_.declarations.find(wire.name) : origin_.declarations.end();
-      if (found != origin_.declarations.end() && stands(wire.name)) *graph_.add_value_info() = *found->second;
+      if (found != origin_.declarations.end() && !outputs.contains(wire.name))
+        *graph_.add_value_info() = *found->second;
     }
   }
 
@@ -171,7 +174,8 @@ class Assembler {
   std::vector<Payload>& payloads_;
   pb::GraphProto& graph_;
   const pb::GraphProto& read_;
-  /// The names that mean what they meant in the model read.
+  bool lists_weights_;
+  /// The names that mean what they meant in the model read; filled only for a model that needs them.
   boost::unordered_flat_set<std::string_view> originals_;
 };
 

@@ -13,7 +13,8 @@
 namespace tautomer::onnx {
 namespace {
 
-using NameSet = boost::unordered_flat_set<std::string>;
+/// Views of the names that are settled.
+using NameSet = boost::unordered_flat_set<std::string_view>;
 
 /// An output or a subgraph that wants to find `*wire` under `name`.
 struct Claim {
@@ -63,9 +64,8 @@ class Namer {
     settle([&](const Wire& wire) { return !wire.name.empty() && !is_shared_with_subgraph(wire.name); });
     const auto invent = [&](WireId id, std::string_view stem) {
       if (!id.valid() || is_settled[id.index()]) return;
-      std::string name = numbered(stem);
+      std::string& name = (wire(id) = {numbered(stem)}).name;
       while (is_in_model(name) || !taken.insert(name).second) name = numbered(stem);
-      wire(id) = {std::move(name)};
     };
     for (const DraftWeight& weight : draft_.weights) invent(weight.wire, "constant");
     for (const DraftNode& node : draft_.nodes) {
@@ -97,7 +97,7 @@ class Namer {
 
   /// A subgraph may define a name that the main graph defines only later, and rewriting may reverse that order.
   bool is_shared_with_subgraph(std::string_view name) const {
-    if (origin_.document == nullptr) return false;
+    if (origin_.document == nullptr || !origin_.document->has_subgraphs) return false;
     const auto use = origin_.document->names.find(name);
     return use != origin_.document->names.end() && use->second.defined_in_subgraph && use->second.definitions > 1;
   }
