@@ -1,17 +1,17 @@
 """Compares the engine with the newest egg and egglog, which it builds with cargo. Arguments name the workloads."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tomllib
-from collections.abc import Iterator
 from statistics import geometric_mean
 
 from bench import CACHE, ROOT
-from bench.measure import Run, fastest, print_table, run
-from bench.saturation import checked_report, timed
+from bench.measure import print_table, run
+from bench.saturation import Timing, best_of, time_tautomer
 from bench.workloads import Workload, workloads
 
 EGG = CACHE / "egg" / "target" / "release" / "egg-driver"
@@ -34,15 +34,20 @@ def build_peers() -> str:
     return f"egg {egg}, egglog {installed.split()[1]}"
 
 
-def time_egg(workload: Workload) -> Run:
-    best = fastest([EGG, *workload.files(), workload.iterations])
-    nodes, classes = map(int, best.stdout.split())
-    workload.check("egg", nodes, classes)
-    return best
+def time_egg(workload: Workload) -> Timing:
+    command = [EGG, *workload.files(), workload.iterations]
+
+    def measure() -> Timing:
+        done = run(command)
+        nodes, classes, seconds = done.stdout.split()
+        workload.check("egg", int(nodes), int(classes))
+        return Timing(float(seconds), done.seconds, done.mebibytes)
+
+    return best_of(measure)
 
 
-def time_egglog(workload: Workload) -> Run:
-    """Counting classes takes egglog extra rules, so that is done in a run of its own."""
+def egglog_programs(workload: Workload) -> tuple[str, str]:
+    """The workload, and commands that then print the size of each table and last the number of classes."""
     operators = sorted(set(re.findall(r"\((\w+)", " ".join([workload.term, *workload.rules]))))
     leaves: dict[str, int] = {}
     term = re.sub(r"(?<= )\w+", lambda leaf: f"(Leaf {leaves.setdefault(leaf[0], len(leaves))})", workload.term)
@@ -59,24 +64,45 @@ def time_egglog(workload: Workload) -> Run:
         "(run count 1)",
         *(f"(print-size {table})" for table in ["Leaf", *operators, "Class"]),
     ]
-    *sizes, classes = map(int, run([EGGLOG, workload.file("count.egg", "\n".join(program + count))]).stdout.split())
-    workload.check("egglog", sum(sizes), classes)
-    return fastest([EGGLOG, workload.file("egg", "\n".join(program))])
+    return "\n".join(program), "\n".join(count)
+
+
+def time_egglog(workload: Workload) -> Timing:
+    """Counting and reporting cost egglog time, so the process is timed in a run without them."""
+    program, count = egglog_programs(workload)
+    plain, counting = workload.file("egg", program), workload.file("count.egg", f"{program}\n{count}")
+    report = workload.file("egglog.json", "")
+
+    def measure() -> Timing:
+        *sizes, classes = map(int, run([EGGLOG, "--save-report", report, counting]).stdout.split())
+        workload.check("egglog", sum(sizes), classes)
+        seconds = 0.0
+        for iteration in json.loads(report.read_text())["iterations"][:-1]:
+            rules = iteration["rule_set_report"]
+            for phase in (rules["search_and_apply_time"], rules["merge_time"], iteration["rebuild_time"]):
+                seconds += phase["secs"] + phase["nanos"] / 1e9
+        done = run([EGGLOG, plain])
+        return Timing(seconds, done.seconds, done.mebibytes)
+
+    return best_of(measure)
+
+
+def compare(title: str, figures: dict[str, list[float]], digits: int) -> None:
+    """Each workload has our figure and then the peers'. The ratio is the better peer's over ours."""
+    ratios = {name: min(peers) / ours for name, (ours, *peers) in figures.items()}
+    rows = [[name, *(f"{x:.{digits}f}" for x in row), f"{ratios[name]:.1f}"] for name, row in figures.items()]
+    mean = ["geometric mean", "", "", "", f"{geometric_mean(ratios.values()):.1f}"]
+    print()
+    print_table([title, "Tautomer", "egg", "egglog", "Ratio"], [*rows, mean])
 
 
 def main(arguments: list[str]) -> None:
     chosen = workloads(arguments)
-    versions = build_peers()
-    ratios: list[float] = []
-
-    def rows() -> Iterator[list[object]]:
-        for workload in chosen:
-            checked_report(workload)
-            runs = [timed(workload, 1), time_egg(workload), time_egglog(workload)]
-            ratios.append(min(peer.seconds for peer in runs[1:]) / runs[0].seconds)
-            seconds = [f"{done.seconds:.3f}" for done in runs]
-            yield [workload.name, *seconds, f"{ratios[-1]:.1f}", *(f"{done.mebibytes:.0f}" for done in runs)]
-
-    engines = ["Tautomer", "egg", "egglog"]
-    print_table(["Workload", *(f"{e} (s)" for e in engines), "Ratio", *(f"{e} (MiB)" for e in engines)], rows())
-    print(f"\nAgainst the faster of {versions}: {geometric_mean(ratios):.1f} times as fast in geometric mean.")
+    print(f"One thread each: Tautomer, {build_peers()}.")
+    timings = {}
+    for workload in chosen:
+        print(f"running {workload.name}", file=sys.stderr)
+        timings[workload.name] = [time_tautomer(workload), time_egg(workload), time_egglog(workload)]
+    compare("Saturating (s)", {name: [t.saturating for t in row] for name, row in timings.items()}, 4)
+    compare("Process (s)", {name: [t.process for t in row] for name, row in timings.items()}, 3)
+    compare("Peak memory (MiB)", {name: [t.mebibytes for t in row] for name, row in timings.items()}, 0)

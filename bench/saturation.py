@@ -1,38 +1,49 @@
 """Times `tautomer saturate` on one thread and on two. Arguments name the workloads."""
 
 import json
-from typing import Any
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from bench.measure import Run, fastest, print_table, run
+from bench.measure import print_table, run
 from bench.workloads import Workload, workloads
 
 
-def checked_report(workload: Workload) -> Any:
-    path = workload.file("json", "")
-    run([*workload.command(1), "--report", path])
-    report = json.loads(path.read_text())
-    workload.check("Tautomer", report["nodes"], report["classes"])
-    return report
+@dataclass(frozen=True)
+class Timing:
+    saturating: float
+    """Seconds, as the engine itself reports them."""
+    process: float
+    mebibytes: float
 
 
-def timed(workload: Workload, threads: int) -> Run:
-    return fastest(workload.command(threads))
+def best_of(measure: Callable[[], Timing], most_runs: int = 9, budget_seconds: float = 3) -> Timing:
+    """The least of each figure over several runs; fewer of them once the budget is spent."""
+    deadline = time.monotonic() + budget_seconds
+    runs = [measure()]
+    while len(runs) < most_runs and time.monotonic() < deadline:
+        runs.append(measure())
+    return Timing(min(r.saturating for r in runs), min(r.process for r in runs), min(r.mebibytes for r in runs))
+
+
+def time_tautomer(workload: Workload, threads: int = 1) -> Timing:
+    command = [*workload.command(threads), "--report", "-"]
+
+    def measure() -> Timing:
+        done = run(command)
+        report, _ = json.JSONDecoder().raw_decode(done.stdout)
+        workload.check("Tautomer", report["nodes"], report["classes"])
+        return Timing(report["seconds"], done.seconds, done.mebibytes)
+
+    return best_of(measure)
 
 
 def row(workload: Workload) -> list[object]:
-    report = checked_report(workload)
-    one, two = timed(workload, 1), timed(workload, 2)
-    return [
-        workload.name,
-        f"{report['nodes']:,}",
-        f"{sum(iteration['matches'] for iteration in report['iterations']):,}",
-        f"{report['seconds']:.4f}",
-        f"{one.seconds:.3f}",
-        f"{two.seconds:.3f}",
-        f"{one.seconds / two.seconds:.2f}",
-    ]
+    one, two = time_tautomer(workload, 1), time_tautomer(workload, 2)
+    seconds = (f"{figure:.3f}" for figure in (one.saturating, one.process, two.process))
+    return [workload.name, f"{workload.nodes:,}", *seconds, f"{one.process / two.process:.2f}"]
 
 
 def main(arguments: list[str]) -> None:
-    head = ["Workload", "Nodes", "Matches", "Saturating (s)", "Process (s)", "Two threads (s)", "Speed-up"]
+    head = ["Workload", "Nodes", "Saturating (s)", "Process (s)", "Two threads (s)", "Speed-up"]
     print_table(head, map(row, workloads(arguments)))

@@ -1,5 +1,7 @@
 #include "applier.hpp"
 
+#include <array>
+
 namespace tautomer::egraph {
 
 inline void Applier::conclude(const Action& action) {
@@ -40,15 +42,34 @@ ClassId Applier::name_left_side(const Action& action) {
   return store_.name_term(terms_[action.left], slots_[0]);
 }
 
-void Applier::prefetch(const Batch& batch) const {
-  for (const Batch::Run& run : batch.runs()) {
-    for (const Build& build : program_.actions[run.rule].builds) {
-      if (build.children.size() != 2) continue;
-      const ClassId* a = batch.column(run, build.children[0]);
-      const ClassId* b = batch.column(run, build.children[1]);
-      const ClassId* out = batch.column(run, build.out);
-      for (std::uint32_t match = 0; match < run.count; ++match) {
-        if (out[match] == missing) __builtin_prefetch(store_.table().home(build.op, a[match], b[match]));
+void Applier::prefetch(const Batch& batch, const Batch::Run& run) const {
+  for (const Build& build : program_.actions[run.rule].builds) {
+    if (build.children.size() != 2) continue;
+    const ClassId* a = batch.column(run, build.children[0]);
+    const ClassId* b = batch.column(run, build.children[1]);
+    const ClassId* out = batch.column(run, build.out);
+    for (std::uint32_t match = 0; match < run.count; ++match) {
+      if (out[match] == missing) __builtin_prefetch(store_.table().home(build.op, a[match], b[match]));
+    }
+  }
+}
+
+void Applier::build_inner_nodes(Batch& batch, const Batch::Run& run) {
+  const Action& action = program_.actions[run.rule];
+  if (action.has_callback || store_.history() != nullptr) return;
+  const UnionFind& sets = store_.sets();
+  for (const Build& build : action.builds) {
+    if (build.children.size() != 2) continue;
+    const ClassId* a = batch.column(run, build.children[0]);
+    const ClassId* b = batch.column(run, build.children[1]);
+    ClassId* out = batch.column(run, build.out);
+    for (std::uint32_t match = 0; match < run.count; ++match) {
+      if (out[match] != missing || a[match] == missing || b[match] == missing) continue;
+      const std::array children{sets.find(a[match]), sets.find(b[match])};
+      if (build.target == build.out) {
+        out[match] = store_.add({build.op, children});
+      } else {
+        __builtin_prefetch(store_.table().home(build.op, children[0], children[1]));
       }
     }
   }

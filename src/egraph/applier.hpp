@@ -15,8 +15,11 @@ class Applier {
   Applier(EGraph& graph, const Program& program, void* context)
       : graph_(graph), store_(Store::of(graph)), program_(program), context_(context) {}
 
-  /// Asks for the cache lines of the nodes that a batch is known to need.
-  void prefetch(const Batch& batch) const;
+  /// Asks for the cache lines of the nodes that these matches lack.
+  void prefetch(const Batch& batch, const Batch::Run& run) const;
+  /// Adds the nodes below the root of a right side ahead of `apply`, if the rule is unconditional, and asks for the
+  /// root's cache line, which depends on their ids.
+  void build_inner_nodes(Batch& batch, const Batch::Run& run);
   /// Says whether the e-graph changed.
   bool apply(const Batch& batch, const Batch::Run& run, std::uint32_t match);
 

@@ -112,7 +112,10 @@ bool EGraph::merge(ClassId a, ClassId b, Reason reason) {
   return true;
 }
 
-void EGraph::rebuild() { store_->rebuild(*this); }
+void EGraph::rebuild() {
+  Workers alone(1);
+  store_->rebuild(*this, alone);
+}
 
 std::span<const ClassId> EGraph::classes() const { return store_->index().classes(); }
 

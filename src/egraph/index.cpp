@@ -40,7 +40,7 @@ void sort_class(std::span<Row> rows, Buffer<Row>& scratch) {
 
 }  // namespace
 
-void Index::build(const Table& table, std::size_t id_bound) {
+void Index::build(const Table& table, std::size_t id_bound, Workers& workers) {
   // A counting sort. Counts sit two places on, so that scattering leaves each class's start in its own place.
   refill(starts_, id_bound + 2);
   refill(has_fresh_, id_bound);
@@ -51,16 +51,23 @@ void Index::build(const Table& table, std::size_t id_bound) {
   table.for_each([&](const Row& row) { rows_[starts_[row.eclass().index() + 1]++] = row; });
 
   classes_.clear();
-  Buffer<Row> scratch;
-  for (std::uint32_t first = 0; first < rows_.size();) {
-    const ClassId id = classes_.emplace_back(rows_[first].eclass());
-    const std::span<Row> rows = std::span(rows_).subspan(first, members(id).size());
-    sort_class(rows, scratch);
-    for (Row& row : rows) {
-      has_fresh_[id.index()] |= static_cast<std::uint8_t>(row.fresh());
-      if (row.wide()) row.spill(row.children(table.pool()), pool_);
+  for (std::uint32_t row = 0; row < rows_.size(); row = members(classes_.back()).last) {
+    classes_.push_back(rows_[row].eclass());
+  }
+  constexpr std::size_t rows_per_task = 16384;
+  const std::size_t tasks = 1 + (rows_.size() / rows_per_task);
+  workers.for_each(tasks, [&](std::size_t task) {
+    Buffer<Row> scratch;
+    for (std::size_t at = classes_.size() * task / tasks; at < classes_.size() * (task + 1) / tasks; ++at) {
+      const RowRange range = members(classes_[at]);
+      const std::span<Row> rows = std::span(rows_).subspan(range.first, range.size());
+      sort_class(rows, scratch);
+      has_fresh_[classes_[at].index()] = static_cast<std::uint8_t>(std::ranges::any_of(rows, &Row::fresh));
     }
-    first = members(id).last;
+  });
+  if (table.pool().empty()) return;
+  for (Row& row : rows_) {
+    if (row.wide()) row.spill(row.children(table.pool()), pool_);
   }
 }
 

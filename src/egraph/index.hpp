@@ -20,7 +20,7 @@ struct RowRange {
 /// table.
 class Index {
  public:
-  void build(const Table& table, std::size_t id_bound);
+  void build(const Table& table, std::size_t id_bound, Workers& workers);
 
   std::span<const Row> rows() const { return rows_; }
   std::span<const ClassId> classes() const { return classes_; }

@@ -29,7 +29,8 @@ std::uint32_t partition_point(RowRange range, const Before& before) {
 
 }  // namespace
 
-void Search::prepare() {
+void Search::prepare(Order wanted_order) {
+  order = wanted_order;
   const auto is_large = [&](ClassId id) { return index.members(id).size() > large_class; };
   const bool wanted = program.needs_uses || (program.seeks_by_use && std::ranges::any_of(index.classes(), is_large));
   uses = wanted ? Uses(index, sets.size()) : Uses();
@@ -177,8 +178,11 @@ inline void Matcher::push(std::uint32_t first_branch, std::uint32_t last_branch,
 void Matcher::take_rows() {
   const Program& program = search_->program;
   if (block_.empty()) {
-    const auto last = static_cast<std::uint32_t>(search_->index.rows().size() - next_block_);
-    first_rows_ = block_ = {last - std::min(last, block_size), last};
+    const auto size = static_cast<std::uint32_t>(search_->index.rows().size());
+    const auto first = static_cast<std::uint32_t>(next_block_);
+    const std::uint32_t last = std::min(size, first + block_size);
+    first_rows_ = block_ =
+        search_->order == Order::oldest_first ? RowRange{first, last} : RowRange{size - last, size - first};
     next_block_ += stride_;
     push(program.first_any_class, program.first_inner, false);
     return;
@@ -290,7 +294,7 @@ std::vector<Found> search(const EGraph& graph, const Pattern& pattern) {
   const RuleSet rules({{.name = "search", .lhs = pattern}});
   const Store& store = Store::of(graph);
   Search shared(rules.program(), store.index(), store.sets());
-  shared.prepare();
+  shared.prepare(Order::oldest_first);
   shared.demand(std::array{Demand::all});
   Matcher matcher(shared);
   matcher.start(0, 1);

@@ -14,6 +14,15 @@ namespace tautomer::egraph {
 /// Which matches are wanted. A match is fresh if one of its rows is; the others were found in an earlier iteration.
 enum class Demand : std::uint8_t { none, fresh, all };
 
+/// The order in which classes are searched.
+enum class Order : std::uint8_t {
+  /// Young classes are small, and are the likely duplicates of old ones. Merging them first keeps the large old classes
+  /// from building a node for every copy.
+  youngest_first,
+  /// For a rule that may be cut off, so that no match waits for ever.
+  oldest_first,
+};
+
 /// What the matchers of one iteration share. They only read it.
 class Search {
  public:
@@ -21,13 +30,14 @@ class Search {
       : program(compiled), index(frozen), sets(live) {}
 
   /// Call it whenever the index has been rebuilt.
-  void prepare();
+  void prepare(Order wanted_order);
   /// Takes a demand for each rule.
   void demand(std::span<const Demand> rules);
 
   const Program& program;
   const Index& index;
   const UnionFind& sets;
+  Order order = Order::oldest_first;
   Uses uses;
   std::vector<Demand> rule_demand;
   /// The highest demand for a rule at or below each branch.

@@ -20,9 +20,12 @@ constexpr std::size_t max_lanes = 16;
 constexpr std::size_t rows_per_lane = 2048;
 /// In the matcher's units of work. A batch's cache lines fit the first-level cache.
 constexpr std::size_t work_per_batch = 512;
-constexpr std::size_t work_per_wave = 8 * work_per_batch;
-/// Flattening this many ids takes a fraction of the time of applying one match.
-constexpr std::size_t ids_per_application = 16;
+constexpr std::size_t work_per_wave = 6 * work_per_batch;
+/// Flattening this many ids takes about as long as applying one match.
+constexpr std::size_t ids_per_application = 64;
+/// A table of this many rows still fits the second-level cache.
+constexpr std::size_t cached_rows = 16384;
+constexpr std::size_t runs_ahead = 4;
 constexpr std::size_t callbacks_per_clock_reading = 16;
 
 /// Aligned so that threads share no cache line.
@@ -60,12 +63,12 @@ class Runner {
   }
 
   RunReport run() {
-    graph_.rebuild();
+    store_.rebuild(graph_, workers_);
     std::optional<StopReason> stop;
     for (;;) {
       const std::uint64_t changes_before = store_.changes();
       const bool reached = options_.until && options_.until(graph_);
-      graph_.rebuild();
+      store_.rebuild(graph_, workers_);
       if (stop == StopReason::saturated && store_.changes() != changes_before) stop.reset();
       if (reached) stop = StopReason::goal;
       if (!stop && report_.iterations.size() >= options_.limits.iterations) stop = StopReason::iteration_limit;
@@ -82,10 +85,10 @@ class Runner {
     const std::uint64_t changes_before = store_.changes();
     report_.iterations.emplace_back();
     schedule_.begin_iteration();
-    search_.prepare();
+    search_.prepare(schedule_.catching_up() ? Order::oldest_first : Order::youngest_first);
     store_.age();
     const std::optional<StopReason> stop = run_waves();
-    graph_.rebuild();
+    store_.rebuild(graph_, workers_);
     report_.iterations.back().nodes = graph_.node_count();
     report_.iterations.back().classes = graph_.class_count();
     if (stop || store_.changes() != changes_before || schedule_.wake_all()) return stop;
@@ -108,7 +111,7 @@ class Runner {
       search_.demand(schedule_.demands());
       const std::size_t budget = std::min(work_per_wave - 1, (options_.limits.matches - matches_) / lanes.size()) + 1;
       workers_.for_each(lanes.size(), [&](std::size_t lane) { lanes[lane].advance(budget); });
-      for (const Lane& lane : lanes) {
+      for (Lane& lane : lanes) {
         matches_ += lane.matches;
         report_.iterations.back().matches += lane.matches;
         if (const auto stop = apply(lane.kept)) return stop;
@@ -124,7 +127,7 @@ class Runner {
   void tidy() {
     if (store_.pending_merges() == 0) return;
     if (applied_since_repair_ * 3 > store_.table().size() * 2) {
-      store_.repair();
+      store_.repair(workers_);
       applied_since_flatten_ = applied_since_repair_ = 0;
     } else if (applied_since_flatten_ * ids_per_application > graph_.id_bound()) {
       store_.flatten();
@@ -132,22 +135,42 @@ class Runner {
     }
   }
 
-  std::optional<StopReason> apply(const Batch& batch) {
+  /// A large table misses the cache, so two cursors run ahead of the match being applied: the first prefetches, and
+  /// the second builds the inner nodes of right sides.
+  std::optional<StopReason> apply(Batch& batch) {
     applied_since_flatten_ += batch.matches();
     applied_since_repair_ += batch.matches();
-    applier_.prefetch(batch);
-    for (const Batch::Run& run : batch.runs()) {
-      const Action& action = program_.actions[run.rule];
-      for (std::uint32_t match = 0; match < run.count && schedule_.demands()[run.rule] != Demand::none; ++match) {
-        if (const auto stop = size_limit(action.builds.size())) return stop;
-        if (action.has_callback && ++callbacks_ % callbacks_per_clock_reading == 0) {
-          if (const auto stop = outside_request()) return stop;
-        }
-        if (!applier_.apply(batch, run, match)) continue;
-        schedule_.count_application(run.rule);
-        ++report_.applications[run.rule];
-        ++report_.iterations.back().applications;
+    const std::span<const Batch::Run> runs = batch.runs();
+    const std::size_t lead = store_.table().size() > cached_rows ? runs_ahead : 0;
+    for (std::size_t at = 0; at < runs.size() + (2 * lead); ++at) {
+      if (lead != 0 && at < runs.size()) applier_.prefetch(batch, runs[at]);
+      if (lead != 0 && at >= lead && at - lead < runs.size() && will_apply(runs[at - lead])) {
+        applier_.build_inner_nodes(batch, runs[at - lead]);
       }
+      if (at < 2 * lead) continue;
+      if (const auto stop = apply(batch, runs[at - (2 * lead)])) return stop;
+    }
+    return std::nullopt;
+  }
+
+  /// Whether nothing stands in the way of a run at present.
+  bool will_apply(const Batch::Run& run) const {
+    const std::size_t nodes = run.count * program_.actions[run.rule].builds.size();
+    return schedule_.demands()[run.rule] != Demand::none && !size_limit(nodes) &&
+           store_.table().size() + nodes < options_.limits.nodes;
+  }
+
+  std::optional<StopReason> apply(const Batch& batch, const Batch::Run& run) {
+    const Action& action = program_.actions[run.rule];
+    for (std::uint32_t match = 0; match < run.count && schedule_.demands()[run.rule] != Demand::none; ++match) {
+      if (const auto stop = size_limit(action.builds.size())) return stop;
+      if (action.has_callback && ++callbacks_ % callbacks_per_clock_reading == 0) {
+        if (const auto stop = outside_request()) return stop;
+      }
+      if (!applier_.apply(batch, run, match)) continue;
+      schedule_.count_application(run.rule);
+      ++report_.applications[run.rule];
+      ++report_.iterations.back().applications;
     }
     return std::nullopt;
   }

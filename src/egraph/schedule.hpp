@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "matcher.hpp"
@@ -23,7 +24,11 @@ class Schedule {
 
   std::span<const Demand> demands() const { return demands_; }
 
+  /// Whether a rule is back from a rest in this iteration.
+  bool catching_up() const { return catching_up_; }
+
   void begin_iteration() {
+    catching_up_ = false;
     for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
       State& state = rules_[rule];
       state.applications = 0;
@@ -32,6 +37,7 @@ class Schedule {
         demands_[rule] = Demand::none;
         continue;
       }
+      catching_up_ |= std::exchange(state.cut_off, false);
       // Old matches may be skipped only if the rule saw every one of them, and would do the same again.
       const bool repeatable = !program_.actions[rule].has_callback || program_.rules[rule].depends_on_match_alone;
       demands_[rule] = repeatable && demands_[rule] != Demand::none ? Demand::fresh : Demand::all;
@@ -43,6 +49,7 @@ class Schedule {
     State& state = rules_[rule];
     if (++state.applications < state.allowance) return;
     demands_[rule] = Demand::none;
+    state.cut_off = true;
     state.rest_left = state.next_rest;
     state.allowance = doubled(state.allowance);
     state.next_rest = doubled(state.next_rest);
@@ -60,6 +67,7 @@ class Schedule {
     std::size_t next_rest;
     std::size_t rest_left = 0;
     std::size_t applications = 0;
+    bool cut_off = false;
   };
 
   static std::size_t doubled(std::size_t value) { return std::min(value, unlimited / 2) * 2; }
@@ -67,6 +75,7 @@ class Schedule {
   const Program& program_;
   std::vector<State> rules_;
   std::vector<Demand> demands_;
+  bool catching_up_ = false;
 };
 
 }  // namespace tautomer::egraph

@@ -78,15 +78,15 @@ void Store::announce(ClassId id) {
   ++changes_;
 }
 
-void Store::repair() {
+void Store::repair(Workers& workers) {
   Buffer<std::pair<ClassId, ClassId>> congruent;
   for (int sweep = 1; pending_merges_ != 0; ++sweep) {
     pending_merges_ = 0;
     congruent.clear();
     sets_.flatten();
-    table_.canonicalize(sets_, congruent);
+    table_.canonicalize(sets_, congruent, workers);
     if (sweep >= sweeps_before_cascade && !congruent.empty()) {
-      follow_cascade(congruent);
+      follow_cascade(congruent, workers);
     } else {
       for (const auto& [a, b] : congruent) merge(a, b);
     }
@@ -95,9 +95,9 @@ void Store::repair() {
 
 /// Makes the merges and all that follow from them. Renamed rows are inserted beside the stale ones, which the next
 /// sweep drops.
-void Store::follow_cascade(const Buffer<std::pair<ClassId, ClassId>>& congruent) {
+void Store::follow_cascade(const Buffer<std::pair<ClassId, ClassId>>& congruent, Workers& workers) {
   Index before;
-  before.build(table_, sets_.size());
+  before.build(table_, sets_.size(), workers);
   const Uses uses(before, sets_.size());
   // A ring through the classes of `before` that are now one.
   std::vector<ClassId> next_part;
@@ -145,11 +145,11 @@ void Store::propagate_data() {
   }
 }
 
-void Store::rebuild(EGraph& graph) {
+void Store::rebuild(EGraph& graph, Workers& workers) {
   while (index_is_stale_ || !data_changed_.empty() || !to_modify_.empty()) {
     if (index_is_stale_) {
-      repair();
-      index_.build(table_, sets_.size());
+      repair(workers);
+      index_.build(table_, sets_.size(), workers);
       index_is_stale_ = false;
     }
     if (!data_changed_.empty()) propagate_data();

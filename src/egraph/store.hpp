@@ -72,9 +72,9 @@ class Store {
   /// Shortens every path in the union-find to one step.
   void flatten() { sets_.flatten(); }
   /// Restores congruence in the table: afterwards its rows are canonical and distinct. The index is left as it was.
-  void repair();
+  void repair(Workers& workers);
   /// Repairs, indexes, and runs the analysis to its fixed point.
-  void rebuild(EGraph& graph);
+  void rebuild(EGraph& graph, Workers& workers);
   /// Makes every row old. The index keeps its flags, and the next one flags only what changes from now on.
   void age() { table_.age(); }
 
@@ -87,7 +87,7 @@ class Store {
     index_is_stale_ = true;
   }
   void unite(ClassId kept, ClassId lost);
-  void follow_cascade(const Buffer<std::pair<ClassId, ClassId>>& congruent);
+  void follow_cascade(const Buffer<std::pair<ClassId, ClassId>>& congruent, Workers& workers);
   void propagate_data();
 
   Table table_;

@@ -47,13 +47,26 @@ inline bool Table::rename_children(Row& row, const UnionFind& sets) {
   return changed;
 }
 
-Buffer<Row> Table::take_stale(const UnionFind& sets) {
-  Buffer<Row> stale;
-  // Starting at a vacant slot meets every cluster from its beginning. Rows behind a hole in theirs are placed anew,
-  // which never moves one forwards.
+/// Ascending bucket starts that no search runs into, the last of which is the first again, one lap later. The
+/// stretches between them can be swept independently.
+std::vector<std::size_t> Table::cut_between_clusters() const {
+  constexpr std::size_t slots_per_stretch = 32768;
   const std::size_t mask = slots_.size() - 1;
-  const auto start = static_cast<std::size_t>(std::ranges::find_if(slots_, &Row::empty) - slots_.begin());
-  std::size_t behind_hole = start;
+  std::vector<std::size_t> cuts;
+  for (std::size_t cut = 0; cuts.empty() || cut < cuts.front() + slots_.size(); cut += slots_per_stretch) {
+    while (!slots_[(cut - 1) & mask].empty()) cut += bucket_size;
+    cuts.push_back(cut);
+  }
+  cuts.push_back(cuts.front() + slots_.size());
+  return cuts;
+}
+
+/// Renames the ids in a stretch, and takes out the rows whose children changed. The rows behind such a hole in their
+/// cluster are placed anew, which never moves one forwards.
+std::vector<Row> Table::take_stale(std::size_t first, std::size_t last, const UnionFind& sets) {
+  std::vector<Row> stale;
+  const std::size_t capacity = slots_.size();
+  std::size_t behind_hole = capacity;
   const auto sweep = [&](std::size_t slot) {
     Row& row = slots_[slot];
     if (const ClassId root = sets.parent(row.eclass()); root != row.eclass()) row.put_in(root);
@@ -61,26 +74,31 @@ Buffer<Row> Table::take_stale(const UnionFind& sets) {
     if (!is_stale && slot != behind_hole) return;
     const Row taken = std::exchange(row, Row());
     is_stale ? stale.push_back(taken) : place(taken);
-    behind_hole = (slot + 1) & mask;
+    behind_hole = (slot + 1) & (capacity - 1);
   };
-  for_each_occupied(slots_, start, slots_.size(), sweep);
-  for_each_occupied(slots_, 0, start, sweep);
+  for_each_occupied(slots_, first, std::min(last, capacity), sweep);
+  for_each_occupied(slots_, std::max(first, capacity) - capacity, std::max(last, capacity) - capacity, sweep);
   return stale;
 }
 
-void Table::canonicalize(const UnionFind& sets, Buffer<std::pair<ClassId, ClassId>>& congruent) {
+void Table::canonicalize(const UnionFind& sets, Buffer<std::pair<ClassId, ClassId>>& congruent, Workers& workers) {
+  const std::vector<std::size_t> cuts = cut_between_clusters();
+  std::vector<std::vector<Row>> taken(cuts.size() - 1);
+  workers.for_each(taken.size(), [&](std::size_t at) { taken[at] = take_stale(cuts[at], cuts[at + 1], sets); });
+
   constexpr std::size_t lookahead = 16;
-  const Buffer<Row> stale = take_stale(sets);
-  for (std::size_t i = 0; i < stale.size(); ++i) {
-    if (i + lookahead < stale.size()) __builtin_prefetch(home(stale[i + lookahead]));
-    const Row& row = stale[i];
-    Row& slot = writable(probe({row.op, row.children(pool_)}));
-    if (slot.empty()) {
-      slot = row;
-      slot.put_in(row.eclass());
-    } else {
-      --size_;
-      if (slot.eclass() != row.eclass()) congruent.emplace_back(slot.eclass(), row.eclass());
+  for (const std::vector<Row>& stale : taken) {
+    for (std::size_t i = 0; i < stale.size(); ++i) {
+      if (i + lookahead < stale.size()) __builtin_prefetch(home(stale[i + lookahead]));
+      const Row& row = stale[i];
+      Row& slot = writable(probe({row.op, row.children(pool_)}));
+      if (slot.empty()) {
+        slot = row;
+        slot.put_in(row.eclass());
+      } else {
+        --size_;
+        if (slot.eclass() != row.eclass()) congruent.emplace_back(slot.eclass(), row.eclass());
+      }
     }
   }
 }

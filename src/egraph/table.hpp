@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <utility>
+#include <vector>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -12,10 +13,11 @@
 
 #include "row.hpp"
 #include "union_find.hpp"
+#include "workers.hpp"
 
 namespace tautomer::egraph {
 
-/// The hash-cons: every e-node, inline in one open-addressed array that is at most half full. A search starts
+/// The hash-cons: every e-node, inline in one open-addressed array that is at most 5/8 full. A search starts
 /// at a bucket, the four slots of a cache line, and compares them without branching.
 class Table {
  public:
@@ -55,15 +57,15 @@ class Table {
       row.child = inline_children(node);
     }
     row.put_in(id);
-    if (++size_ * 2 > slots_.size()) grow();
+    if (too_many(++size_)) grow();
   }
 
   /// The bytes that growing would take if `more` rows were inserted.
-  std::size_t growth(std::size_t more) const { return (size_ + more) * 2 > slots_.size() ? 2 * bytes_of(slots_) : 0; }
+  std::size_t growth(std::size_t more) const { return too_many(size_ + more) ? 2 * bytes_of(slots_) : 0; }
 
   /// Renames every id to its root in `sets`, which must be flat. Where two rows become the same node one is dropped,
   /// and their classes, if they differ, are appended to `congruent`.
-  void canonicalize(const UnionFind& sets, Buffer<std::pair<ClassId, ClassId>>& congruent);
+  void canonicalize(const UnionFind& sets, Buffer<std::pair<ClassId, ClassId>>& congruent, Workers& workers);
 
   /// Makes every row old.
   void age();
@@ -117,6 +119,7 @@ class Table {
             node.children.size() < 2 ? ClassId() : node.children[1]};
   }
 
+  bool too_many(std::size_t rows) const { return rows * 8 > slots_.size() * 5; }
   const Row* bucket_of(std::uint64_t hash) const { return &slots_[(hash >> shift_) & ~(bucket_size - 1)]; }
   const Row* next(const Row* slot) const { return slot == &slots_.back() ? slots_.data() : slot + 1; }
   Row& writable(const Row* slot) { return slots_[static_cast<std::size_t>(slot - slots_.data())]; }
@@ -128,7 +131,8 @@ class Table {
   void place(const Row& row);
   void grow();
   bool rename_children(Row& row, const UnionFind& sets);
-  Buffer<Row> take_stale(const UnionFind& sets);
+  std::vector<std::size_t> cut_between_clusters() const;
+  std::vector<Row> take_stale(std::size_t first, std::size_t last, const UnionFind& sets);
 
   Buffer<Row> slots_ = Buffer<Row>(first_capacity);
   Pool pool_;

@@ -8,3 +8,9 @@ test(
   ),
   timeout: 120,
 )
+test('saturate', test_python, args: files('test_saturate.py'), env: test_env, depends: tautomer)
+test(
+  'constant-folding',
+  find_program('sh'),
+  args: ['-c', 'test "$("$0")" = "(+ x 42) (saturated)"', constant_folding],
+)

@@ -187,13 +187,11 @@ TEST_CASE("explanations replay step by step") {
       Tree term(sample.terms[root]);
       for (const Step& step : steps) {
         REQUIRE(replays(term, step, sample.rules.at(step.reason)));
+        REQUIRE(std::ranges::binary_search(reasons, step.reason));
         term = Tree(step.term);
       }
       REQUIRE((term == Tree(explainer.term(other))));
       replayed += steps.size();
-
-      // The reasons alone must do: every step could have been taken by one of them.
-      for (const Step& step : steps) REQUIRE(std::ranges::binary_search(reasons, step.reason));
     }
   }
   CHECK(replayed > 500);

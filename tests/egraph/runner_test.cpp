@@ -62,6 +62,23 @@ TEST_CASE_FIXTURE(Fixture, "a sum saturates to one class for each subset") {
   CHECK(graph.node_count() == 19'683 - 1024 + 1 + 9);
 }
 
+TEST_CASE_FIXTURE(Fixture, "so does a large sum of nodes with three children, on two threads") {
+  ClassId sum = add("x0");
+  for (int i = 1; i < 10; ++i) sum = graph.add(language.op("add"), {sum, add("x" + std::to_string(i)), add("k")});
+  run("comm: (add ?a ?b ?k) => (add ?b ?a ?k)\nassoc: (add (add ?a ?b ?k) ?c ?k) => (add ?a (add ?b ?c ?k) ?k)",
+      {.scheduler = Scheduler::simple, .threads = 2});
+  CHECK(graph.class_count() == 1023 + 1);
+  CHECK(graph.node_count() == 59'049 - 2048 + 1 + 10 + 1);
+}
+
+TEST_CASE_FIXTURE(Fixture, "duplicates made inside an iteration do not use up the node limit") {
+  ClassId product = add("m0");
+  for (int i = 1; i < 64; ++i) product = graph.add(language.op("mm"), {product, add("m" + std::to_string(i))});
+  const RunOptions options{.limits = {.nodes = 100'000}, .scheduler = Scheduler::simple};
+  CHECK(run("assoc: (mm (mm ?a ?b) ?c) <=> (mm ?a (mm ?b ?c))", options).stop == StopReason::saturated);
+  CHECK(graph.node_count() == 43'744);
+}
+
 TEST_CASE("threads change nothing, even where a limit cuts an iteration short") {
   for (const RunOptions& given : {RunOptions{.limits = {.nodes = 40'000}, .scheduler = Scheduler::simple},
                                   RunOptions{.limits = {.matches = 400'000}, .backoff = {4000, 1}}}) {

@@ -1,7 +1,8 @@
-//! Runs a workload on egg: `egg-driver TERM_FILE RULES_FILE ITERATIONS`. Prints the node and class counts.
+//! Runs a workload on egg: `egg-driver TERM_FILE RULES_FILE ITERATIONS`.
+//! Prints the node and class counts, and the seconds spent saturating.
 
 use egg::{define_language, Id, Pattern, RecExpr, Rewrite, Runner, SimpleScheduler, Symbol};
-use std::{env, error::Error, fs, time::Duration};
+use std::{env, error::Error, fs, time::Duration, time::Instant};
 
 // Children held inline are faster and smaller than `SymbolLang`, which allocates for each node.
 define_language! {
@@ -24,14 +25,23 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("usage: egg-driver TERM_FILE RULES_FILE ITERATIONS".into());
     };
     let term: RecExpr<Term> = fs::read_to_string(term)?.parse()?;
-    let rules: Vec<_> = fs::read_to_string(rules)?.lines().map(parse_rule).collect::<Result<_, _>>()?;
+    let rules: Vec<_> = fs::read_to_string(rules)?
+        .lines()
+        .map(parse_rule)
+        .collect::<Result<_, _>>()?;
     let runner = Runner::default()
         .with_scheduler(SimpleScheduler)
         .with_iter_limit(iterations.parse()?)
         .with_node_limit(usize::MAX)
         .with_time_limit(Duration::MAX)
-        .with_expr(&term)
-        .run(&rules);
-    println!("{} {}", runner.egraph.total_number_of_nodes(), runner.egraph.number_of_classes());
+        .with_expr(&term);
+    let start = Instant::now();
+    let graph = runner.run(&rules).egraph;
+    let seconds = start.elapsed().as_secs_f64();
+    println!(
+        "{} {} {seconds}",
+        graph.total_number_of_nodes(),
+        graph.number_of_classes()
+    );
     std::process::exit(0) // Freeing the e-graph is not part of the work.
 }

@@ -42,7 +42,7 @@ struct Rule {
   std::string name;
   Pattern lhs;
   Pattern rhs;
-  /// Not asked where the rule has nothing to add.
+  /// It may go unasked where the rule has nothing to add.
   std::function<bool(const Match&)> condition;
   /// Computes right sides: it may add any nodes and merge any classes.
   std::function<void(const Match&)> apply;

@@ -1,0 +1,86 @@
+"""`tautomer saturate`, end to end."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+SUM = "comm: (add ?a ?b) => (add ?b ?a)\nassoc: (add (add ?a ?b) ?c) => (add ?a (add ?b ?c))\nzero: (add ?a 0) => ?a"
+
+
+class Saturate(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def file(self, name, text):
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+    def command(self, term, rules, *options):
+        term = term if isinstance(term, Path) else self.file("in.term", term)
+        rules = rules if isinstance(rules, Path) else self.file("in.rules", rules)
+        return [os.environ["TAUTOMER"], "saturate", term, "--rules", rules, *options]
+
+    def saturate(self, *arguments, status=0):
+        done = subprocess.run(self.command(*arguments), capture_output=True, text=True, timeout=60)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def test_prints_the_smallest_term_and_a_report(self):
+        report = self.folder / "report.json"
+        self.assertEqual(self.saturate("(f (add 0 (add x 0)))", SUM, "--report", report).stdout, "(f x)\n")
+        self.assertEqual(json.loads(report.read_text())["stop"], "saturated")
+
+    def test_a_smallest_term_that_takes_many_steps_to_find(self):
+        wide = "a " * 30
+        rules = [f"r{i}: (f{i} {wide}) => (s (f{i + 1} {wide}))" for i in range(20)] + [f"end: (f20 {wide}) => z"]
+        done = self.saturate(f"(f0 {wide})", "\n".join(rules))
+        self.assertEqual(done.stdout, "(s " * 20 + "z" + ")" * 20 + "\n")
+
+    def test_explains_the_example(self):
+        lines = self.saturate(EXAMPLES / "algebra.term", EXAMPLES / "algebra.rules", "--explain").stdout.splitlines()
+        self.assertEqual(lines[0], (EXAMPLES / "algebra.term").read_text().strip())
+        self.assertTrue(lines[-1].startswith("a  ; "), lines)
+
+    def test_a_goal_decides_the_exit_status(self):
+        term = "(add (add a b) c)"
+        self.saturate(term, SUM, "--goal", self.file("goal", "(add c (add b a))"))
+        self.saturate(term, SUM, "--goal", self.file("goal", "(add a b)"), status=1)
+        self.saturate(term, SUM, "--goal", self.file("goal", "(add (add c a) b)"), "--iterations", "1", status=3)
+
+    def test_a_run_resumes_from_a_written_e_graph(self):
+        half = self.folder / "half.json"
+        self.saturate("(add (add (add a b) c) d)", SUM, "--iterations", "2", "-o", half)
+        self.assertIn("saturated: 54 nodes in 15 classes", self.saturate(half, SUM).stderr)
+
+    def test_bad_input_leaves_files_alone(self):
+        output = self.file("out.dot", "old")
+        self.assertIn("in.rules:1:9: '?y'", self.saturate("x", "a: x => ?y", "-o", output, status=2).stderr)
+        self.assertEqual(output.read_text(), "old")
+        self.assertIn("overwrite", self.saturate("x", SUM, "--report", self.folder / "in.rules", status=2).stderr)
+
+    @unittest.skipUnless(Path("/proc/self/status").exists(), "needs to see when the handler is installed")
+    def test_ctrl_c_keeps_the_best_term(self):
+        term = "(add " * 40 + "x" + "".join(f" x{i})" for i in range(40))
+        command = self.command(term, SUM, "--scheduler", "simple", "--time-limit", "60")
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+            while process.poll() is None and not catches_interrupts(process.pid):
+                time.sleep(0.002)
+            process.send_signal(signal.SIGINT)
+            out, err = process.communicate()
+        self.assertEqual(out.count("add"), 40)
+        self.assertIn("interrupted", err)
+
+
+def catches_interrupts(pid):
+    mask = Path(f"/proc/{pid}/status").read_text().split("SigCgt:")[1].split()[0]
+    return int(mask, 16) >> (signal.SIGINT - 1) & 1
+
+
+if __name__ == "__main__":
+    unittest.main()
