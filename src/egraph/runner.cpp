@@ -180,9 +180,9 @@ class Runner {
     const Table& table = store_.table();
     if (table.size() >= options_.limits.nodes) return StopReason::node_limit;
     if (options_.limits.memory == unlimited) return std::nullopt;
-    // The rebuild at the end has to index the rows that are new.
+    // The rebuild at the end has to index the rows that are new, and copy the children of wide ones.
     const std::size_t unindexed = table.size() - std::min(table.size(), store_.index().rows().size());
-    const std::size_t needed = store_.memory() + table.growth(nodes) + (unindexed * 2 * sizeof(Row));
+    const std::size_t needed = store_.memory() + table.growth(nodes) + (unindexed * 2 * sizeof(Row)) + (2 * bytes_of(table.pool()));
     return needed > options_.limits.memory ? std::optional(StopReason::memory_limit) : std::nullopt;
   }
 

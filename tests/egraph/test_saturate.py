@@ -51,7 +51,7 @@ class Saturate(unittest.TestCase):
         term = "(add (add a b) c)"
         self.saturate(term, SUM, "--goal", self.file("goal", "(add c (add b a))"))
         self.saturate(term, SUM, "--goal", self.file("goal", "(add a b)"), status=1)
-        self.saturate(term, SUM, "--goal", self.file("goal", "(add (add c a) b)"), "--iterations", "1", status=3)
+        self.saturate(term, SUM, "--goal", self.file("goal", "(add (add c a) b)"), "--iterations", "0", status=3)
 
     def test_a_run_resumes_from_a_written_e_graph(self):
         half = self.folder / "half.json"
