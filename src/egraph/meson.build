@@ -22,8 +22,8 @@ egraph_lib = static_library(
     'term.cpp',
     'workers.cpp',
   ),
-  # At -O2, g++ 12 leaves the loops over a batch's columns scalar.
-  cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
+  # Without this, g++ 12 leaves the loops over a batch's columns scalar.
+  cpp_args: cpp.get_supported_arguments('-ftree-vectorize'),
   dependencies: [support_dep, tbb_dep],
 )
 egraph_dep = declare_dependency(link_with: egraph_lib, dependencies: [support_dep])

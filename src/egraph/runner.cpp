@@ -182,7 +182,8 @@ class Runner {
     if (options_.limits.memory == unlimited) return std::nullopt;
     // The rebuild at the end has to index the rows that are new, and copy the children of wide ones.
     const std::size_t unindexed = table.size() - std::min(table.size(), store_.index().rows().size());
-    const std::size_t needed = store_.memory() + table.growth(nodes) + (unindexed * 2 * sizeof(Row)) + (2 * bytes_of(table.pool()));
+    const std::size_t for_index = 2 * ((unindexed * sizeof(Row)) + bytes_of(table.pool()));
+    const std::size_t needed = store_.memory() + table.growth(nodes) + for_index;
     return needed > options_.limits.memory ? std::optional(StopReason::memory_limit) : std::nullopt;
   }
 

@@ -45,7 +45,7 @@ class Saturate(unittest.TestCase):
     def test_explains_the_example(self):
         lines = self.saturate(EXAMPLES / "algebra.term", EXAMPLES / "algebra.rules", "--explain").stdout.splitlines()
         self.assertEqual(lines[0], (EXAMPLES / "algebra.term").read_text().strip())
-        self.assertTrue(lines[-1].startswith("a  ; "), lines)
+        self.assertTrue(lines[-1].startswith("(mul a (add "), lines)
 
     def test_a_goal_decides_the_exit_status(self):
         term = "(add (add a b) c)"
