@@ -29,6 +29,35 @@ StepId leaky_relu(Definition& d, const Operation& operation) {
   return d.map(select, {is_negative, scaled(d, first, operation.real("alpha")), first});
 }
 
+StepId elu(Definition& d, const Operation& operation) {
+  const StepId tail = d.map(sub, {d.map(exp, {first}), d.number(1, first)});
+  const StepId is_negative = d.map(less, {first, d.number(0, first)});
+  return d.map(select, {is_negative, scaled(d, tail, operation.real("alpha")), first});
+}
+
+StepId selu(Definition& d, const Operation& operation) { return scaled(d, elu(d, operation), operation.real("gamma")); }
+
+StepId clamped(Definition& d, StepId x, StepId low, StepId high) {
+  return d.map(minimum, {d.map(maximum, {x, low}), high});
+}
+
+StepId clip(Definition& d, const Operation& /*operation*/) { return clamped(d, first, second, third); }
+
+StepId ramp(Definition& d, double slope, double offset) {
+  const StepId line = d.map(add, {scaled(d, first, slope), d.number(offset, first)});
+  return clamped(d, line, d.number(0, first), d.number(1, first));
+}
+
+StepId hard_sigmoid(Definition& d, const Operation& operation) {
+  return ramp(d, operation.real("alpha"), operation.real("beta"));
+}
+
+StepId hard_swish(Definition& d, const Operation& /*operation*/) { return d.map(mul, {first, ramp(d, 1.0 / 6, 0.5)}); }
+
+StepId softsign(Definition& d, const Operation& /*operation*/) {
+  return d.map(div, {first, one_plus(d, d.map(abs, {first}))});
+}
+
 StepId sigmoid(Definition& d, const Operation& /*operation*/) {
   return d.map(div, {d.number(1, first), one_plus(d, d.map(exp, {d.map(neg, {first})}))});
 }
@@ -79,6 +108,15 @@ std::vector<Operator> elementwise() {
       mapped("cos", cos, 1),
       activation("relu", relu),
       activation("leaky_relu", leaky_relu, {optional("alpha", AttributeKind::real, 0.01)}),
+      activation("elu", elu, {optional("alpha", AttributeKind::real, 1.0)}),
+      activation("selu", selu,
+                 {optional("alpha", AttributeKind::real, double{1.6732632F}),
+                  optional("gamma", AttributeKind::real, double{1.050701F})}),
+      activation("hard_sigmoid", hard_sigmoid,
+                 {optional("alpha", AttributeKind::real, 0.2), optional("beta", AttributeKind::real, 0.5)}),
+      activation("hard_swish", hard_swish),
+      activation("softsign", softsign),
+      {"clip", 3, 3, {}, clip, one_flop_a_result},
       activation("sigmoid", sigmoid),
       activation("softplus", softplus),
       activation("mish", mish),

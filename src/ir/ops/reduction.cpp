@@ -43,15 +43,24 @@ StepId deviation(Definition& d, StepId variance, const Operation& operation) {
   return d.map(sqrt, {d.map(add, {variance, d.number(operation.real("epsilon"), variance)})});
 }
 
-StepId layer_norm(Definition& d, const Operation& operation) {
-  Axes axes(d.rank(first) - operation.axis());
+StepId mean_from_axis(Definition& d, StepId x, const Operation& operation) {
+  Axes axes(d.rank(x) - operation.axis());
   std::iota(axes.begin(), axes.end(), operation.axis());
-  const StepId centred = d.map(sub, {first, d.mean(first, axes, true)});
-  const StepId variance = d.mean(d.map(mul, {centred, centred}), axes, true);
-  StepId result = d.map(mul, {d.map(div, {centred, deviation(d, variance, operation)}), second});
+  return d.mean(x, axes, true);
+}
+
+StepId normalized(Definition& d, StepId x, const Operation& operation) {
+  const StepId mean_square = mean_from_axis(d, d.map(mul, {x, x}), operation);
+  StepId result = d.map(mul, {d.map(div, {x, deviation(d, mean_square, operation)}), second});
   if (d.operand_count() == 3) result = d.map(add, {result, third});
   if (d.shape(result) != d.shape(first)) throw Error("the gain and the bias must broadcast to the input");
   return result;
+}
+
+StepId rms_norm(Definition& d, const Operation& operation) { return normalized(d, first, operation); }
+
+StepId layer_norm(Definition& d, const Operation& operation) {
+  return normalized(d, d.map(sub, {first, mean_from_axis(d, first, operation)}), operation);
 }
 
 StepId batch_norm(Definition& d, const Operation& operation) {
@@ -86,6 +95,7 @@ std::vector<Operator> reduction() {
       {"softmax", 1, 1, {last_axis}, softmax, one_flop_a_result},
       {"log_softmax", 1, 1, {last_axis}, log_softmax, one_flop_a_result},
       {"layer_norm", 2, 3, {last_axis, epsilon}, layer_norm, one_flop_a_result},
+      {"rms_norm", 2, 2, {last_axis, epsilon}, rms_norm, one_flop_a_result},
       {"batch_norm", 5, 5, {epsilon}, batch_norm, one_flop_a_result},
   };
 }
