@@ -39,7 +39,7 @@ std::vector<Size> cuts(const Size& length) {
 std::vector<Shape> permutations(std::size_t rank) {
   std::vector<std::size_t> order(rank);
   std::iota(order.begin(), order.end(), 0);
-  std::vector<Shape> all;
+  std::vector<Shape> all = {ir::size_list(order)};
   while (std::ranges::next_permutation(order).found) all.push_back(ir::size_list(order));
   return all;
 }
@@ -195,7 +195,8 @@ std::vector<ir::Operation> search_attributes(const ir::Operator& op, const Shape
 bool is_compound(const ir::Operation& operation) {
   return std::ranges::any_of(operation.op().attributes, [&](const ir::AttributeSpec& spec) {
     return (spec.kind == AttributeKind::flag && operation.flag(spec.name)) ||
-           (spec.kind == AttributeKind::axes && operation.sizes(spec.name).size() > 1);
+           (spec.kind == AttributeKind::axes && operation.sizes(spec.name).size() > 1) ||
+           (spec.kind == AttributeKind::shape && std::ranges::count(operation.sizes(spec.name), Size(1)) != 0);
   });
 }
 

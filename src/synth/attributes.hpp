@@ -18,8 +18,8 @@ std::size_t searched_arity(const ir::Operator& op);
 std::vector<ir::Operation> search_attributes(const ir::Operator& op, const ir::Shape& operand,
                                              std::span<const ir::Shape> targets);
 
-/// Whether it sets a flag or names several axes. Such an operation usually abbreviates two plainer ones, so the search
-/// counts it as two: otherwise each rule about those would be found again in every abbreviation.
+/// Whether it sets a flag, names several axes or has a 1 in a shape. Such an operation usually abbreviates two plainer
+/// ones, so the search counts it as two: otherwise each rule about those would be found again in every abbreviation.
 bool is_compound(const ir::Operation& operation);
 
 /// Empty if the operands do not fit.

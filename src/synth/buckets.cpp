@@ -17,65 +17,53 @@ constexpr std::size_t task_size = 1024;
 
 using Classes = boost::container::small_vector<ClassId, 16>;
 
-bool has(const Classes& classes, ClassId id) { return std::ranges::find(classes, id) != classes.end(); }
-
-void add_subterms(const Bank& bank, const Node& node, Classes& subterms) {
-  for (const ClassId child : node.children()) {
-    if (bank[child].level == 0 || has(subterms, child)) continue;
-    subterms.push_back(child);
-    add_subterms(bank, bank[child].best, subterms);
-  }
-}
-
-/// One side of a conjecture, down to the subterms that the other side has too: those will become variables.
+/// What the order of conjectures needs to know of one side.
 struct Outline {
+  /// A shared subterm counts at each use.
   std::uint64_t operators = 0;
+  std::uint64_t depth = 0;
   std::uint64_t constants = 0;
   /// Grows with ranks and axes of size 1.
   std::uint64_t axes = 0;
   std::uint64_t heads = 0;
-  Classes leaves;
+  /// In the order of their first use.
+  Classes variables;
+  bool repeats = false;
 
-  void add(const Bank& bank, const Node& node, const Classes& shared) {
-    if (!node.move.valid()) return add_leaf(bank, node.operands[0]);
-    const Move& move = bank.moves()[node.move];
-    const std::span<const GenericSize> shape = bank.moves().generic(move.result);
-    ++operators;
-    axes += shape.size() + 2 * static_cast<std::size_t>(std::ranges::count(shape, 1));
-    heads += mix(move.head);
-    for (const ClassId child : node.children()) {
-      if (has(shared, child)) {
-        add_leaf(bank, child);
-      } else {
-        add(bank, bank[child].best, shared);
-      }
-    }
-  }
-
-  void add_leaf(const Bank& bank, ClassId id) {
-    if (!bank[id].has_variable) {
+  /// The depth is at most `max_term_ops`.
+  void add(const Bank& bank, const Node& node, std::uint64_t level = 0) {
+    depth = std::max(depth, level);
+    if (node.move.valid()) {
+      const Move& move = bank.moves()[node.move];
+      const std::span<const GenericSize> shape = bank.moves().generic(move.result);
+      operators += move.weight;
+      axes += shape.size() + 2 * static_cast<std::size_t>(std::ranges::count(shape, 1));
+      heads += mix(move.head);
+      for (const ClassId child : node.children()) add(bank, bank[child].best, level + 1);
+    } else if (!bank[node.operands[0]].has_variable) {
       ++constants;
-    } else if (!has(leaves, id)) {
-      leaves.push_back(id);
+    } else if (std::ranges::count(variables, node.operands[0]) != 0) {
+      repeats = true;
+    } else {
+      variables.push_back(node.operands[0]);
     }
   }
 };
 
-Conjecture rate(const Bank& bank, const Node& left, const Node& right) {
-  std::array<Classes, 2> subterms;
-  add_subterms(bank, left, subterms[0]);
-  add_subterms(bank, right, subterms[1]);
-  Outline a;
-  Outline b;
-  a.add(bank, left, subterms[1]);
-  b.add(bank, right, subterms[0]);
-  const std::array<std::uint64_t, 6> criteria = {
-      a.operators + b.operators, subterms[0].size() + subterms[1].size(),
-      a.constants + b.constants, a.leaves == b.leaves ? 0U : 1U,
-      a.axes + b.axes,           std::uint64_t{255} - a.leaves.size() - b.leaves.size()};
+/// Empty if the workload wants no rule of this form.
+std::optional<std::uint64_t> priority_of(const Workload& workload, const Outline& a, const Outline& b) {
+  const std::uint64_t repeating_sides = (a.repeats ? 1 : 0) + (b.repeats ? 1 : 0);
+  if (repeating_sides > workload.repeating_sides || a.operators + b.operators > workload.max_rule_ops) return {};
+  const std::array<std::uint64_t, 8> criteria = {a.operators + b.operators,
+                                                 std::max(a.depth, b.depth),
+                                                 repeating_sides,
+                                                 a.constants + b.constants,
+                                                 a.variables == b.variables ? 0U : 1U,
+                                                 a.axes + b.axes,
+                                                 std::uint64_t{255} - a.variables.size() - b.variables.size()};
   std::uint64_t priority = 0;
   for (const std::uint64_t criterion : criteria) priority = priority << 8U | std::min<std::uint64_t>(criterion, 255);
-  return {.priority = priority << 16U, .family = a.heads + b.heads, .left = left, .right = right};
+  return priority;
 }
 
 }  // namespace
@@ -84,7 +72,7 @@ std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures) {
   // A batch is judged against the same rules, so it should hold few conjectures that follow from each other.
   constexpr std::size_t most_families = 128;
   constexpr std::size_t taken_regardless = 16;
-  const auto size_of = [](const Conjecture& conjecture) { return conjecture.priority >> 56U; };
+  const auto size_of = [](const Conjecture& conjecture) { return conjecture.priority >> 48U; };
   std::vector<Conjecture> batch;
   boost::unordered_flat_set<std::uint64_t> families;
   for (const Conjecture& conjecture : conjectures) {
@@ -205,7 +193,7 @@ bool Buckets::sift(const Bucket& bucket, const Sieve& sieve) {
 /// The cheapest few terms of the first few groups, the home group first.
 std::vector<Buckets::Term> Buckets::sample_terms(const Bucket& bucket, std::uint32_t split) {
   constexpr std::ptrdiff_t most_per_group = 6;
-  constexpr std::size_t most_groups = 5;
+  constexpr std::size_t most_groups = 8;
   std::vector<Term> terms;
   std::size_t groups = 0;
   const auto offer = [&](const Term& term) {
@@ -235,16 +223,23 @@ std::optional<Conjecture> Buckets::propose(const Bucket& bucket) {
   std::optional<Conjecture> best;
   for (std::uint32_t split = 0; split <= last_split && !best; ++split) {
     const std::vector<Term> terms = sample_terms(bucket, split);
-    for (const Term& left : terms) {
-      for (const Term& right : terms) {
+    std::vector<Outline> outlines(terms.size());
+    for (std::size_t term = 0; term < terms.size(); ++term) outlines[term].add(bank_, terms[term].node);
+    for (std::size_t l = 0; l < terms.size(); ++l) {
+      for (std::size_t r = 0; r < terms.size(); ++r) {
+        const Term& left = terms[l];
+        const Term& right = terms[r];
         // The right side is the one that stays if they are split.
         if (left.group == home_member || (right.group != home_member && right.group >= left.group)) continue;
-        Conjecture conjecture = rate(bank_, left.node, right.node);
-        if (best && best->priority <= conjecture.priority) continue;
-        conjecture.fingerprint = members[0].fingerprint;
-        conjecture.left_member = left.member;
-        conjecture.right_member = right.member;
-        best = conjecture;
+        const std::optional<std::uint64_t> priority = priority_of(bank_.workload(), outlines[l], outlines[r]);
+        if (!priority || (best && best->priority <= *priority)) continue;
+        best = {*priority,
+                members[0].fingerprint,
+                outlines[l].heads + outlines[r].heads,
+                left.node,
+                right.node,
+                left.member,
+                right.member};
       }
     }
   }

@@ -12,7 +12,7 @@ namespace tautomer::synth {
 
 /// Two terms of one fingerprint that no known rule connects.
 struct Conjecture {
-  /// Lower is smaller and more general. The top byte counts the operators outside the subterms that the sides share.
+  /// Lower is smaller and more general. The top two bytes count the operators of both sides, and the depth.
   std::uint64_t priority = 0;
   std::uint64_t fingerprint = 0;
   /// Conjectures that would probably give the same rule share it.

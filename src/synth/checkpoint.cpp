@@ -9,8 +9,8 @@
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/random.hpp"
 
-// A file holds a header, the rules as JSON, and the candidates. It is a cache for one version of the library on one
-// kind of machine, which the signature covers.
+// A file holds a header, the rules as JSON, the lemmas and the candidates. It is a cache for one version of the library
+// on one kind of machine, which the signature covers.
 namespace tautomer::synth {
 namespace {
 
@@ -23,6 +23,7 @@ struct Header {
   std::uint64_t refuted;
   std::uint64_t abandoned;
   std::uint64_t rule_bytes;
+  std::uint64_t lemma_bytes;
   std::uint64_t has_candidates;
 };
 
@@ -35,8 +36,9 @@ std::uint64_t checksum_of(std::string_view file) { return hash_text(file.substr(
 }  // namespace
 
 std::uint64_t level_signature(std::uint64_t previous, const Workload& workload, std::size_t ops) {
-  std::string text = fmt::format("{} {} {} {} {}", TAUTOMER_VERSION, to_string(workload.variables), workload.max_rank,
-                                 workload.depth, ops);
+  std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", TAUTOMER_VERSION, to_string(workload.variables),
+                                 workload.max_rank, workload.compound, workload.max_rule_ops, workload.repeating_sides,
+                                 workload.redundancy.depth, workload.redundancy.each_way, ops);
   for (const ir::Operator* op : workload.operators) text += " " + op->name;
   for (const std::int64_t constant : workload.constants) text += fmt::format(" {}", constant);
   return mix(previous, hash_text(text));
@@ -58,10 +60,12 @@ void save_level(const std::string& folder, std::uint64_t signature, const LevelR
                 level.refuted,
                 level.abandoned,
                 rules.size(),
+                result.lemmas.size() * sizeof(Lemma),
                 result.candidates ? 1U : 0U};
   std::string bytes;
   pack<Header>({&header, 1}, bytes);
   bytes += rules;
+  pack<Lemma>(result.lemmas, bytes);
   if (result.candidates) pack<Candidate>(*result.candidates, bytes);
   header.checksum = checksum_of(bytes);
   std::memcpy(bytes.data(), &header, sizeof header);
@@ -78,7 +82,7 @@ std::optional<LevelResult> load_level(const std::string& folder, std::uint64_t s
   std::vector<Header> headers;
   unpack(bytes.substr(0, sizeof(Header)), headers);
   if (headers.empty() || headers[0].checksum != checksum_of(bytes) ||
-      headers[0].rule_bytes > bytes.size() - sizeof(Header)) {
+      headers[0].rule_bytes + headers[0].lemma_bytes > bytes.size() - sizeof(Header)) {
     throw Error(path, "this checkpoint is damaged; delete it to search its level again");
   }
   const Header& header = headers[0];
@@ -90,7 +94,9 @@ std::optional<LevelResult> load_level(const std::string& folder, std::uint64_t s
                                     .abandoned = header.abandoned,
                                     .resumed = true},
                      .rules = rewrite::parse_rules_json(bytes.substr(0, header.rule_bytes), path, operators)};
-  if (header.has_candidates != 0) unpack(bytes.substr(header.rule_bytes), result.candidates.emplace());
+  bytes.remove_prefix(header.rule_bytes);
+  unpack(bytes.substr(0, header.lemma_bytes), result.lemmas);
+  if (header.has_candidates != 0) unpack(bytes.substr(header.lemma_bytes), result.candidates.emplace());
   return result;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bank.hpp"
+#include "sieve.hpp"
 #include "tautomer/synth/synthesize.hpp"
 
 namespace tautomer::synth {
@@ -14,6 +14,7 @@ namespace tautomer::synth {
 struct LevelResult {
   Level statistics;
   rewrite::RuleSet rules;
+  std::vector<Lemma> lemmas;
   /// Those of all ranks. A workload's last level keeps none.
   std::optional<std::vector<Candidate>> candidates;
 };

@@ -9,14 +9,14 @@ namespace {
 
 using Outcome = Derivation::Outcome;
 
-Derivation explain(const Meeting& meeting) {
-  const egraph::Explainer explainer(meeting.graph.engine());
-  const std::optional<std::vector<egraph::Step>> steps = explainer.steps(meeting.left, meeting.right);
-  Derivation derivation{.outcome = Outcome::derived, .start = meeting.graph.term(explainer.term(meeting.left))};
+Derivation explain(const rewrite::TensorEGraph& graph, egraph::ClassId left, egraph::ClassId right) {
+  const egraph::Explainer explainer(graph.engine());
+  const std::optional<std::vector<egraph::Step>> steps = explainer.steps(left, right);
+  Derivation derivation{.outcome = Outcome::derived, .start = graph.term(explainer.term(left))};
   if (!steps) return {};
   for (const egraph::Step& step : *steps) {
     const rewrite::RuleUse use = rewrite::RuleUse::of(step.reason);
-    derivation.steps.push_back({use.rule, use.reversed == step.forward, meeting.graph.term(step.term)});
+    derivation.steps.push_back({use.rule, use.reversed == step.forward, graph.term(step.term)});
   }
   return derivation;
 }
@@ -25,11 +25,13 @@ Derivation derive(const rewrite::Instance& instance, const rewrite::TensorRules&
   if (instance.graph[instance.lhs()].type != instance.graph[instance.rhs()].type) return {Outcome::unconnected};
   rewrite::Vocabulary vocabulary(instance.graph.ranges);
   Meeting meeting(instance, vocabulary, true);
+  const egraph::ClassId left = meeting.add(instance.lhs());
+  const egraph::ClassId right = meeting.add(instance.rhs());
   const egraph::StopReason reason =
       meeting.run(rules, {.limits = {.nodes = options.nodes, .matches = 50 * options.nodes},
                           .stop = options.stop,
                           .threads = options.threads});
-  if (meeting.has_met()) return explain(meeting);
+  if (meeting.has_met()) return explain(meeting.graph(), left, right);
   if (reason == egraph::StopReason::saturated) return {Outcome::unconnected};
   return {options.stop.requested() ? Outcome::stopped : Outcome::not_found};
 }

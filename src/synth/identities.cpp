@@ -190,9 +190,8 @@ bool has_only_maps(const Identity& identity) {
   });
 }
 
-bool is_elementwise(const Identity& identity) {
-  const auto has_any_shape = [](const ir::Declaration& variable) { return variable.shape == ir::Shape{star()}; };
-  return std::ranges::all_of(identity.shapes, has_any_shape) && has_only_maps(identity);
+bool has_all_variables(const Identity& identity, const ir::Term& side) {
+  return std::ranges::all_of(identity.shapes, [&](const ir::Declaration& one) { return uses(side, one.name); });
 }
 
 bool is_applicable(const Identity& identity) {
@@ -203,8 +202,7 @@ bool is_applicable(const Identity& identity) {
     return names.size() == declared;
   });
   const auto determines_other = [&](const ir::Term& side) {
-    return std::holds_alternative<Call>(side.nodes.back()) &&
-           std::ranges::all_of(identity.shapes, [&](const ir::Declaration& one) { return uses(side, one.name); });
+    return std::holds_alternative<Call>(side.nodes.back()) && has_all_variables(identity, side);
   };
   return !identity.shapes.empty() && sizes_are_declared &&
          (determines_other(identity.lhs) || determines_other(identity.rhs));

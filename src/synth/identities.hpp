@@ -34,9 +34,8 @@ Identity tidied(Identity identity);
 
 /// Whether every operator works on single elements.
 bool has_only_maps(const Identity& identity);
-/// Whether it is also stated for variables of any one shape, and so holds under any broadcasting.
-bool is_elementwise(const Identity& identity);
 
+bool has_all_variables(const Identity& identity, const ir::Term& side);
 /// For a tidied identity: whether its variables declare all sizes, and one side is a call that has every variable.
 bool is_applicable(const Identity& identity);
 

@@ -13,7 +13,7 @@ Judgement judge(const Identity& conjecture, const KnownRules& known, const Workl
   if (!is_applicable(identity)) {
     return {holds_on_samples(conjecture, confirming_trials) ? Outcome::abandoned : Outcome::refuted};
   }
-  if (known.derive(identity, workload.depth)) return {Outcome::redundant};
+  if (known.derive(identity, workload.redundancy)) return {Outcome::redundant};
   if (!holds_on_samples(identity, confirming_trials)) return {Outcome::refuted};
 
   const Identity general = generalize(identity, workload.max_ops);
@@ -22,6 +22,8 @@ Judgement judge(const Identity& conjecture, const KnownRules& known, const Workl
   if (!judgement.rules.empty()) return judgement;
 
   const prove::Verdict verdict = prove::prove(general, {.use_solver = false});
+  fprintf(stderr, "NF%d '%s' '%s' --shapes '%s'\n", (int)verdict.outcome, to_string(general.lhs).c_str(),
+          to_string(general.rhs).c_str(), to_string(general.shapes).c_str());
   if (verdict.outcome == prove::Outcome::proved) return {Outcome::novel, {make_rule(general, *verdict.proof)}};
   if (verdict.outcome == prove::Outcome::undecided) return {Outcome::abandoned};
   // The samples may have let a generalization go too far.

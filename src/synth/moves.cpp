@@ -124,6 +124,7 @@ std::vector<MoveTable::Found> MoveTable::search(OperandShapes operands) const {
   for (const ir::Operator* op : workload_.operators) {
     if (searched_arity(*op) != types.size()) continue;
     for (const ir::Operation& operation : search_attributes(*op, types[0].shape, targets_)) {
+      if (!workload_.compound && is_compound(operation)) continue;
       if (std::optional<Found> move = build(operation, types)) found.push_back(std::move(*move));
     }
   }

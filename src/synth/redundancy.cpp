@@ -14,30 +14,46 @@ namespace tautomer::synth {
 struct KnownRules::State {
   rewrite::RuleSet rules;
   std::vector<std::shared_ptr<const rewrite::PreparedRule>> prepared;
-  std::vector<std::size_t> depths;
+  std::vector<Redundancy> redundancies;
   std::set<std::string> names;
   rewrite::TensorRules compiled{rules};
   mutable tbb::enumerable_thread_specific<rewrite::Vocabulary> vocabularies{ir::Ranges{.default_low = 1}};
 
-  bool derive(const rewrite::Instance& instance, std::size_t depth, const std::vector<bool>& left_out) const {
+  /// Rewrites from the sides given, and then looks for the other one.
+  bool connect(const rewrite::Instance& instance, std::span<const ir::ValueId> sides, std::size_t depth,
+               const std::vector<bool>& left_out) const {
     constexpr std::size_t nodes_per_round = 1000;
     Meeting meeting(instance, vocabularies.local(), false);
-    meeting.run(
-        compiled,
-        {.limits = {.iterations = depth, .nodes = nodes_per_round * depth, .matches = 20 * nodes_per_round * depth},
-         .scheduler = egraph::Scheduler::simple},
-        left_out);
+    for (const ir::ValueId side : sides) meeting.add(side);
+    const egraph::Limits limits{
+        .iterations = depth, .nodes = nodes_per_round * depth, .matches = 20 * nodes_per_round * depth};
+    meeting.run(compiled, {.limits = limits, .scheduler = egraph::Scheduler::simple}, left_out);
+    meeting.add(instance.lhs());
+    meeting.add(instance.rhs());
     return meeting.has_met();
   }
 
-  /// Whether the rules that are not left out derive this one, at each number of leading axes that tells them apart.
+  bool derive(const Identity& identity, std::size_t star_rank, Redundancy redundancy,
+              const std::vector<bool>& left_out) const {
+    const rewrite::Instance instance = instance_at(identity, star_rank);
+    const std::array sides = {instance.lhs(), instance.rhs()};
+    if (!redundancy.each_way) return connect(instance, sides, redundancy.depth, left_out);
+    // Nobody needs to get from one operator to several: such a step would fire everywhere.
+    const auto leads_on = [&](const ir::Term& from, const ir::Term& to, const ir::ValueId& side) {
+      const bool is_needed =
+          has_all_variables(identity, from) && (operator_count(from) > 1 || operator_count(from) >= operator_count(to));
+      return !is_needed || connect(instance, {&side, 1}, redundancy.depth, left_out);
+    };
+    return leads_on(identity.lhs, identity.rhs, sides[0]) && leads_on(identity.rhs, identity.lhs, sides[1]) &&
+           connect(instance, sides, redundancy.depth, left_out);
+  }
+
+  /// Whether the rules that are not left out derive this one, with leading axes and without.
   bool is_redundant(std::size_t rule, std::vector<bool> left_out) const {
     const Identity& identity = rules[rule].identity;
     left_out[rule] = true;
-    if (!has_star(identity)) return derive(instance_at(identity, 0), depths[rule], left_out);
-    return std::ranges::all_of(std::array<std::size_t, 2>{2, 0}, [&](std::size_t star_rank) {
-      return derive(instance_at(identity, star_rank), depths[rule], left_out);
-    });
+    return (!has_star(identity) || derive(identity, 2, redundancies[rule], left_out)) &&
+           derive(identity, 0, redundancies[rule], left_out);
   }
 
   void drop(const std::vector<bool>& dropped) {
@@ -53,7 +69,7 @@ struct KnownRules::State {
     }
     keep_rest(rules);
     keep_rest(prepared);
-    keep_rest(depths);
+    keep_rest(redundancies);
     compiled = rewrite::TensorRules(prepared);
   }
 };
@@ -63,14 +79,14 @@ KnownRules::~KnownRules() = default;
 
 std::span<const rewrite::Rule> KnownRules::rules() const { return state_->rules; }
 
-void KnownRules::add(std::span<const rewrite::Rule> rules, std::size_t depth) {
+void KnownRules::add(std::span<const rewrite::Rule> rules, Redundancy redundancy) {
   State& state = *state_;
   const std::size_t first = state.rules.size();
   for (const rewrite::Rule& rule : rules) {
     if (state.names.insert(rule.name).second) state.rules.push_back(rule);
   }
   if (state.rules.size() == first) return;
-  state.depths.resize(state.rules.size(), depth);
+  state.redundancies.resize(state.rules.size(), redundancy);
   state.prepared.resize(state.rules.size());
   parallel_for(state.rules.size() - first, [&](std::size_t index) {
     state.prepared[first + index] = rewrite::prepare(state.rules[first + index].identity);
@@ -78,8 +94,8 @@ void KnownRules::add(std::span<const rewrite::Rule> rules, std::size_t depth) {
   state.compiled = rewrite::TensorRules(state.prepared);
 }
 
-bool KnownRules::derive(const Identity& identity, std::size_t depth) const {
-  return state_->derive(instance_at(identity, 0), depth, {});
+bool KnownRules::derive(const Identity& identity, Redundancy redundancy) const {
+  return state_->derive(identity, 0, redundancy, {});
 }
 
 void KnownRules::minimize(std::size_t first, const std::function<bool()>& proceed) {

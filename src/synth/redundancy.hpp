@@ -6,6 +6,7 @@
 #include <span>
 
 #include "tautomer/rewrite/rule.hpp"
+#include "tautomer/synth/workload.hpp"
 
 namespace tautomer::synth {
 
@@ -16,11 +17,11 @@ class KnownRules {
   ~KnownRules();
 
   std::span<const rewrite::Rule> rules() const;
-  /// Appends those whose names are new. `depth` is the budget that `minimize` gives their derivations.
-  void add(std::span<const rewrite::Rule> rules, std::size_t depth);
+  /// Appends those whose names are new. `minimize` will judge them by `redundancy`.
+  void add(std::span<const rewrite::Rule> rules, Redundancy redundancy);
 
-  /// Whether the sides of an identity without a star meet within `depth` rounds of rewriting. Any thread may ask.
-  bool derive(const rewrite::Identity& identity, std::size_t depth) const;
+  /// Whether they make a tidied identity redundant. Any thread may ask.
+  bool derive(const rewrite::Identity& identity, Redundancy redundancy) const;
 
   /// Drops each rule from `first` on that the others derive, the latest first, for as long as `proceed` agrees.
   void minimize(std::size_t first, const std::function<bool()>& proceed);

@@ -93,7 +93,7 @@ std::vector<std::string> size_names(const ir::Declarations& variables) {
 }
 
 ir::SizeValues trial_sizes(std::span<const std::string> names, std::size_t trial) {
-  constexpr std::array<std::array<std::int64_t, 6>, 2> distinct = {{{2, 3, 4, 5, 6, 7}, {3, 4, 5, 2, 7, 6}}};
+  constexpr std::array<std::array<std::int64_t, 6>, 2> distinct = {{{2, 3, 5, 4, 7, 6}, {3, 4, 2, 5, 6, 7}}};
   Random random(trial);
   ir::SizeValues sizes;
   for (std::size_t name = 0; name < names.size(); ++name) {

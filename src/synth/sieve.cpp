@@ -1,8 +1,10 @@
 #include "sieve.hpp"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 
 #include "identities.hpp"
+#include "parallel.hpp"
 #include "tautomer/support/random.hpp"
 
 namespace tautomer::synth {
@@ -238,28 +240,48 @@ class Sieve::Matcher {
   std::array<Built, max_parts> built_;
 };
 
-Sieve::Sieve(const Bank& bank, std::span<const rewrite::Rule> rules) : bank_(bank) {
-  for (const rewrite::Rule& rule : rules) {
-    if (is_elementwise(rule.identity)) {
-      add(instance_at(rule.identity, 0), true);
-      continue;
+Sieve::Sieve(const Bank& bank, std::span<const rewrite::Rule> rules, std::span<const Lemma> lemmas) : bank_(bank) {
+  std::vector<std::vector<Pattern>> compiled(rules.size() + lemmas.size());
+  parallel_for(compiled.size(), [&](std::size_t index) {
+    if (index < rules.size()) {
+      compiled[index] = patterns_of(rules[index].identity);
+    } else {
+      const auto& [left, right] = lemmas[index - rules.size()];
+      compiled[index] = patterns_of(tidied(bank.identity(left, right)));
     }
-    std::size_t fixed_rank = 0;
-    bool starred = false;
-    for (const ir::Declaration& variable : rule.identity.shapes) {
-      if (!has_star(variable.shape)) continue;
-      starred = true;
-      fixed_rank = std::max(fixed_rank, variable.shape.size() - 1);
-    }
-    for (std::size_t axes = 0; fixed_rank + axes <= bank.workload().max_rank && (starred || axes == 0); ++axes) {
-      add(instance_at(rule.identity, axes), false);
+  });
+  for (std::vector<Pattern>& patterns : compiled) {
+    for (Pattern& pattern : patterns) {
+      const Part& root = pattern.parts[pattern.source.front()];
+      const Part& first = pattern.parts[root.operands.front()];
+      const Part& last = pattern.parts[root.operands.back()];
+      const std::uint64_t key = pattern.any_shapes ? root.head : ranked(root.head, first.rank, last.rank);
+      roots_.insert(key);
+      index_[mix(mix(key, first.head), root.operands.size() == 2 ? last.head : 0)].push_back(
+          static_cast<std::uint32_t>(patterns_.size()));
+      patterns_.push_back(std::move(pattern));
     }
   }
 }
 
 Sieve::~Sieve() = default;
 
-void Sieve::add(const rewrite::Instance& instance, bool any_shapes) {
+std::vector<Sieve::Pattern> Sieve::patterns_of(const rewrite::Identity& identity) const {
+  std::vector<Pattern> patterns;
+  const bool any_shapes = has_only_maps(identity);
+  add_patterns(instance_at(identity, 0), any_shapes, patterns);
+  if (any_shapes || !has_star(identity)) return patterns;
+  std::size_t rank = 0;
+  for (const ir::Declaration& variable : identity.shapes) {
+    if (has_star(variable.shape)) rank = std::max(rank, variable.shape.size() - 1);
+  }
+  for (std::size_t axes = 1; rank + axes <= bank_.workload().max_rank; ++axes) {
+    add_patterns(instance_at(identity, axes), false, patterns);
+  }
+  return patterns;
+}
+
+void Sieve::add_patterns(const rewrite::Instance& instance, bool any_shapes, std::vector<Pattern>& patterns) const {
   const ir::Graph& graph = instance.graph;
   if (graph.value_count() > max_parts) return;
   std::vector<Part> parts;
@@ -290,21 +312,34 @@ void Sieve::add(const rewrite::Instance& instance, bool any_shapes) {
     };
     const Part& root = parts[sides[side].front()];
     if (root.operands.empty() || !std::ranges::all_of(sides[1 - side], is_given)) continue;
-    const std::uint64_t key =
-        any_shapes ? root.head : ranked(root.head, parts[root.operands.front()].rank, parts[root.operands.back()].rank);
-    index_[key].push_back(static_cast<std::uint32_t>(patterns_.size()));
-    patterns_.push_back({parts, sides[side], sides[1 - side], any_shapes});
+    patterns.push_back({parts, sides[side], sides[1 - side], any_shapes});
   }
 }
 
 void Sieve::add_neighbours(const Node& node, std::vector<TermKey>& neighbours) const {
-  const auto rank = [&](ClassId id) { return bank_.moves().generic(bank_[id].shape).size(); };
-  const std::uint64_t head = bank_.moves()[node.move].head;
+  const MoveTable& moves = bank_.moves();
+  const auto rank = [&](ClassId id) { return moves.generic(bank_[id].shape).size(); };
+  // A variable or constant in a pattern has the head 0.
+  const auto heads_of = [&](ClassId id) {
+    boost::container::small_vector<std::uint64_t, 8> heads = {0};
+    if (!id.valid()) return heads;
+    for (const Node& below : bank_[id].smallest) {
+      if (std::ranges::count(heads, moves[below.move].head) == 0) heads.push_back(moves[below.move].head);
+    }
+    return heads;
+  };
+  const std::uint64_t head = moves[node.move].head;
   for (const std::uint64_t key : {head, ranked(head, rank(node.children().front()), rank(node.children().back()))}) {
-    const auto entry = index_.find(key);
-    if (entry == index_.end()) continue;
-    Matcher matcher(bank_, node, neighbours);
-    for (const std::uint32_t pattern : entry->second) matcher.match(patterns_[pattern]);
+    if (!roots_.contains(key)) continue;
+    const auto second_heads = heads_of(node.operands[1]);
+    for (const std::uint64_t first : heads_of(node.operands[0])) {
+      for (const std::uint64_t second : second_heads) {
+        const auto entry = index_.find(mix(mix(key, first), second));
+        if (entry == index_.end()) continue;
+        Matcher matcher(bank_, node, neighbours);
+        for (const std::uint32_t pattern : entry->second) matcher.match(patterns_[pattern]);
+      }
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -13,12 +14,18 @@ using TermKey = std::uint64_t;
 TermKey key_of(ClassId id);
 TermKey key_of(const Node& node);
 
+/// An equality that was judged but gave no rule. The sieve uses it all the same, so that its instances are not judged.
+struct Lemma {
+  Node left;
+  Node right;
+};
+
 /// Rules compiled for one question: which terms are one rewrite at the root away from a candidate? It adds nothing to
-/// the bank and does no symbolic arithmetic, so it explains most equalities a thousand times faster than a saturation.
+/// the bank and does no symbolic arithmetic, so it explains most equalities far faster than a saturation.
 /// An equality that it misses is judged later, so it may be incomplete.
 class Sieve {
  public:
-  Sieve(const Bank& bank, std::span<const rewrite::Rule> rules);
+  Sieve(const Bank& bank, std::span<const rewrite::Rule> rules, std::span<const Lemma> lemmas);
   Sieve(const Sieve&) = delete;
   Sieve& operator=(const Sieve&) = delete;
   ~Sieve();
@@ -30,10 +37,13 @@ class Sieve {
   struct Pattern;
   class Matcher;
 
-  void add(const rewrite::Instance& instance, bool any_shapes);
+  std::vector<Pattern> patterns_of(const rewrite::Identity& identity) const;
+  void add_patterns(const rewrite::Instance& instance, bool any_shapes, std::vector<Pattern>& patterns) const;
 
   const Bank& bank_;
-  /// By the head of the root, and the ranks of its operands unless any will do.
+  /// The heads of the roots, mixed with the ranks of their operands unless any will do.
+  boost::unordered_flat_set<std::uint64_t> roots_;
+  /// By that and the heads of the operands.
   boost::unordered_flat_map<std::uint64_t, std::vector<std::uint32_t>> index_;
   std::vector<Pattern> patterns_;
 };

@@ -56,6 +56,7 @@ class Search {
   Synthesis run() {
     for (const Workload& workload : workloads_) {
       Bank bank(workload);
+      lemmas_.clear();
       for (std::size_t ops = 1; ops <= workload.max_ops && result_.finished; ++ops) run_level(bank, ops);
     }
     heading_ = "minimizing";
@@ -85,13 +86,14 @@ class Search {
     const std::uint64_t planned = level && is_last ? 0 : plan_level(bank);
     check_memory(bank, planned);
     if (level) {
-      known_.add(level->rules, workload.depth);
+      known_.add(level->rules, workload.redundancy);
     } else {
       level = search_level(bank, planned, is_last);
       if (result_.finished && !options_.checkpoint.empty() && cluster_.rank() == 0) {
         save_level(options_.checkpoint, signature_, *level);
       }
     }
+    std::ranges::copy(level->lemmas, std::back_inserter(lemmas_));
     if (result_.finished && !is_last) bank.add_level(std::move(*level->candidates));
 
     Level& statistics = result_.levels.emplace_back(level->statistics);
@@ -131,7 +133,7 @@ class Search {
     });
     LevelResult level{.statistics = {.candidates = planned, .enumeration_seconds = seconds_since(start)}};
     if (!proceed(fmt::format("sifting {} candidates", planned))) return level;
-    Buckets buckets(bank, std::move(candidates), Sieve(bank, known_.rules()));
+    Buckets buckets(bank, std::move(candidates), Sieve(bank, known_.rules(), lemmas_));
     level.statistics.classes = sum_over(cluster_, buckets.new_fingerprints());
 
     const std::size_t first_rule = known_.rules().size();
@@ -142,7 +144,7 @@ class Search {
     while (status()) {
       const std::vector<Conjecture> offered = all_gather(cluster_, choose_batch(buckets.conjectures()));
       if (offered.empty()) break;
-      settle(bank, choose_batch({offered.begin(), offered.end()}), buckets, level.statistics);
+      settle(bank, choose_batch({offered.begin(), offered.end()}), buckets, level);
     }
     known_.minimize(first_rule, status);
     std::ranges::copy(known_.rules().subspan(first_rule), std::back_inserter(level.rules));
@@ -150,20 +152,22 @@ class Search {
     return level;
   }
 
-  void settle(const Bank& bank, std::span<const Conjecture> batch, Buckets& buckets, Level& statistics) {
+  void settle(const Bank& bank, std::span<const Conjecture> batch, Buckets& buckets, LevelResult& level) {
     const std::size_t first_rule = known_.rules().size();
+    const std::size_t first_lemma = level.lemmas.size();
     const std::vector<Judgement> judgements = judge_batch(bank, batch);
     rewrite::RuleSet found;
     for (std::size_t index = 0; index < batch.size(); ++index) {
       const auto& [outcome, rules] = judgements[index];
       buckets.settle(batch[index], outcome != Outcome::refuted);
       std::ranges::copy(rules, std::back_inserter(found));
-      ++statistics.conjectures;
-      statistics.refuted += outcome == Outcome::refuted ? 1 : 0;
-      statistics.abandoned += outcome == Outcome::abandoned ? 1 : 0;
+      if (outcome != Outcome::refuted && rules.empty()) level.lemmas.push_back({batch[index].left, batch[index].right});
+      level.statistics.refuted += outcome == Outcome::refuted ? 1 : 0;
+      level.statistics.abandoned += outcome == Outcome::abandoned ? 1 : 0;
     }
-    known_.add(found, bank.workload().depth);
-    if (known_.rules().size() != first_rule) buckets.apply(Sieve(bank, known_.rules().subspan(first_rule)));
+    level.statistics.conjectures += batch.size();
+    known_.add(found, bank.workload().redundancy);
+    buckets.apply(Sieve(bank, known_.rules().subspan(first_rule), std::span(level.lemmas).subspan(first_lemma)));
   }
 
   /// Ranks take turns at the conjectures. Rules always travel as text, so that one process sees what several would.
@@ -201,6 +205,8 @@ class Search {
   Cluster& cluster_;
   ir::OperatorTable operators_;
   KnownRules known_;
+  /// Of the finished levels of the current workload.
+  std::vector<Lemma> lemmas_;
   Synthesis result_;
   std::uint64_t signature_ = 0;
   std::string heading_;

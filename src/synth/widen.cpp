@@ -73,25 +73,37 @@ Shape starred(Shape shape) {
   return shape;
 }
 
+/// What a target shape does with new leading axes, given the choice.
+enum class Leading : std::uint8_t { kept, folded };
+
 /// A target shape may keep the leading axes, fold them into its first, or have nothing to do with them.
-std::vector<ir::Operation> lifted_variants(const ir::Operation& operation) {
+std::vector<ir::Operation> lifted_variants(const ir::Operation& operation, Leading preferred) {
   const ir::AttributeSpec* spec = shape_attribute(operation);
   if (spec == nullptr) return {operation};
   Shape shape = operation.sizes(spec->name);
   std::vector<ir::Operation> variants = {operation.with(spec->name, starred(shape)), operation};
-  if (!shape.empty()) {
+  // An axis that is a product was folded already, and may as well take more.
+  if (!shape.empty() && !shape[0].is_constant() && shape[0].as_symbol() == nullptr) {
     shape[0] *= star_product();
-    variants.push_back(operation.with(spec->name, shape));
+    variants.insert(preferred == Leading::folded ? variants.begin() : variants.end(),
+                    operation.with(spec->name, shape));
   }
   return variants;
 }
 
 /// Gives leading axes to the variables in `subset`.
-std::optional<Identity> lift(Identity identity, unsigned subset) {
+std::optional<Identity> lift(Identity identity, unsigned subset, Leading preferred) {
   for (std::size_t index = 0; index < identity.shapes.size(); ++index) {
     if ((subset >> index & 1U) != 0) identity.shapes[index].shape = starred(identity.shapes[index].shape);
   }
-  return fit_operations(std::move(identity), lifted_variants, is_proved);
+  const auto variants = [&](const ir::Operation& operation) { return lifted_variants(operation, preferred); };
+  return fit_operations(std::move(identity), variants, is_proved);
+}
+
+bool has_target_shape(Identity identity) {
+  bool found = false;
+  change_operations(identity, [&](ir::Operation& operation) { found |= shape_attribute(operation) != nullptr; });
+  return found;
 }
 
 /// Lets the star stand for the axis after it too: `[*B,m,k]` becomes `[*B,k]`.
@@ -106,15 +118,23 @@ std::optional<Identity> absorb_axis(Identity identity) {
   }
   const std::string& name = absorbed->as_symbol()->name();
   if (std::ranges::count(size_names(identity.shapes), name) != 0) return {};
+  // In attributes too, the axis must go wherever the star goes.
+  bool goes_along = true;
+  const auto without_axis = [&](const Size& size) {
+    Size rest = ir::substitute(size, {{name, 1}});
+    goes_along &= size == ir::substitute(rest, {{star_product().as_symbol()->name(), star_product() * *absorbed}});
+    return rest;
+  };
   change_operations(identity, [&](ir::Operation& operation) {
-    if (const ir::AttributeSpec* spec = shape_attribute(operation)) {
-      Shape shape = operation.sizes(spec->name);
-      if (has_star(shape) && shape.size() > 1 && shape[1] == *absorbed) shape.erase(shape.begin() + 1);
+    const ir::AttributeSpec* spec = shape_attribute(operation);
+    if (Shape shape = spec != nullptr ? operation.sizes(spec->name) : Shape(); has_star(shape)) {
+      goes_along &= shape.size() > 1 && shape[1] == *absorbed;
+      if (goes_along) shape.erase(shape.begin() + 1);
       operation = operation.with(spec->name, shape);
     }
-    operation = ir::map_sizes(operation, [&](const Size& size) { return ir::substitute(size, {{name, 1}}); });
+    operation = ir::map_sizes(operation, without_axis);
   });
-  return is_proved(identity) ? std::optional(std::move(identity)) : std::nullopt;
+  return goes_along && is_proved(identity) ? std::optional(std::move(identity)) : std::nullopt;
 }
 
 /// Says whether any axis was absorbed.
@@ -153,9 +173,14 @@ std::vector<Identity> widen(const Identity& identity) {
   std::ranges::stable_sort(subsets, std::greater(), [](unsigned subset) { return std::popcount(subset); });
   std::vector<Identity> found;
   for (const unsigned subset : subsets) {
-    if (!found.empty() && !shares_first_axis(identity.shapes, subset)) continue;
-    std::optional<Identity> lifted = lift(from_end, subset);
-    if (lifted && (absorb_axes(*lifted) || found.empty())) found.push_back(std::move(*lifted));
+    const bool are_activations = shares_first_axis(identity.shapes, subset);
+    if (!found.empty() && !are_activations) continue;
+    std::optional<Identity> lifted = lift(from_end, subset, Leading::kept);
+    if (!lifted) continue;
+    if (absorb_axes(*lifted) || found.empty()) found.push_back(std::move(*lifted));
+    if (!are_activations || !has_target_shape(identity)) continue;
+    lifted = lift(from_end, subset, Leading::folded);
+    if (lifted && absorb_axes(*lifted) && std::ranges::count(found, *lifted) == 0) found.push_back(std::move(*lifted));
   }
   return found;
 }

@@ -56,37 +56,45 @@ void read_member(Workload& workload, const std::string& key, const Json& value, 
   } else if (key == "ops") {
     workload.operators = parse_operators(value.as_string(), operators);
   } else if (key == "constants") {
+    workload.constants.clear();
     for (const Json& constant : value.as_array()) workload.constants.push_back(constant.as_integer());
   } else if (key == "max_ops") {
     workload.max_ops = count_in(value);
   } else if (key == "max_rank") {
     workload.max_rank = count_in(value);
+  } else if (key == "compound") {
+    workload.compound = value.as_bool();
+  } else if (key == "max_rule_ops") {
+    workload.max_rule_ops = count_in(value);
+  } else if (key == "repeating_sides") {
+    workload.repeating_sides = count_in(value);
   } else if (key == "depth") {
-    workload.depth = count_in(value);
+    workload.redundancy.depth = count_in(value);
+  } else if (key == "each_way") {
+    workload.redundancy.each_way = value.as_bool();
   } else {
-    const std::vector<std::string> known = {"name", "shapes", "ops", "constants", "max_ops", "max_rank", "depth"};
+    const std::vector<std::string> known = {"name",     "shapes",   "ops",          "constants",       "max_ops",
+                                            "max_rank", "compound", "max_rule_ops", "repeating_sides", "depth",
+                                            "each_way"};
     throw Error("unknown member" + suggestion(key, known));
   }
 }
 
-Workload read_workload(const Json& entry, const ir::OperatorTable& operators) {
-  Workload workload{.name = entry.at("name").as_string()};
-  for (const auto& [key, value] : entry.as_object()) {
+Workload with_members(Workload workload, const Json& members, const ir::OperatorTable& operators) {
+  for (const auto& [key, value] : members.as_object()) {
     try {
       read_member(workload, key, value, operators);
     } catch (const Error& error) {
       throw Error(quote(key), error.what());
     }
   }
-  check_workload(workload);
   return workload;
 }
 
 }  // namespace
 
 Workload default_workload() {
-  return {.name = "default",
-          .variables = ir::parse_declarations("a=[m,n] b=[m,n] c=[n,k] v=[n]", {}),
+  return {.variables = ir::parse_declarations("a=[m,n] b=[m,n] c=[n,k] v=[n]", {}),
           .operators = parse_operators("add sub mul matmul relu transpose expand_dims reshape concat slice "
                                        "sum mean max min prod broadcast_to"),
           .constants = {0, 1, -1}};
@@ -110,7 +118,8 @@ void check_workload(const Workload& workload) {
   check_range("the number of variables", workload.variables.size(), 1, max_variables);
   check_range("the number of constants", workload.constants.size(), 0, max_constants);
   check_range("the highest rank", workload.max_rank, 0, max_searched_rank);
-  check_range("the depth", workload.depth, 1, max_depth);
+  check_range("the number of repeating sides", workload.repeating_sides, 0, 2);
+  check_range("the depth", workload.redundancy.depth, 1, max_depth);
   if (workload.operators.empty()) throw Error("there is no operator to search");
   for (const ir::Operator* op : workload.operators) searched_arity(*op);
   if (!ir::starred_names(workload.variables).empty()) {
@@ -128,9 +137,12 @@ std::vector<Workload> parse_recipe(std::string_view text, const std::string& fil
   try {
     if (recipe.at("format").as_string() != "tautomer-recipe") throw Error("its format is not \"tautomer-recipe\"");
     if (recipe.at("version").as_integer() != 1) throw Error("only version 1 of the recipe format is known");
+    const Json* defaults = recipe.find("defaults");
+    const Workload base = defaults != nullptr ? with_members({}, *defaults, operators) : Workload();
     for (const Json& entry : recipe.at("workloads").as_array()) {
       place = fmt::format("{}: workload {}", file, workloads.size() + 1);
-      workloads.push_back(read_workload(entry, operators));
+      workloads.push_back(with_members(base, entry, operators));
+      check_workload(workloads.back());
     }
     if (workloads.empty()) throw Error("it has no workload");
   } catch (const Error& error) {

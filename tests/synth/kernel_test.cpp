@@ -106,7 +106,7 @@ TEST_CASE("two trials expose identities that hold for most inputs or some sizes"
 }
 
 TEST_CASE("attributes are found from their kinds") {
-  CHECK(searched("transpose", "[m,n,k]").size() == 5);
+  CHECK(searched("transpose", "[m,n,k]").size() == 6);
   CHECK(searched("sum", "[m,n]").size() == 6);
   CHECK(searched("slice", "[m+p]").size() == 5);
   CHECK(std::ranges::count(searched("slice", "[n,m+p]"), "slice(a, axis=1, start=m, stop=m + p)") == 1);

@@ -39,7 +39,7 @@ struct Derivation {
 
 struct DeriveOptions {
   /// The e-graph grows to about this many nodes at most.
-  std::size_t nodes = 200'000;
+  std::size_t nodes = 30'000;
   int threads = 1;
   Stop stop;
 };

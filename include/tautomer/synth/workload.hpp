@@ -10,9 +10,18 @@
 
 namespace tautomer::synth {
 
+/// When the other rules count as deriving a rule.
+struct Redundancy {
+  /// The rounds of rewriting that they get.
+  std::size_t depth = 2;
+  /// If false, it is enough that the sides meet when both are rewritten. If true, each side must lead to the other on
+  /// its own, as it has to in an optimizer, which is given only one.
+  bool each_way = false;
+};
+
 /// One search: every term of up to `max_ops` operators over some variables. It names no identity.
 struct Workload {
-  std::string name;
+  std::string name = "search";
   /// At most `max_variables`, without starred names.
   ir::Declarations variables;
   /// Each must take one or two operands.
@@ -22,8 +31,14 @@ struct Workload {
   std::size_t max_ops = 3;
   /// No subterm has more axes.
   std::size_t max_rank = 3;
-  /// A rule is redundant if its sides meet after this many rounds of rewriting both with the other rules.
-  std::size_t depth = 2;
+  /// Whether to search operations that set a flag, name several axes or reshape to an axis of size 1. Each counts as
+  /// two operators.
+  bool compound = true;
+  /// A rule has at most this many operators on both sides together, a shared subterm counting at each use.
+  std::size_t max_rule_ops = ir::any_count;
+  /// At most this many sides of a rule use some variable more than once.
+  std::size_t repeating_sides = 2;
+  Redundancy redundancy;
 };
 
 inline constexpr std::size_t max_variables = 8;
