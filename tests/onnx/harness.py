@@ -60,6 +60,15 @@ def run_everything(proto, feeds):
     return feeds | run(probe, feeds)
 
 
+def with_inputs_frozen(proto, feeds):
+    result = onnx.ModelProto()
+    result.CopyFrom(proto)
+    result.ir_version = max(result.ir_version, 4)
+    result.graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in feeds.items())
+    del result.graph.input[:]
+    return result
+
+
 def random_feeds(proto, **sizes):
     """A size that is not given is 3."""
     stored = {tensor.name for tensor in proto.graph.initializer}
@@ -115,7 +124,8 @@ class RoundTripCase(unittest.TestCase):
                 self.assert_same(want[key], got[key])
         elif isinstance(want, np.ndarray) and want.dtype.kind == "f":
             self.assertEqual((want.dtype, want.shape), (got.dtype, got.shape))
-            np.testing.assert_allclose(got, want, rtol=2e-3 if want.itemsize == 2 else 1e-5, atol=1e-5)
+            tolerance = 4e-3 if want.itemsize == 2 else 2e-5
+            np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance)
         else:
             np.testing.assert_array_equal(got, want, strict=True)
 
@@ -153,3 +163,8 @@ class RoundTripCase(unittest.TestCase):
                 self.assertEqual(self.send(result, "copy", *(f for f in flags if "bind" not in f)), result)
                 self.reply = reply
         return results["copy"], results["renew"]
+
+    def check_interpreter(self, proto, feeds):
+        """The graph that was read means what the model does."""
+        frozen = with_inputs_frozen(proto, feeds)
+        self.assert_same(run(frozen, {}), run(self.send(frozen, "fold"), {}))

@@ -1,6 +1,11 @@
-round_trip = executable('onnx-round-trip', 'round_trip.cpp', dependencies: onnx_dep, override_options: test_options)
+round_trip = executable(
+  'onnx-round-trip',
+  'round_trip.cpp',
+  dependencies: [onnx_dep, eval_dep],
+  override_options: test_options,
+)
 
-foreach name : ['backend', 'files', 'reading', 'writing']
+foreach name : ['backend', 'files', 'random', 'reading', 'writing']
   test(
     'onnx-' + name,
     test_python,

@@ -1,8 +1,9 @@
 // Reads ONNX models and writes them back, for the tests that judge the results with ONNX Runtime.
 //
 // Each line of standard input is a request of words between tabs: MODE IN OUT [FLAG...]. Each gets a line of JSON.
-// `copy` writes the graph as it is, `renew` first replaces every node that can be written by an equal new one, and
-// `text` reads a text graph. The flags are `freeze`, `bind:NAME=INTEGER` and `from:NAME=LOWEST_SIZE`.
+// `copy` writes the graph as it is, `renew` first replaces every node that can be written by an equal new one, `fold`
+// replaces every node of constants by its value, and `text` reads a text graph. The flags are `freeze`,
+// `bind:NAME=INTEGER` and `from:NAME=LOWEST_SIZE`.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "tautomer/eval/evaluate.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/onnx/model.hpp"
 #include "tautomer/support/error.hpp"
@@ -62,6 +64,22 @@ void renew(ir::Graph& graph, const onnx::Writer& writer) {
   graph.replace(replacements);
 }
 
+void fold(ir::Graph& graph) {
+  for (const ir::NodeId id : graph.live_nodes()) {
+    const ir::Node node = graph[id];
+    std::vector<ir::Tensor> operands;
+    for (const ir::ValueId operand : node.operands) {
+      if (graph[operand].data) operands.push_back(*graph[operand].data);
+    }
+    if (node.operation.is_opaque() || operands.size() != node.operands.size()) continue;
+    try {
+      const ir::ValueId value = graph.add_constant({}, eval::evaluate(node.operation, operands));
+      graph.replace(std::vector<ir::Replacement>{{node.results.front(), value}});
+    } catch (const Error&) {  // The graph leaves it undefined, so the node stays.
+    }
+  }
+}
+
 onnx::ImportOptions options_of(const onnx::Model& model, std::span<const std::string> flags) {
   onnx::ImportOptions options;
   for (const std::string& flag : flags) {
@@ -91,6 +109,7 @@ std::string answer(const std::vector<std::string>& words) try {
   auto [graph, writer] = read(words);
   const std::string values = describe_values(graph);
   if (words[0] == "renew") renew(graph, writer);
+  if (words[0] == "fold") fold(graph);
   const onnx::Written written = writer.write(graph, words[2]);
   return fmt::format(R"({{"changed":{},"nodes":{},"bytes":{},"values":{}}})", written.changed, written.nodes,
                      written.bytes, values);

@@ -7,18 +7,9 @@ import os
 import unittest
 from pathlib import Path
 
-from harness import RoundTripCase, numpy_helper, onnx, run, run_everything
+from harness import RoundTripCase, numpy_helper, onnx, run, run_everything, with_inputs_frozen
 
 RANDOM = ("bernoulli", "training_dropout")
-
-
-def with_inputs_frozen(proto, feeds):
-    result = onnx.ModelProto()
-    result.CopyFrom(proto)
-    result.ir_version = max(result.ir_version, 4)
-    result.graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in feeds.items())
-    del result.graph.input[:]
-    return result
 
 
 def with_only_data_open(proto, feeds):
@@ -70,6 +61,8 @@ class Backend(RoundTripCase):
                     checked += 1
                     with self.subTest(f"{path.parent.name}, {label}"):
                         self.check(proto, feeds)
+                        if not feeds:
+                            self.check_interpreter(proto, feeds)
         self.assertGreater(checked, 100)
 
 
