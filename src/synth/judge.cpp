@@ -21,9 +21,8 @@ Judgement judge(const Identity& conjecture, const KnownRules& known, const Workl
   for (const Identity& wide : widen(general)) judgement.rules.push_back(make_rule(wide, rewrite::Proof::all_sizes));
   if (!judgement.rules.empty()) return judgement;
 
+  // What the normal form cannot prove costs the solver seconds, for a rule that would hold at bounded sizes only.
   const prove::Verdict verdict = prove::prove(general, {.use_solver = false});
-  fprintf(stderr, "NF%d '%s' '%s' --shapes '%s'\n", (int)verdict.outcome, to_string(general.lhs).c_str(),
-          to_string(general.rhs).c_str(), to_string(general.shapes).c_str());
   if (verdict.outcome == prove::Outcome::proved) return {Outcome::novel, {make_rule(general, *verdict.proof)}};
   if (verdict.outcome == prove::Outcome::undecided) return {Outcome::abandoned};
   // The samples may have let a generalization go too far.
