@@ -1,3 +1,7 @@
 api_deps = [optimize_dep, synth_dep, onnx_dep]
-api_lib = static_library('tautomer-api', files('graph_file.cpp'), dependencies: api_deps)
+api_lib = static_library(
+  'tautomer-api',
+  files('binding.cpp', 'graph_file.cpp', 'optimize_file.cpp', 'optimize_report.cpp'),
+  dependencies: api_deps,
+)
 api_dep = declare_dependency(link_with: api_lib, dependencies: api_deps)

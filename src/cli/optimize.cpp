@@ -1,9 +1,128 @@
+#include <fmt/core.h>
+
+#include <charconv>
+#include <memory>
+
 #include "commands.hpp"
+#include "console.hpp"
+#include "tautomer/api/optimize_file.hpp"
+#include "tautomer/support/error.hpp"
+#include "tautomer/support/file.hpp"
 
 namespace tautomer::cli {
+namespace {
+
+struct Flags {
+  api::OptimizeRequest request;
+  std::vector<std::string> dims;
+  std::vector<std::string> assumed;
+  std::vector<std::string> bindings;
+  std::string numerics = "real";
+  SearchFlags search;
+};
+
+std::int64_t parse_size(std::string_view text) {
+  std::int64_t size = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+  if (error != std::errc() || rest != text.data() + text.size() || size < 0) {
+    throw Error(fmt::format("{} is not a whole number from 0 up", quote(text)));
+  }
+  return size;
+}
+
+ir::Range parse_range(std::string_view text) {
+  const std::size_t dots = text.find("..");
+  const std::int64_t low = parse_size(text.substr(0, dots));
+  if (dots == std::string_view::npos) return {low, low};
+  if (dots + 2 == text.size()) return {low, std::nullopt};
+  const std::int64_t high = parse_size(text.substr(dots + 2));
+  if (high < low) throw Error("a range needs LO <= HI");
+  return {low, high};
+}
+
+/// Reads each `NAME=VALUE` of one flag into `into`.
+template <class Map, class Parse>
+void read_pairs(std::string_view flag, const std::vector<std::string>& pairs, const Parse& parse, Map& into) {
+  for (const std::string& pair : pairs) {
+    try {
+      const std::size_t equals = pair.find('=');
+      if (equals == std::string::npos) throw Error("expected NAME=VALUE");
+      if (!into.emplace(pair.substr(0, equals), parse(std::string_view(pair).substr(equals + 1))).second) {
+        throw Error("that name is given twice");
+      }
+    } catch (const Error& error) {
+      throw Error(fmt::format("{} {}", flag, quote(pair)), error.what());
+    }
+  }
+}
+
+Exit run(Flags& flags) {
+  api::OptimizeRequest& request = flags.request;
+  if (request.output.empty() && !request.dry_run) throw Error("name the output with -o, or add --dry-run");
+  if (request.output.empty()) request.output = "out" + (request.input == "-" ? ".tg" : extension_of(request.input));
+  const std::string& report = flags.search.report;
+  if (!report.empty() &&
+      (report == request.output || same_file(report, request.input) || same_file(report, request.output))) {
+    throw Error("--report", "the report needs a file of its own");
+  }
+  read_pairs("--dim", flags.dims, parse_range, request.dims);
+  read_pairs("--assume", flags.assumed, parse_size, request.assumed);
+  read_pairs("--bind", flags.bindings, [](std::string_view text) { return std::string(text); }, request.bindings);
+  request.numerics = flags.numerics == "exact" ? optimize::Numerics::exact : optimize::Numerics::real;
+  request.threads = flags.search.thread_count();
+  request.stop = flags.search.start();
+  request.progress = status_line();
+
+  // Opened first, so that a path that cannot be written is found before the output is replaced.
+  const std::unique_ptr<AtomicFile> report_file = report.empty() ? nullptr : std::make_unique<AtomicFile>(report);
+  const api::OptimizeResult result = api::optimize_file(request);
+  if (report_file) {
+    report_file->write(api::report_json(request, result).dump());
+    report_file->commit();
+  }
+  for (const std::string& warning : api::warnings(result)) warn(warning);
+  const std::string summary = api::summary(request, result);
+  if (request.output == "-" || report == "-") {
+    note(std::string_view(summary).substr(0, summary.size() - 1));
+  } else {
+    print(summary);
+  }
+  return Exit::yes;
+}
+
+}  // namespace
 
 Command optimize_command() {
-  return {.name = "optimize", .run = [] { return Exit::undecided; }};
+  const auto flags = std::make_shared<Flags>();
+  api::OptimizeRequest& request = flags->request;
+  return {
+      .name = "optimize",
+      .summary = "Write an equivalent graph that is no dearer",
+      .example = "tautomer optimize model.onnx -o cheaper.onnx --dim batch=1..8 --assume sequence=128",
+      .arguments = flags->search.after({
+          {"IN", &request.input, "GRAPH", "A .onnx or .tg file", true},
+          {"-o", &request.output, "GRAPH", "Where to write the result, as .onnx or .tg"},
+          {"--dim", &flags->dims, "NAME=LO..HI", "Promise a range for a named size, or pin it with NAME=N"},
+          {"--assume", &flags->assumed, "NAME=N", "A typical size: it guides cost, and the result stays right at any"},
+          {"--param", &request.params, "NAME", "This input is known ahead of time, so work on it alone is free"},
+          {"--bind", &flags->bindings, "NAME=VALUE", "Make an input a constant: FILE.npy, or numbers such as 0,1"},
+          {"--freeze", &request.freeze, "", "Treat initializers that callers could override as constants"},
+          {"--output", &request.outputs, "NAME", "Keep only these outputs, or a part of one: 'logits[:, -1]'"},
+          {"--op-cost", &request.op_cost, "N", "FLOPs charged for each run-time operator (default: 1024)"},
+          {"--numerics",
+           &flags->numerics,
+           "real|exact",
+           "Identities of the reals (default), or only what keeps every bit",
+           false,
+           {"real", "exact"}},
+          {"--max-growth", &request.max_growth_percent, "PERCENT", "How much larger the file may get (default: 10)"},
+          {"--rules", &request.rules, "SET", "A rule file, 'synthesized' or 'core' (default: those two)"},
+          {"--skip-rule", &request.skipped_rules, "NAME", "Do not use this rule"},
+          {"--keep-node", &request.kept_nodes, "NAME", "Leave this node as it is"},
+          {"--dry-run", &request.dry_run, "", "Say what would change, and write no graph"},
+      }),
+      .run = [flags] { return run(*flags); },
+  };
 }
 
 }  // namespace tautomer::cli

@@ -1,1 +1,33 @@
-optimize_dep = declare_dependency(dependencies: [prove_dep, extract_dep])
+optimize_private = include_directories('.')
+optimize_lib = static_library(
+  'tautomer-optimize',
+  files(
+    'changes.cpp',
+    'check.cpp',
+    'contraction/contraction.cpp',
+    'contraction/emit.cpp',
+    'contraction/gather.cpp',
+    'contraction/network.cpp',
+    'contraction/order.cpp',
+    'cost.cpp',
+    'excerpt.cpp',
+    'fold.cpp',
+    'fusable.cpp',
+    'optimize.cpp',
+    'regions.cpp',
+    'rules/axis_flow.cpp',
+    'rules/compiled.cpp',
+    'rules/layers.cpp',
+    'rules/layout.cpp',
+    'rules/selection.cpp',
+    'rules/site.cpp',
+    'saturated.cpp',
+    'search.cpp',
+    'simplify.cpp',
+    'specialize.cpp',
+    'survey.cpp',
+  ),
+  include_directories: optimize_private,
+  dependencies: [prove_dep, extract_dep, dependency('threads')],
+)
+optimize_dep = declare_dependency(link_with: optimize_lib, dependencies: [prove_dep, extract_dep])

@@ -34,7 +34,7 @@ struct RuleUse {
 /// a size may be 0 and the rule fails there.
 class TensorRules {
  public:
-  /// `computed` rules join the set as they are; they get `RuleUse{rules.size() + i}` as their reasons.
+  /// `computed` rules join the set as they are; give them reasons that no `RuleUse` of `rules` has.
   explicit TensorRules(std::vector<std::shared_ptr<const PreparedRule>> rules, std::vector<egraph::Rule> computed = {});
   explicit TensorRules(std::span<const Rule> rules, std::vector<egraph::Rule> computed = {});
 

@@ -55,7 +55,6 @@ void apply_group(const std::shared_ptr<Groups>& groups, std::uint32_t group, con
 
 std::vector<egraph::Rule> engine_rules(PreparedRules rules, std::vector<egraph::Rule> computed) {
   const auto groups = std::make_shared<Groups>(Groups{std::move(rules), {}});
-  for (std::size_t i = 0; i < computed.size(); ++i) computed[i].reason = RuleUse{groups->rules.size() + i}.reason();
   std::vector<egraph::Rule> all = std::move(computed);
   std::map<std::vector<std::uint32_t>, std::uint32_t> group_of;
   for (std::size_t rule = 0; rule < groups->rules.size(); ++rule) {

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tautomer/optimize/optimize.hpp"
+#include "tautomer/support/json.hpp"
+
+namespace tautomer::api {
+
+/// The options of `tautomer optimize`, which docs/optimize.md describes.
+struct OptimizeRequest {
+  std::string input;
+  std::string output;
+  /// Files or built-in sets; none means both built-in sets.
+  std::vector<std::string> rules;
+  std::vector<std::string> skipped_rules;
+  std::map<std::string, ir::Range, std::less<>> dims;
+  ir::SizeValues assumed;
+  std::vector<std::string> params;
+  /// For each input, the path of a `.npy` file, or numbers separated by commas.
+  std::map<std::string, std::string, std::less<>> bindings;
+  /// None means all.
+  std::vector<std::string> outputs;
+  std::vector<std::string> kept_nodes;
+  std::int64_t op_cost = optimize::Options().op_cost;
+  optimize::Numerics numerics = optimize::Numerics::real;
+  double max_growth_percent = 10;
+  bool freeze = false;
+  bool dry_run = false;
+  int threads = 1;
+  Stop stop;
+  Progress progress;
+};
+
+struct FileSize {
+  std::size_t nodes = 0;
+  std::uint64_t bytes = 0;
+};
+
+struct OptimizeResult {
+  optimize::Report report;
+  FileSize before;
+  FileSize after;
+  /// False if there was nothing to gain, and the graph came back as it was.
+  bool changed = false;
+};
+
+/// Reads, optimizes and writes. On an `Error`, an existing output is left whole.
+OptimizeResult optimize_file(const OptimizeRequest& request);
+
+/// A few lines for people: the work before and after, which rules paid, and what hangs on unknown sizes.
+std::string summary(const OptimizeRequest& request, const OptimizeResult& result);
+/// What the user should know though the result is right, such as rewrites that failed their check.
+std::vector<std::string> warnings(const OptimizeResult& result);
+/// The `tautomer-optimize-report` format.
+Json report_json(const OptimizeRequest& request, const OptimizeResult& result);
+
+}  // namespace tautomer::api

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tautomer/ir/graph.hpp"
+#include "tautomer/optimize/rules.hpp"
+#include "tautomer/support/progress.hpp"
+#include "tautomer/support/stop.hpp"
+
+namespace tautomer::optimize {
+
+enum class Numerics : std::uint8_t {
+  real,   ///< Identities of the real numbers, for finite values.
+  exact,  ///< Only what keeps every bit.
+};
+
+struct Options {
+  /// Typical sizes. They guide cost alone.
+  ir::SizeValues assumed;
+  /// FLOPs charged for each run-time operator.
+  std::int64_t op_cost = 1024;
+  Numerics numerics = Numerics::real;
+  /// The bytes by which folding may enlarge the constants.
+  std::uint64_t growth_allowance = 4096;
+  /// If set, says which new nodes the output format can hold. Any thread may call it.
+  std::function<bool(const ir::Operation&, std::span<const ir::Type> operands)> can_write;
+  /// The result does not depend on it.
+  int threads = 1;
+  Stop stop;
+  Progress progress;
+};
+
+/// The run-time work of some nodes. Shared nodes count once, constant subgraphs are free, and an opaque node counts as
+/// an operator without FLOPs.
+struct Work {
+  ir::Size flops;
+  std::int64_t operators = 0;
+  /// The bytes of all results.
+  ir::Size bytes;
+};
+
+/// One part of the graph and a cheaper form of it.
+struct Rewrite {
+  /// The names of the nodes, or of their results, that the cheaper form does without.
+  std::vector<std::string> nodes;
+  Work before;
+  Work after;
+  /// The rules that together prove it.
+  std::vector<std::string> rules;
+};
+
+struct Declined {
+  enum class Cause : std::uint8_t {
+    sizes,   ///< It is dearer at some sizes.
+    fusion,  ///< It saves too little to break up a pattern that run-times fuse.
+    check,   ///< It gave other values than the original.
+  };
+
+  Rewrite rewrite;
+  Cause cause = Cause::sizes;
+  /// For `sizes`: where it is cheaper.
+  ir::Condition cheaper_when;
+  /// For `check`: how the values differ.
+  std::string detail;
+};
+
+struct Report {
+  /// Empty if a count does not fit in 64 bits.
+  std::optional<Work> before;
+  std::optional<Work> after;
+  std::vector<Rewrite> applied;
+  std::vector<Declined> declined;
+  /// Nodes that repeated another, or did nothing.
+  std::size_t merged = 0;
+  /// Values that became constants.
+  std::size_t folded = 0;
+  /// Values that did not, for the sake of the growth limit.
+  std::size_t too_large_to_fold = 0;
+  std::vector<std::string> warnings;
+  /// False if `Options::stop` cut the search short. The graph is then still right, and no dearer.
+  bool finished = true;
+};
+
+/// Rewrites `graph` into an equivalent one. Each rewrite is never dearer within the graph's ranges and cheaper
+/// somewhere, or is cheaper at the assumed sizes. It ends where no rewrite is left, so a second call changes nothing.
+Report optimize(ir::Graph& graph, const Rules& rules, const Options& options = {});
+
+/// The work of the live nodes. Throws `Error` if a count does not fit in 64 bits.
+Work work_of(const ir::Graph& graph);
+
+}  // namespace tautomer::optimize

@@ -1,0 +1,78 @@
+#include "binding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "tautomer/eval/npy.hpp"
+#include "tautomer/support/error.hpp"
+#include "tautomer/support/file.hpp"
+
+namespace tautomer::api {
+namespace {
+
+template <class Number>
+bool parse(std::string_view text, Number& number) {
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && rest == text.data() + text.size();
+}
+
+ir::Tensor parse_element(std::string_view text, ir::ElementType element) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
+  text = text.substr(0, text.find_last_not_of(" \t") + 1);
+  std::int64_t whole = 0;
+  if (element == ir::ElementType::i64 && parse(text, whole))
+    return ir::Tensor::of_integers(element, {}, std::span(&whole, 1));
+  if (std::uint64_t bits = 0; element == ir::ElementType::u64 && parse(text, bits)) {
+    whole = static_cast<std::int64_t>(bits);
+    return ir::Tensor::of_integers(element, {}, std::span(&whole, 1));
+  }
+  double real = text == "true" ? 1 : 0;
+  const bool is_truth = element == ir::ElementType::boolean && (text == "true" || text == "false");
+  if (!is_truth && !parse(text, real)) throw Error(fmt::format("{} is neither a number nor a .npy file", quote(text)));
+  return ir::Tensor::of_reals(element, {}, std::span(&real, 1));
+}
+
+/// The extents under which `count` numbers fill `type`.
+ir::Extents extents_for(const ir::Type& type, std::size_t count) {
+  ir::Shape shape = type.ranked ? type.shape : ir::Shape{ir::Size::named("length")};
+  const auto is_open = [](const ir::Size& size) { return !size.is_constant(); };
+  if (std::ranges::count_if(shape, is_open) > 1) {
+    throw Error(fmt::format("a list of numbers does not fix the sizes of {}; give a .npy file", to_string(type)));
+  }
+  const ir::Size wanted = static_cast<std::int64_t>(count);
+  if (const auto open = std::ranges::find_if(shape, is_open); open != shape.end()) {
+    *open = 1;
+    *open = exact_quotient(wanted, product(shape)).value_or(0);
+  }
+  if (product(shape) != wanted) throw Error(fmt::format("{} numbers do not fill {}", count, to_string(type)));
+  return ir::evaluate(shape, {});
+}
+
+bool fits(const ir::Tensor& tensor, const ir::Type& type) {
+  const auto agrees = [](const ir::Size& size, std::int64_t extent) { return !size.is_constant() || size == extent; };
+  return tensor.element() == type.element && (!type.ranked || std::ranges::equal(type.shape, tensor.extents(), agrees));
+}
+
+}  // namespace
+
+ir::Tensor read_binding(const std::string& text, const ir::Type& type) {
+  if (type.element == ir::ElementType::other) throw Error("only a tensor of numbers can be bound");
+  if (extension_of(text) == ".npy") {
+    ir::Tensor tensor = eval::read_npy(text);
+    if (!fits(tensor, type))
+      throw Error(fmt::format("{} holds {}, but the input is {}", text, to_string(tensor.type()), to_string(type)));
+    return tensor;
+  }
+  std::string bytes;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(',', start), text.size());
+    bytes += parse_element(std::string_view(text).substr(start, end - start), type.element).bytes();
+    start = end + 1;
+  }
+  ir::Extents extents = extents_for(type, bytes.size() / byte_width(type.element));
+  return {type.element, std::move(extents), std::move(bytes)};
+}
+
+}  // namespace tautomer::api

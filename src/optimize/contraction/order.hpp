@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "network.hpp"
+
+namespace tautomer::optimize {
+
+/// A contraction in numbers. A label that one operand alone has must be kept.
+struct OrderProblem {
+  struct Operand {
+    Group labels;
+    /// Products of such operands alone are free.
+    bool is_known_early = false;
+  };
+
+  std::vector<Operand> operands;
+  /// The labels of the result.
+  Group kept;
+  /// By label.
+  std::vector<double> sizes;
+  double op_cost = 0;
+};
+
+/// Pairs to contract, in order. Operands are numbered from 0, and each result takes the next number.
+using Order = std::vector<std::pair<std::size_t, std::size_t>>;
+
+/// The cheapest order for up to `most_exact_operands`, and for a chain of matrices of any length. Otherwise the
+/// cheapest among those that join neighbours on a walk through the operands.
+Order cheapest_order(const OrderProblem& problem);
+
+inline constexpr std::size_t most_exact_operands = 9;
+
+}  // namespace tautomer::optimize

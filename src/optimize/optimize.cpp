@@ -1,0 +1,238 @@
+#include "tautomer/optimize/optimize.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <future>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "check.hpp"
+#include "fold.hpp"
+#include "search.hpp"
+
+namespace tautomer::optimize {
+namespace {
+
+/// The ways in which the graph is divided, in turn. Linear regions are taken whole, so that long products are ordered
+/// at once; the short runs at the end find what lies across their borders.
+constexpr std::array cuts{
+    Cut{.at_nonlinear = true, .around_patterns = true, .most_nodes = 1024},
+    Cut{.at_nonlinear = true, .around_patterns = false, .most_nodes = 1024},
+    Cut{.at_nonlinear = false, .around_patterns = true, .most_nodes = 24},
+};
+
+/// The e-nodes that the rules may add to one region, and to all different regions of one cut together.
+constexpr std::size_t region_budget = 1500;
+constexpr std::size_t smallest_region_budget = 24;
+constexpr std::size_t cut_budget = 48'000;
+
+/// Every rewrite makes the graph cheaper, so the search ends by itself. This bounds it on a graph that yields slowly.
+constexpr int most_rounds = 200;
+
+/// Halves as the regions double, so that a large graph takes time in proportion to its size.
+std::size_t budget_for(std::size_t regions) {
+  std::size_t budget = region_budget;
+  while (budget > smallest_region_budget && budget * regions > cut_budget) budget /= 2;
+  return budget;
+}
+
+template <class Task>
+void run_in_parallel(std::size_t count, int threads, const Task& task) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t index = next++; index < count; index = next++) task(index);
+  };
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 < std::min(count, static_cast<std::size_t>(threads))) {
+    helpers.push_back(std::async(std::launch::async, work));
+  }
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+std::optional<Work> countable_work(const ir::Graph& graph, rewrite::Vocabulary& vocabulary) {
+  try {
+    const Survey survey(graph, vocabulary);
+    return survey.work(survey.order());
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+class Pipeline {
+ public:
+  Pipeline(ir::Graph& graph, const Rules& rules, const Options& options)
+      : graph_(graph),
+        rules_(rules),
+        options_(options),
+        ranges_(implied_ranges(graph)),
+        vocabulary_(ranges_),
+        costs_(ranges_, options) {}
+
+  Report run() {
+    report_.before = countable_work(graph_, vocabulary_);
+    const std::uint64_t most_constant_bytes = constant_bytes(Survey(graph_, vocabulary_)) + options_.growth_allowance;
+    for (int round = 0; round < most_rounds && !options_.stop.requested(); ++round) {
+      // A fold that grows the model waits, since it would hide the factors of a product from the rules.
+      tidy(0);
+      declined_.clear();
+      if (std::ranges::any_of(cuts, [&](const Cut& cut) { return rewrite_regions(cut); })) continue;
+      const std::uint64_t held = constant_bytes(Survey(graph_, vocabulary_));
+      if (!tidy(most_constant_bytes - std::min(held, most_constant_bytes))) break;
+    }
+    report_.finished = !options_.stop.requested();
+    for (auto& entry : declined_) report_.declined.push_back(std::move(entry.second));
+    report_.after = countable_work(graph_, vocabulary_);
+    return std::move(report_);
+  }
+
+ private:
+  /// Merges and folds until neither finds more. Returns whether anything changed.
+  bool tidy(std::uint64_t allowance) {
+    const std::size_t before = report_.merged + report_.folded;
+    for (bool folded_any = true; folded_any; allowance = 0) {
+      report_.merged += merge_redundant_nodes(graph_);
+      const Folded folded = fold_constants(graph_, vocabulary_, allowance, options_.numerics);
+      report_.folded += folded.values;
+      report_.too_large_to_fold = folded.too_large;
+      folded_any = folded.values > 0;
+    }
+    return report_.merged + report_.folded > before;
+  }
+
+  /// Searches each region that is unlike any seen so far, and makes the changes. Returns whether there were any.
+  bool rewrite_regions(const Cut& cut) {
+    const std::vector<Placement> placements = search_regions(cut);
+    std::vector<ir::Replacement> replacements;
+    for (const Placement& placement : placements) carry_out(findings_.at(placement.signature), placement, replacements);
+    graph_.replace(replacements);
+    return !replacements.empty();
+  }
+
+  std::vector<Placement> search_regions(const Cut& cut) {
+    const Survey survey(graph_, vocabulary_);
+    const FusablePatterns patterns(survey);
+    Excerpter excerpter(survey, patterns, vocabulary_, constants_, options_.numerics);
+    std::vector<Placement> placements;
+    std::set<std::u32string_view> distinct;
+    for (const Region& region : find_regions(survey, patterns, cut)) placements.push_back(excerpter.place(region));
+    for (const Placement& placement : placements) distinct.insert(placement.signature);
+    const std::size_t budget = budget_for(distinct.size());
+
+    std::vector<std::pair<Excerpt, Findings*>> searches;
+    for (Placement& placement : placements) {
+      placement.signature += static_cast<char32_t>(budget);
+      const auto [entry, is_new] = findings_.try_emplace(placement.signature);
+      if (is_new) searches.emplace_back(excerpter.excerpt(placement, ranges_), &entry->second);
+    }
+    if (options_.progress && !searches.empty()) {
+      options_.progress(
+          fmt::format("{} rewrites so far; searching {} regions", report_.applied.size(), searches.size()));
+    }
+    run_in_parallel(searches.size(), options_.threads, [&](std::size_t index) {
+      if (options_.stop.requested()) return;
+      try {
+        *searches[index].second = search(searches[index].first, rules_, costs_, budget, options_);
+      } catch (const Error&) {
+        return;  // A cost does not fit in 64 bits, so nothing can be proved cheaper.
+      }
+    });
+    return placements;
+  }
+
+  void carry_out(const Findings& findings, const Placement& placement, std::vector<ir::Replacement>& replacements) {
+    std::vector<ir::Replacement> made;
+    std::vector<ValueId> outer = placement.values;
+    for (const Change& change : findings.changes) {
+      std::vector<NodeId> removed;
+      for (const NodeId node : change.removed) {
+        const ValueId result = findings.graph[node].results.front();
+        if (result.index() < placement.values.size()) removed.push_back(graph_[outer[result.index()]].producer);
+      }
+      Rewrite rewrite{{}, change.before, change.after, change.rules};
+      for (const NodeId node : removed) {
+        if (std::string name = display_name(graph_, node); !name.empty()) rewrite.nodes.push_back(std::move(name));
+      }
+      if (change.declined) {
+        const bool by_sizes = change.declined == Declined::Cause::sizes;
+        declined_.try_emplace(removed,
+                              Declined{std::move(rewrite), *change.declined,
+                                       by_sizes ? costs_.cheaper_when(change.before, change.after) : ir::Condition()});
+        continue;
+      }
+      std::vector<ir::Replacement> with_this = made;
+      with_this.insert(with_this.end(), change.replacements.begin(), change.replacements.end());
+      if (!nodes_after(findings.graph, with_this)) continue;
+      const CheckResult& checked = check(findings, change, placement, removed);
+      if (checked.verdict == CheckResult::Verdict::differs) {
+        declined_.try_emplace(removed, Declined{std::move(rewrite), Declined::Cause::check, {}, checked.detail});
+        continue;
+      }
+      if (checked.verdict == CheckResult::Verdict::untested) {
+        report_.warnings.push_back(fmt::format("a rewrite at {} rests on its proof alone, since {}",
+                                               quote(rewrite.nodes.empty() ? "" : rewrite.nodes.back()),
+                                               checked.detail));
+      }
+      made = std::move(with_this);
+      for (const auto& [old_value, new_value] : change.replacements) {
+        replacements.push_back({outer[old_value.index()], copy_in(findings.graph, new_value, outer)});
+      }
+      report_.applied.push_back(std::move(rewrite));
+    }
+  }
+
+  /// A change that fails comes up again in each round, so results are kept.
+  const CheckResult& check(const Findings& findings, const Change& change, const Placement& placement,
+                           const std::vector<NodeId>& removed) {
+    const auto [entry, is_new] = checks_.try_emplace({&change, removed});
+    if (!is_new) return entry->second;
+    eval::Bindings weights;
+    for (const ValueId input : findings.graph.inputs()) {
+      if (const std::optional<ir::Tensor>& data = graph_[placement.values[input.index()]].data)
+        weights.emplace(input, *data);
+    }
+    return entry->second = check_replacements(findings.graph, change.replacements, weights);
+  }
+
+  /// The graph's value for one of an excerpt's, whose new nodes are added as needed. `outer` remembers them.
+  ValueId copy_in(const ir::Graph& local, ValueId root, std::vector<ValueId>& outer) {
+    outer.resize(local.value_count());
+    const auto outer_of = [&](ValueId value) {
+      if (!outer[value.index()].valid()) outer[value.index()] = graph_.add_constant({}, *local[value].data);
+      return outer[value.index()];
+    };
+    for (const NodeId id : local.nodes_for(std::span(&root, 1))) {
+      const ir::Node& node = local[id];
+      if (outer[node.results.front().index()].valid()) continue;
+      std::vector<ValueId> operands;
+      for (const ValueId operand : node.operands) operands.push_back(outer_of(operand));
+      outer[node.results.front().index()] = graph_.add(node.operation, std::move(operands));
+    }
+    return outer_of(root);
+  }
+
+  ir::Graph& graph_;
+  const Rules& rules_;
+  const Options& options_;
+  ir::Ranges ranges_;
+  rewrite::Vocabulary vocabulary_;
+  CostModel costs_;
+  ConstantFacts constants_;
+  std::unordered_map<std::u32string, Findings> findings_;
+  std::map<std::pair<const Change*, std::vector<NodeId>>, CheckResult> checks_;
+  /// Of the current round, by the nodes that would go.
+  std::map<std::vector<NodeId>, Declined> declined_;
+  Report report_;
+};
+
+}  // namespace
+
+Report optimize(ir::Graph& graph, const Rules& rules, const Options& options) {
+  return Pipeline(graph, rules, options).run();
+}
+
+}  // namespace tautomer::optimize
