@@ -1,6 +1,6 @@
 """Chains of operators with random attributes, on sizes that are partly named, in random opsets.
 
-CHAINS=N runs more of them.
+CHAINS=N runs more of them. Past 1,500, some invalid candidates crash ONNX Runtime while a chain is drawn.
 """
 
 import os
@@ -139,8 +139,8 @@ class Chain:
         """Tries one more operator, and keeps it if the result is valid."""
         before = self.value, self.shape, list(self.lines), dict(self.weights)
         steps = (self.conv, self.conv_transpose, self.pool, self.slice, self.computed_slice, self.split, self.pad,
-                 self.reduce, self.reshape, self.flatten, self.units, self.transpose, self.expand, self.concat, self.sum,
-                 self.matmul, self.softmax)  # fmt: skip
+                 self.reduce, self.reshape, self.flatten, self.units, self.transpose, self.expand, self.concat,
+                 self.sum, self.matmul, self.softmax)  # fmt: skip
         if len(self.shape) < 3:
             steps = steps[3:]
         self.value = self.rng.choice(steps)() if self.shape else self.with_lists("Unsqueeze", 13, {"axes": [0]})
@@ -150,7 +150,7 @@ class Chain:
             self.shape = shape
 
     def agreed_shape(self, input_shape):
-        """The result's shape, if no value is empty and ONNX's shape inference agrees with ONNX Runtime on each."""
+        """The result's shape, if no value is empty and ONNX's shape inference agrees with ONNX Runtime."""
         proto, feeds = self.model(), {"x": normal(*input_shape)}
         proto.graph.output[0].type.tensor_type.ClearField("shape")
         try:

@@ -152,13 +152,14 @@ auto softmax(const char* name) {
   };
 }
 
-void layer_norm(Site& site) {
+void yield_normalized(Site& site, const char* name, std::int64_t first_opset) {
   keep_shape(site);
-  if (site.opset() < 17 || site.integer("stash_type").value_or(1) != 1) return;
+  if (site.opset() < first_opset || site.integer("stash_type").value_or(1) != 1) return;
   const Size axis = site.integer("axis").value_or(-1);
-  site.yield(Operation("layer_norm", {{"axis", axis}, {"epsilon", site.real("epsilon").value_or(1e-5F)}}),
-             site.inputs());
+  site.yield(Operation(name, {{"axis", axis}, {"epsilon", site.real("epsilon").value_or(1e-5F)}}), site.inputs());
 }
+
+void layer_norm(Site& site) { yield_normalized(site, "layer_norm", 17); }
 
 void batch_norm(Site& site) {
   keep_shape(site);
@@ -170,7 +171,7 @@ void batch_norm(Site& site) {
 
 void rms_norm(Site& site) {
   if (site.element(0) != site.element(1)) site.set_element(ElementType::other);
-  keep_shape(site);
+  yield_normalized(site, "rms_norm", 23);
 }
 
 /// The fourth output is the sum before it is normalized.
@@ -218,6 +219,7 @@ std::vector<Reader> algebra_readers() {
       {"Softmax", softmax("softmax")},
       {"LogSoftmax", softmax("log_softmax")},
       {"LayerNormalization", layer_norm},
+      {"RMSNormalization", rms_norm},
       {"BatchNormalization", batch_norm},
 
       {"MatMulInteger", integer_matmul},
@@ -229,7 +231,6 @@ std::vector<Reader> algebra_readers() {
       {"CumProd CumSum GroupNormalization Hardmax InstanceNormalization LRN LpNormalization MeanVarianceNormalization "
        "RotaryEmbedding",
        keep_shape},
-      {"RMSNormalization", rms_norm},
       {"SimplifiedLayerNormalization", rms_norm, false},
       {"com.microsoft.SkipLayerNormalization com.microsoft.SkipSimplifiedLayerNormalization", skip_norm, false},
       {"com.microsoft.RotaryEmbedding", keep_shape, false},

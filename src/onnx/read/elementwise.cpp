@@ -1,6 +1,7 @@
 // Operators whose result has the shape of their broadcast inputs.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "read/readers.hpp"
 
@@ -126,9 +127,30 @@ void reciprocal(Site& site) {
   if (is_float(site.element(0))) site.yield(Operation("div"), {scalar(site, site.element(0), 1), site.input(0)});
 }
 
-void leaky_relu(Site& site) {
+/// For an operator whose attributes are real numbers, and have the same names and defaults in the graph.
+auto activation(const char* name) {
+  return [defaults = Operation(name)](Site& site) {
+    keep_shape(site);
+    Operation operation = defaults;
+    for (const ir::AttributeSpec& spec : defaults.op().attributes) {
+      const auto fallback = static_cast<float>(defaults.real(spec.name));
+      operation = operation.with(spec.name, site.real(spec.name).value_or(fallback));
+    }
+    site.yield(operation, site.inputs());
+  };
+}
+
+void clip(Site& site) {
   keep_shape(site);
-  site.yield(Operation("leaky_relu", {{"alpha", site.real("alpha").value_or(0.01F)}}), site.inputs());
+  const ElementType element = site.element(0);
+  const auto bound = [&](std::size_t index, std::string_view name, double sign) {
+    if (site.has(index)) return site.shape(index).empty() ? site.input(index) : ValueId();
+    if (element != ElementType::f32 && element != ElementType::f64) return ValueId();
+    const bool is_double = element == ElementType::f64 && site.opset() >= 11;
+    const double largest = is_double ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
+    return scalar(site, element, site.real(name).value_or(sign * largest));
+  };
+  site.yield(Operation("clip"), {site.input(0), bound(1, "min", -1), bound(2, "max", 1)});
 }
 
 void gelu(Site& site) {
@@ -218,7 +240,13 @@ std::vector<Reader> elementwise_readers() {
       {"Cos", unary("cos")},
       {"Softplus", unary("softplus")},
       {"Mish", unary("mish")},
-      {"LeakyRelu", leaky_relu},
+      {"Softsign", unary("softsign")},
+      {"HardSwish", unary("hard_swish")},
+      {"LeakyRelu", activation("leaky_relu")},
+      {"Elu", activation("elu")},
+      {"Selu", activation("selu")},
+      {"HardSigmoid", activation("hard_sigmoid")},
+      {"Clip", clip},
       {"Gelu", gelu},
       {"Cast", cast},
       {"Identity", identity},
@@ -233,8 +261,7 @@ std::vector<Reader> elementwise_readers() {
       {"Floor Ceil", rounding},
 
       {"Xor Mean BitShift BitwiseAnd BitwiseOr BitwiseXor", broadcast_inputs},
-      {"Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Clip Cosh Elu HardSigmoid HardSwish PRelu Round Selu Shrink "
-       "Sign Sinh Softsign Swish Tan ThresholdedRelu",
+      {"Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cosh PRelu Round Shrink Sign Sinh Swish Tan ThresholdedRelu",
        keep_shape},
       {"com.microsoft.BiasGelu com.microsoft.FastGelu com.microsoft.Gelu com.microsoft.QuickGelu", keep_shape, false},
       {"IsInf IsNaN", with_element(ElementType::boolean)},

@@ -7,8 +7,6 @@
 namespace tautomer::onnx {
 namespace {
 
-constexpr std::int64_t fresh_ir_version = 9;
-
 struct AttributeSetter {
   pb::AttributeProto& attribute;
 
@@ -187,9 +185,9 @@ std::string assemble(const Draft& draft, const Origin& origin, std::vector<Paylo
   if (origin.document != nullptr) {
     model = *origin.document->shell;
   } else {
-    model.set_ir_version(fresh_ir_version);
+    model.set_ir_version(origin.opset == fresh_opset ? 9 : 11);
     model.set_producer_name("tautomer");
-    model.add_opset_import()->set_version(fresh_opset);
+    model.add_opset_import()->set_version(origin.opset);
     model.mutable_graph()->set_name("main");
   }
   Assembler(draft, origin, payloads, *model.mutable_graph()).run();

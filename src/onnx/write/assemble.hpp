@@ -8,8 +8,9 @@
 
 namespace tautomer::onnx {
 
-/// The opset of a model that is made from nothing: the first that has every operator of the graph.
+/// The opset of a model that is made from nothing, and the first that has `RMSNormalization` too.
 inline constexpr std::int64_t fresh_opset = 20;
+inline constexpr std::int64_t fullest_opset = 23;
 
 /// The serialized model of a finished draft, with tokens in place of its tensors' bytes. They index `payloads`, which
 /// starts as those of the model read and gains views into the draft.

@@ -76,6 +76,12 @@ constexpr auto kernels = std::to_array<Kernel>({
     {"mish", "Mish", only(floats, 18)},
     {"gelu", "Gelu", only(floats, 20)},
     {"leaky_relu", "LeakyRelu", only(floats)},
+    {"elu", "Elu", only(floats)},
+    {"selu", "Selu", only(floats)},
+    {"softsign", "Softsign", only(floats)},
+    {"hard_sigmoid", "HardSigmoid", only(floats)},
+    {"hard_swish", "HardSwish", only(floats, 14)},
+    {"clip", "Clip", {{{11, floats}, {12, reals | wide | wide_unsigned | bytes}}}},
     {"matmul", "MatMul", {{{7, reals}, {9, wide | wide_unsigned}}}},
     {"einsum", "Einsum", only(reals | wide, 12)},
     {"gemm", "Gemm", only(reals)},
@@ -87,6 +93,7 @@ constexpr auto kernels = std::to_array<Kernel>({
     {"softmax", "Softmax", only(reals)},
     {"log_softmax", "LogSoftmax", only(reals)},
     {"layer_norm", "LayerNormalization", only(reals, 17)},
+    {"rms_norm", "RMSNormalization", only(reals, 23)},
     {"batch_norm", "BatchNormalization", only(reals)},
     {"conv", "Conv", only(floats)},
     {"avg_pool", "AveragePool", only(floats)},
@@ -162,6 +169,7 @@ bool attributes_are_floats(const Request& request) {
 bool opset_expresses(const Request& request) {
   const auto& [operation, operands, opset, ranges] = request;
   if (operation.is("gemm")) return operands.size() == 3 || opset >= 11;
+  if (operation.is("clip")) return operands[1].rank() == 0 && operands[2].rank() == 0;
   if (operation.is("gather")) return operands[1].element == i32 || operands[1].element == i64;
   if (operation.is("cast")) return has_kernel("cast", ir::parse_element_type(operation.text("to")), opset);
   if (operation.is("softmax") || operation.is("log_softmax")) {
@@ -187,7 +195,7 @@ bool runs_at_every_size(const Request& request) {
     // `Gemm` forgets `beta` if the inner size is 0.
     return !may_be_zero(operands[0].shape[operation.flag("trans_a") ? 0 : 1], ranges);
   }
-  if (operation.is("layer_norm")) {
+  if (operation.is("layer_norm") || operation.is("rms_norm")) {
     const Shape normalized(operands[0].shape.begin() + operation.integer("axis"), operands[0].shape.end());
     return std::ranges::all_of(operands.subspan(1), [&](const ir::Type& type) { return type.shape == normalized; });
   }

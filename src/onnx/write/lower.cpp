@@ -20,6 +20,11 @@ struct AttributeName {
 /// The attributes that ONNX has too.
 constexpr auto attribute_names = std::to_array<AttributeName>({
     {"leaky_relu", "alpha", "alpha"},
+    {"elu", "alpha", "alpha"},
+    {"selu", "alpha", "alpha"},
+    {"selu", "gamma", "gamma"},
+    {"hard_sigmoid", "alpha", "alpha"},
+    {"hard_sigmoid", "beta", "beta"},
     {"einsum", "equation", "equation"},
     {"gemm", "alpha", "alpha"},
     {"gemm", "beta", "beta"},
@@ -29,6 +34,8 @@ constexpr auto attribute_names = std::to_array<AttributeName>({
     {"log_softmax", "axis", "axis"},
     {"layer_norm", "axis", "axis"},
     {"layer_norm", "epsilon", "epsilon"},
+    {"rms_norm", "axis", "axis"},
+    {"rms_norm", "epsilon", "epsilon"},
     {"batch_norm", "epsilon", "epsilon"},
     {"conv", "dilations", "dilations"},
     {"conv", "group", "group"},

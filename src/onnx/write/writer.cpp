@@ -134,24 +134,26 @@ Written summary(const Layout& layout) {
   return {layout.model.size() + layout.side.size(), layout.draft.nodes.size(), layout.draft.changed, layout.side_file};
 }
 
-const Origin& or_fresh(const std::shared_ptr<const Origin>& origin) {
-  static const Origin fresh{nullptr, fresh_opset};
-  return origin != nullptr ? *origin : fresh;
+Layout lay_out(const ir::Graph& graph, const std::shared_ptr<const Origin>& origin, const std::string& path) {
+  if (origin != nullptr) return lay_out(graph, *origin, path);
+  const auto is_recent = [&](ir::NodeId node) { return graph[node].operation.is("rms_norm"); };
+  return lay_out(
+      graph, Origin{nullptr, std::ranges::any_of(graph.live_nodes(), is_recent) ? fullest_opset : fresh_opset}, path);
 }
 
 }  // namespace
 
 bool Writer::can_write(const ir::Operation& operation, std::span<const ir::Type> operands) const {
-  const Origin& origin = or_fresh(origin_);
-  return support_of({operation, operands, origin.opset, origin.ranges}) == Support::full;
+  if (origin_ == nullptr) return support_of({operation, operands, fullest_opset, {}}) == Support::full;
+  return support_of({operation, operands, origin_->opset, origin_->ranges}) == Support::full;
 }
 
 Written Writer::measure(const ir::Graph& graph, const std::string& path) const {
-  return summary(lay_out(graph, or_fresh(origin_), path));
+  return summary(lay_out(graph, origin_, path));
 }
 
 Written Writer::write(const ir::Graph& graph, const std::string& path) const {
-  const Layout layout = lay_out(graph, or_fresh(origin_), path);
+  const Layout layout = lay_out(graph, origin_, path);
   AtomicFile model(path);
   stream(layout.model, layout.payloads, model);
   if (!layout.side_file.empty()) {
