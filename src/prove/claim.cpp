@@ -1,5 +1,7 @@
 #include "claim.hpp"
 
+#include <fmt/core.h>
+
 #include <numeric>
 
 namespace tautomer::prove {
@@ -41,6 +43,19 @@ Program program_of(const ir::Graph& graph, ir::ValueId root) {
   return program;
 }
 
+rewrite::Instance instance_of(const rewrite::Identity& identity, std::span<const std::size_t> star_ranks) {
+  try {
+    return rewrite::instantiate(identity, star_ranks);
+  } catch (const Error& error) {
+    std::string where;
+    const std::vector<std::string> stars = ir::starred_names(identity.shapes);
+    for (std::size_t i = 0; i < stars.size(); ++i) {
+      where += fmt::format("{} *{} has {} ax{}s", i == 0 ? " where" : " and", stars[i], star_ranks[i], star_ranks[i] == 1 ? 'i' : 'e');
+    }
+    throw Error(error.what() + (where.empty() ? "" : "," + where));
+  }
+}
+
 void add_requirements(const Program& program, std::vector<ir::Size>& sizes) {
   for (const ir::Step& step : program) {
     const auto input_size = [&](std::size_t axis) { return program[step.inputs[0].index()].type.shape[axis]; };
@@ -61,7 +76,7 @@ void add_requirements(const Program& program, std::vector<ir::Size>& sizes) {
 }  // namespace
 
 Claim make_claim(const rewrite::Identity& identity, std::vector<std::size_t> star_ranks) {
-  rewrite::Instance instance = rewrite::instantiate(identity, star_ranks);
+  rewrite::Instance instance = instance_of(identity, star_ranks);
   return {identity.shapes.size(),
           program_of(instance.graph, instance.lhs()),
           program_of(instance.graph, instance.rhs()),

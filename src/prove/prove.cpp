@@ -16,6 +16,7 @@ using rewrite::Identity;
 
 /// The solver takes on starred names with at most this many axes.
 constexpr std::size_t max_solver_rank = 2;
+constexpr std::size_t max_printed = 1000;
 
 std::vector<Claim> claims_by_rank(const Identity& identity) {
   std::vector<Claim> claims;
@@ -50,6 +51,7 @@ Verdict prove_bounded(const Identity& identity, std::vector<Claim> claims) {
 /// Nested lists, as NumPy reads them.
 std::string tensor_text(const Counterexample::Variable& variable) {
   if (variable.values.empty()) return "[]";
+  if (variable.values.size() > max_printed) return fmt::format("({} values)", variable.values.size());
   std::string text;
   for (std::size_t i = 0; i < variable.values.size(); ++i) {
     std::size_t opened = 0;

@@ -15,6 +15,8 @@ using Kernels = eval::ScalarKernels<EnclosureArithmetic>;
 /// In operations on elements: for one evaluation, and for all of an identity's.
 constexpr double max_evaluation_work = 1e5;
 constexpr double max_search_work = 4e6;
+/// For a claim that is large even at its smallest sizes.
+constexpr double max_fallback_work = 1e7;
 
 std::string position_text(std::size_t position, const ir::Extents& extents) {
   ir::Extents indices(extents.size());
@@ -47,6 +49,46 @@ std::string shape_fault(const Claim& claim, std::span<const ir::Size> required, 
   }
   return fmt::format("the left side has shape {} and the right side {}", to_string(left.shape), to_string(right.shape));
 }
+
+class Searcher {
+ public:
+  Search result;
+
+  bool refutes(const Claim& claim, double budget) {
+    const std::vector<ir::Size> required = requirements(claim);
+    const std::vector<ir::SizeValues> samples = size_samples(claim);
+    for (const ir::SizeValues& sizes : samples) {
+      if (std::string fault = shape_fault(claim, required, sizes); !fault.empty()) {
+        result.counterexample = {sizes, claim.star_ranks, {}, std::move(fault)};
+        return true;
+      }
+    }
+    if (samples.empty() || uses_integer_arithmetic(claim)) return false;
+    const int trials = input_styles * std::max(32 / static_cast<int>(samples.size()), 2);
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      // Small samples leave what they do not use to the large ones.
+      const double work = evaluation_work(claim, samples[i]);
+      if (work > max_evaluation_work) continue;
+      const double share = std::max(budget / static_cast<double>(samples.size() - i), std::min(budget, 2 * work));
+      const int affordable = static_cast<int>(std::min<double>(share / work, trials));
+      if (refutes_at(claim, samples[i], affordable)) return true;
+      budget -= affordable * work;
+    }
+    if (result.tested) return false;
+    const double affordable = max_fallback_work / evaluation_work(claim, samples[0]);
+    return refutes_at(claim, samples[0], static_cast<int>(std::min<double>(affordable, input_styles)));
+  }
+
+ private:
+  bool refutes_at(const Claim& claim, const ir::SizeValues& sizes, int trials) {
+    for (int trial = 0; trial < trials && !result.counterexample; ++trial) {
+      result = {try_inputs(claim, sizes, sample_inputs(claim, sizes, trial % input_styles, random_)), true};
+    }
+    return result.counterexample.has_value();
+  }
+
+  Random random_{0};
+};
 
 }  // namespace
 
@@ -91,30 +133,11 @@ std::optional<Counterexample> try_inputs(const Claim& claim, const ir::SizeValue
 }
 
 Search search_counterexample(std::span<const Claim> claims) {
-  Search search;
-  Random random(0);
+  Searcher searcher;
   for (const Claim& claim : claims) {
-    const std::vector<ir::Size> required = requirements(claim);
-    const std::vector<ir::SizeValues> samples = size_samples(claim);
-    double work_left = uses_integer_arithmetic(claim) ? 0 : max_search_work / static_cast<double>(claims.size());
-    for (std::size_t i = 0; i < samples.size(); ++i) {
-      const ir::SizeValues& sizes = samples[i];
-      if (std::string fault = shape_fault(claim, required, sizes); !fault.empty()) {
-        return {Counterexample{sizes, claim.star_ranks, {}, std::move(fault)}, true};
-      }
-      // Small samples leave what they do not use to the large ones; a claim with few samples tries each more often.
-      const double work = evaluation_work(claim, sizes);
-      const auto rounds = static_cast<int>(std::max<std::size_t>(16 / samples.size(), 1));
-      double share = std::max(work_left / static_cast<double>(samples.size() - i), std::min(work_left, 2 * work));
-      for (int trial = 0; trial < rounds * input_styles && work <= std::min(share, max_evaluation_work); ++trial) {
-        search = {try_inputs(claim, sizes, sample_inputs(claim, sizes, trial % input_styles, random)), true};
-        if (search.counterexample) return search;
-        share -= work;
-        work_left -= work;
-      }
-    }
+    if (searcher.refutes(claim, max_search_work / static_cast<double>(claims.size()))) break;
   }
-  return search;
+  return std::move(searcher.result);
 }
 
 }  // namespace tautomer::prove

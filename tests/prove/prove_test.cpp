@@ -41,6 +41,7 @@ decimal: add(mul(a, 0.1), mul(a, 0.2)) => mul(a, 0.3)
 shapes x=[n,n] y=[n,n]
 commute: matmul(x, y) => matmul(y, x)
 trace: sum(mul(x, y)) => sum(mul(x, transpose(y)))
+large: matmul(x, y) => matmul(y, x) for x=[64,64] y=[64,64]
 last-place: mul(x, 0.1) => mul(x, 0.10000000000000002)
 )");
 }

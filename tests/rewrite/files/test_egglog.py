@@ -4,6 +4,7 @@ import functools
 import os
 import subprocess
 import sys
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -34,7 +35,9 @@ class Egglog(unittest.TestCase):
         """The outputs of the commands, after a few rounds of the rules on the term."""
         graph = bindings.EGraph()
         schedule = f"(let $term {term}) (run-schedule (repeat 3 (saturate shapes) tensors))"
-        graph.run_program(*graph.parse_program(export(rules, *flags).stdout + schedule))
+        with tempfile.NamedTemporaryFile("w", suffix=".egg") as file:
+            print(export(rules, *flags).stdout, file=file, flush=True)
+            graph.run_program(*graph.parse_program(f'(include "{file.name}") {schedule}'))
         return graph.run_program(*graph.parse_program(" ".join(commands)))
 
     def joins(self, term, other, **how):
