@@ -50,7 +50,8 @@ rewrite::Instance instance_of(const rewrite::Identity& identity, std::span<const
     std::string where;
     const std::vector<std::string> stars = ir::starred_names(identity.shapes);
     for (std::size_t i = 0; i < stars.size(); ++i) {
-      where += fmt::format("{} *{} has {} ax{}s", i == 0 ? " where" : " and", stars[i], star_ranks[i], star_ranks[i] == 1 ? 'i' : 'e');
+      where += fmt::format("{} *{} has {} ax{}s", i == 0 ? " where" : " and", stars[i], star_ranks[i],
+                           star_ranks[i] == 1 ? 'i' : 'e');
     }
     throw Error(error.what() + (where.empty() ? "" : "," + where));
   }

@@ -51,9 +51,8 @@ bool is_whole(const Enclosure& x) {
 
 /// An interval from ends that are right to within `error` times their size.
 Enclosure widened(double low, double high, double error = 0x1p-51) {
-  if (!std::isfinite(low) || !std::isfinite(high)) return {-infinity, infinity};
   const auto slack = [&](double end) { return std::abs(end) * error + std::numeric_limits<double>::min(); };
-  return {low - slack(low), high + slack(high)};
+  return {std::isfinite(low) ? low - slack(low) : -infinity, std::isfinite(high) ? high + slack(high) : infinity};
 }
 
 Enclosure negated(const Enclosure& x) {
@@ -137,10 +136,15 @@ Enclosure choose(const Enclosure& condition, const Enclosure& a, const Enclosure
   return {std::min(a.low, b.low), std::max(a.high, b.high), a.residue == b.residue ? a.residue : std::nullopt};
 }
 
-/// Whether a double is also a number of the floating-point type.
-bool fits(double value, ir::ElementType element) {
-  if (element == ir::ElementType::f32) return std::abs(value) < 1e38 && static_cast<float>(value) == value;
-  return ir::widen_half(element, ir::narrow_to_half(element, value)) == value;
+/// Rounding keeps order, so the ends bound the result.
+Enclosure rounded(const Enclosure& x, ir::ElementType element) {
+  const auto round = [&](double value) -> double {
+    if (element != ir::ElementType::f32) return ir::widen_half(element, ir::narrow_to_half(element, value));
+    return std::abs(value) < 1e38 ? static_cast<float>(value) : infinity;
+  };
+  const Enclosure result{round(x.low), round(x.high)};
+  if (!std::isfinite(result.low) || !std::isfinite(result.high)) return unknown;
+  return is_point(x) && result.low == x.low ? x : result;
 }
 
 }  // namespace
@@ -169,7 +173,8 @@ std::string to_string(const Enclosure& number) {
   if (number.state != State::defined) return "undefined";
   if (is_point(number)) return fmt::format("{}", number.low + 0.0);
   if (number.residue == 0U && number.low <= 0 && number.high >= 0) return "0";
-  return std::isfinite(number.low) ? fmt::format("about {:.12g}", number.low / 2 + number.high / 2) : "very large";
+  const double middle = number.low / 2 + number.high / 2;
+  return std::isfinite(middle) ? fmt::format("about {:.12g}", middle) : "beyond the range of f64";
 }
 
 Enclosure EnclosureArithmetic::integer(std::int64_t value) {
@@ -180,7 +185,8 @@ Enclosure EnclosureArithmetic::integer(std::int64_t value) {
 }
 
 Enclosure EnclosureArithmetic::number(double value) {
-  if (!std::isfinite(value)) return unknown;
+  if (std::isnan(value)) return undefined;
+  if (std::isinf(value)) return value > 0 ? Enclosure{1e300, infinity} : Enclosure{-infinity, -1e300};
   if (is_whole({value, value})) return integer(static_cast<std::int64_t>(value));
   // Such a number has at most 15 digits, so it is its own shortest decimal. 2^53 is the inverse of 2^8.
   if (const double scaled = value * 256; std::abs(value) < 1e7 && scaled == std::trunc(scaled)) {
@@ -226,7 +232,7 @@ Enclosure EnclosureArithmetic::cast(const Enclosure& x, ir::ElementType from, ir
   if (x.state != State::defined || from == to || from == ir::ElementType::boolean || to == ir::ElementType::f64)
     return x;
   if (to == ir::ElementType::boolean) return truth(x.low > 0 || x.high < 0, is_point(x) && x.low == 0);
-  if (ir::is_float(to)) return is_point(x) && fits(x.low, to) ? x : unknown;
+  if (ir::is_float(to)) return rounded(x, to);
   // Every integer type holds these.
   const bool is_small = x.high < 128 && x.low > (ir::is_unsigned(to) ? -1 : -128);
   return is_small && std::trunc(x.low) == std::trunc(x.high) ? integer(static_cast<std::int64_t>(x.low)) : unknown;

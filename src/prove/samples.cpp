@@ -93,6 +93,7 @@ std::vector<double> sample_tensor(std::size_t count, int style, std::span<const 
       case 7: return whole(1, 9) * (i == outlier ? -16 : 1) * own_sign;
       case 8: return whole(1, 9999) * sign() * 256;
       case 9: return std::round(constants[random.below(constants.size())] * sign() * 256 + whole(-1, 1) * 128) / 256;
+      case 10: return whole(-999, 999) / 100;
       default: return (whole(-63, 63) + own_centre) * own_scale / 4;
     }
   };

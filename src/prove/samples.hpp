@@ -27,7 +27,7 @@ using Inputs = std::vector<std::vector<double>>;
 
 /// Styles mix signs, scales, fractions and ties, since a false rule about order can hold for nearly all inputs of one
 /// distribution. The first give the most readable numbers.
-inline constexpr int input_styles = 12;
+inline constexpr int input_styles = 13;
 Inputs sample_inputs(const Claim& claim, const ir::SizeValues& sizes, int style, Random& random);
 
 }  // namespace tautomer::prove

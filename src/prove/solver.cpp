@@ -17,8 +17,8 @@ namespace {
 using ir::Function;
 
 /// In Z3's own units of work, which do not depend on the machine: for one query, and for all of an identity's.
-constexpr unsigned query_budget = 400'000;
-constexpr double identity_budget = 8'000'000;
+constexpr unsigned query_budget = 1'000'000;
+constexpr double identity_budget = 20'000'000;
 /// Z3 does not count all of its work on huge numbers. No query within its budget should come near this.
 constexpr unsigned backstop_milliseconds = 8000;
 /// Sizes at which evaluating the sides takes more operations than this are not put to the solver.
@@ -239,8 +239,7 @@ Verdict solve_bounded(std::span<const Claim> claims) {
     for (const Claim& claim : claims) {
       if (uses_integer_arithmetic(claim)) throw Error("the prover does not model integer arithmetic");
       for (const ir::SizeValues& sizes : solver_sizes(claim, most)) {
-        if (evaluation_work(claim, sizes) > max_evaluation_work)
-          throw Error("the tensors are too large for the solver");
+        if (evaluation_work(claim, sizes) > max_evaluation_work) throw Error("the sides are too large for the solver");
         if (auto found = solver.solve(claim, sizes)) return {Outcome::refuted, std::nullopt, std::move(found)};
         ++solved;
       }

@@ -26,6 +26,11 @@ void check_all(std::string_view text, Outcome outcome, std::optional<Proof> proo
 void check_proved(std::string_view text) { check_all(text, Outcome::proved, Proof::all_sizes); }
 void check_refuted(std::string_view text) { check_all(text, Outcome::refuted, std::nullopt); }
 
+/// True, but each cut of one operand asks for another of the other.
+rewrite::Identity crossed_cuts() {
+  return identity("u=[m] v=[p]", "sum(add(concat(u, v, axis=0), concat(v, u, axis=0)))", "mul(add(sum(u), sum(v)), 2)");
+}
+
 }  // namespace
 
 TEST_CASE("sums of products") {
@@ -82,6 +87,9 @@ above: relu(sub(a, max(a, axis=0))) => mul(a, 0)
 double: relu(add(a, relu(a))) => mul(relu(a), 2)
 magnitude: abs(mul(a, b)) => mul(abs(a), abs(b))
 choice: where(less(a, b), b, a) => maximum(a, b)
+cube: max(mul(a, mul(a, a))) => pow(max(a), 3)
+monotone: min(mul(relu(a), a), axis=0) => mul(relu(min(a, axis=0)), min(a, axis=0))
+falling: max(exp(neg(a))) => exp(neg(min(a)))
 even: prod(concat(neg(a), neg(b), axis=0), axis=0) => prod(mul(a, b), axis=0)
 )");
   check_refuted(R"(
@@ -90,6 +98,10 @@ scale: max(mul(a, v), axis=0) => mul(max(a, axis=0), v)
 far: relu(sub(a, 1000000)) => mul(a, 0)
 narrow: relu(sub(0.001, abs(sub(mul(a, 8), 1001)))) => mul(a, 0)
 long: relu(sub(add(mul(a, 0), m), 12)) => mul(a, 0)
+square: max(mul(a, a)) => mul(max(a), max(a))
+pole: max(div(1, a)) => div(1, min(a))
+infinite: add(a, inf) => a
+rounded: cast(cast(a, to="f32"), to="f64") => a
 tie: where(less(a, b), 1, 0) => where(less(b, a), 0, 1)
 )");
 }
@@ -161,11 +173,8 @@ strided: conv(neg(x), u, pads=[1,1,1,1], strides=[2,2]) => neg(conv(x, u, pads=[
 }
 
 TEST_CASE("the solver takes what the normal form leaves") {
-  const rewrite::Identity hard = identity("a=[m]", "max(mul(a, mul(a, a)))", "mul(max(a), mul(max(a), max(a)))");
+  const rewrite::Identity hard = crossed_cuts();
   CHECK(prove(hard).proof == Proof::bounded);
-  check_all(
-      "crossed: sum(add(concat(u, v, axis=0), concat(v, u, axis=0))) => mul(add(sum(u), sum(v)), 2) for u=[m] v=[p]",
-      Outcome::proved, Proof::bounded);
   CHECK(prove(hard, {.use_solver = false}).outcome == Outcome::undecided);
   CHECK(prove(hard, {.use_solver = false}).proof == Proof::tested);
   check_all("circle: add(mul(sin(a), sin(a)), mul(cos(a), cos(a))) => 1 for a=[]", Outcome::undecided, Proof::tested);
@@ -195,7 +204,7 @@ TEST_CASE("an operator from outside the library has proofs") {
 }
 
 TEST_CASE("threads reach the same verdicts") {
-  const rewrite::Identity hard = identity("a=[m]", "max(mul(a, mul(a, a)))", "mul(max(a), mul(max(a), max(a)))");
+  const rewrite::Identity hard = crossed_cuts();
   std::string other;
   std::thread thread([&] { other = to_string(prove(hard), hard); });
   const std::string own = to_string(prove(hard), hard);

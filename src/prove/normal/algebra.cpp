@@ -15,8 +15,6 @@ std::uint64_t hash_of(const Ratio& ratio) {
   return mix(hash_value(ratio.numerator()), hash_value(ratio.denominator()));
 }
 
-std::int64_t exponent_of(const Part& factor) { return factor.weight.numerator().constant_part(); }
-
 /// Sorts `parts`, adds up the weights of equal formulas, and drops those of weight 0.
 void collect(Parts& parts) {
   std::sort(parts.begin(), parts.end(), [](const Part& a, const Part& b) { return a.formula < b.formula; });

@@ -60,6 +60,9 @@ struct Part {
 };
 using Parts = Few<Part>;
 
+/// Of a part of a product.
+inline std::int64_t exponent_of(const Part& factor) { return factor.weight.numerator().constant_part(); }
+
 struct Node {
   Kind kind = Kind::sum;
   std::int64_t tag = 0;

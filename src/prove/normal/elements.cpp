@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "forms.hpp"
+#include "cells.hpp"
 #include "tautomer/eval/scalar_kernels.hpp"
 
 namespace tautomer::prove {
@@ -17,30 +17,11 @@ using ir::Size;
 
 /// Reading an element recurses through the steps.
 constexpr std::size_t max_steps = 500;
-/// A second attempt writes out axes up to this length.
-constexpr std::int64_t max_unrolled = 4;
 
 struct Element {
   Formula value = Algebra::zero();
   /// Where it is undefined; see `poles`.
   Formula poles = Algebra::zero();
-};
-
-/// Thrown to the loop that owns `variable`, which splits its range and tries again.
-struct Refinement {
-  enum class How : std::uint8_t {
-    cut,     ///< Into the indices below `at`, and the others.
-    factor,  ///< Into `at * outer + inner`.
-  };
-  Formula variable;
-  How how;
-  Size at;
-};
-
-/// A box of indices: one formula for each axis, in variables that range independently.
-struct Cell {
-  Formulas indices;
-  Formulas variables;
 };
 
 /// Writes an element of a program in index notation.
@@ -54,6 +35,7 @@ class Reader {
       if (sides_agree()) return {true};
       // The first attempt has learnt where the variables' axes are cut, and how values came about.
       is_thorough_ = true;
+      cells_.unroll_short_axes();
       for (int round = 0; round < 2; ++round) {
         const std::size_t known_cuts = cut_count_;
         read_.clear();
@@ -61,15 +43,15 @@ class Reader {
         if (cut_count_ == known_cuts) break;
       }
     } catch (const GiveUp&) {
-      return {false, wish_};
+      return {false, cells_.wish()};
     }
-    return {false, wish_};
+    return {false, cells_.wish()};
   }
 
  private:
   bool sides_agree() {
     bool agree = true;
-    for_each_cell(claim_.lhs.back().type.shape, [&](const Cell& cell) {
+    cells_.for_each(claim_.lhs.back().type.shape, [&](const Cell& cell) {
       if (!agree && is_thorough_) return;
       const Element left = read(claim_.lhs, claim_.lhs.size() - 1, cell.indices);
       const Element right = read(claim_.rhs, claim_.rhs.size() - 1, cell.indices);
@@ -78,92 +60,6 @@ class Reader {
               vanishes(algebra_, hides_poles_ ? difference : without_denominators(algebra_, difference));
     });
     return agree;
-  }
-
-  /// Whether `size >= 0`. If that depends on the sizes, it is empty, and worth a case split.
-  std::optional<bool> decide(const Size& size) {
-    if (never_negative(size)) return true;
-    if (always_less(size, 0)) return false;
-    if (!wish_) wish_ = size;
-    return std::nullopt;
-  }
-
-  /// Calls `visit` on cells that cover `extents` once. A call that asks for a refinement must have no effect.
-  template <class Visit>
-  void for_each_cell(const ir::Shape& extents, const Visit& visit) {
-    if (std::ranges::count(extents, Size(0)) > 0) return;
-    std::vector<Cell> work(1);
-    for (const Size& extent : extents) work[0].indices.push_back(new_variable(work[0], extent));
-    while (!work.empty()) {
-      const Cell cell = std::move(work.back());
-      work.pop_back();
-      const auto is_short = [&](Formula variable) {
-        return algebra_[variable].size.is_constant() && algebra_[variable].size.constant_part() <= max_unrolled;
-      };
-      const auto unrolled = is_thorough_ ? std::ranges::find_if(cell.variables, is_short) : cell.variables.end();
-      if (unrolled != cell.variables.end()) {
-        refine(cell, {*unrolled, Refinement::How::cut, 1}, work);
-        continue;
-      }
-      try {
-        visit(cell);
-      } catch (const Refinement& refinement) {
-        if (std::ranges::count(cell.variables, refinement.variable) == 0) throw;
-        refine(cell, refinement, work);
-      }
-    }
-  }
-
-  Formula new_variable(Cell& cell, const Size& extent) {
-    const Formula variable = algebra_.fresh_variable(extent);
-    if (variable != Algebra::zero()) cell.variables.push_back(variable);
-    return variable;
-  }
-
-  void refine(Cell cell, const Refinement& refinement, std::vector<Cell>& work) {
-    const Size& extent = algebra_[refinement.variable].size;
-    cell.variables.erase(std::ranges::find(cell.variables, refinement.variable));
-    const auto push = [&](const Size& offset, const Size& outer, const Size& inner) {
-      Cell part = cell;
-      const Formula major = algebra_.scale(new_variable(part, outer), inner);
-      const Formula image = shifted(algebra_.add(major, new_variable(part, inner)), offset);
-      for (Formula& index : part.indices) index = replace(algebra_, index, {{refinement.variable, image}});
-      work.push_back(std::move(part));
-    };
-    if (refinement.how == Refinement::How::factor)
-      return push(0, *ir::exact_quotient(extent, refinement.at), refinement.at);
-    push(refinement.at, 1, extent - refinement.at);
-    push(0, 1, refinement.at);
-  }
-
-  Formula shifted(Formula index, const Size& offset) { return algebra_.add(index, algebra_.constant(offset)); }
-
-  /// The variable of `index` whose step is larger than all that the others add; invalid if there is none.
-  Formula leading_variable(Formula index) {
-    for (const Part& term : algebra_.terms(index)) {
-      if (algebra_[term.formula].kind != Kind::variable) continue;
-      const Bounds others = bounds(algebra_, algebra_.subtract(index, algebra_.sum({term})));
-      if (always_less(others.high - others.low, term.weight.numerator())) return term.formula;
-    }
-    return {};
-  }
-
-  /// Whether `index < limit`. If that differs within the cell, asks for a cut, or is empty if none would help.
-  std::optional<bool> is_below(Formula index, const Size& limit) {
-    const Bounds range = bounds(algebra_, index);
-    if (always_less(range.high, limit)) return true;
-    if (never_negative(range.low - limit)) return false;
-    const Formula variable = leading_variable(index);
-    if (!variable.valid() && range.low != range.high) return std::nullopt;
-    if (!decide(range.low - limit).has_value() || !decide(range.high - limit).has_value()) return std::nullopt;
-
-    const Size step = algebra_.coefficient(index, variable).numerator();
-    const auto [steps, rest] = divide_sizes(limit - range.low, step);
-    const Size at = steps == 0 ? 1 : steps;
-    if (always_less(rest, step) && decide(at - 1) == true && decide(algebra_[variable].size - at - 1) == true) {
-      throw Refinement{variable, Refinement::How::cut, at};
-    }
-    return std::nullopt;
   }
 
   Element read(const Program& program, std::size_t step, const Formulas& indices) {
@@ -235,7 +131,7 @@ class Reader {
         if (cut != 0 && cut != place.step.type.shape[axis] && cuts.insert(cut).second) ++cut_count_;
       }
       for (const Size& cut : cuts) {
-        if (is_thorough_) is_below(place.indices[axis], cut);
+        if (is_thorough_) cells_.is_below(place.indices[axis], cut);
       }
     }
     return {algebra_.atom(Kind::element, flat_index(place), variable)};
@@ -248,7 +144,7 @@ class Reader {
   Element read(const primitive::Sizes& sizes, const Place& place) {
     if (place.step.type.element != ir::ElementType::i64) require_reals(place);
     for (std::size_t i = 0; i < sizes.values.size(); ++i) {
-      const std::optional<bool> here = is_below(flat_index(place), static_cast<std::int64_t>(i + 1));
+      const std::optional<bool> here = cells_.is_below(flat_index(place), static_cast<std::int64_t>(i + 1));
       if (!here) break;
       if (*here) return {algebra_.constant(sizes.values[i])};
     }
@@ -283,10 +179,10 @@ class Reader {
   template <class Body>
   Element fold(ir::Fold how, const ir::Shape& extents, const Body& body) {
     for (const Size& extent : extents) {
-      if (extent != 0 && decide(extent - 1) != true) throw GiveUp();
+      if (extent != 0 && cells_.decide(extent - 1) != true) throw GiveUp();
     }
     std::optional<Element> total;
-    for_each_cell(extents, [&](const Cell& cell) {
+    cells_.for_each(extents, [&](const Cell& cell) {
       const Element each = body(cell.indices);
       const Element part{fold_cell(how, cell.variables, each.value),
                          support(algebra_, sum_over(algebra_, cell.variables, each.poles))};
@@ -356,9 +252,9 @@ class Reader {
       if (to == leading.end()) continue;
       Formula flat = flat_index(place, from - leading.begin(), to - leading.begin());
       for (std::size_t axis = last; axis > first; --axis) {
-        if (decide(shape[axis] - 1) != true) throw GiveUp();
+        if (cells_.decide(shape[axis] - 1) != true) throw GiveUp();
         const Division division = divide_index(algebra_, flat, shape[axis]);
-        ask_to_factor(division.unresolved, shape[axis]);
+        cells_.ask_to_factor(division.unresolved, shape[axis]);
         indices[axis] = division.remainder;
         flat = division.quotient;
       }
@@ -367,19 +263,6 @@ class Reader {
       from = to;
     }
     return read_input(place, 0, indices);
-  }
-
-  /// Asks to split a variable of `index` that runs through `divisor` a whole number of times.
-  void ask_to_factor(Formula index, const Size& divisor) {
-    for (const Part& term : algebra_.terms(index)) {
-      const Node& node = algebra_[term.formula];
-      if (node.kind != Kind::variable) continue;
-      const std::optional<Size> inner = ir::exact_quotient(divisor, term.weight.numerator());
-      const std::optional<Size> outer = inner ? ir::exact_quotient(node.size, *inner) : std::nullopt;
-      if (outer && *outer != 1 && *inner != 1 && always_less(0, *outer) && always_less(0, *inner)) {
-        throw Refinement{term.formula, Refinement::How::factor, *inner};
-      }
-    }
   }
 
   Element read(const primitive::Broadcast& /*unused*/, const Place& place) { return read_broadcast(place, 0); }
@@ -392,7 +275,7 @@ class Reader {
   }
 
   Element read(const primitive::Slice& slice, const Place& place) {
-    return read_along(place, 0, slice.axis, shifted(place.indices[slice.axis], slice.start));
+    return read_along(place, 0, slice.axis, shifted(algebra_, place.indices[slice.axis], slice.start));
   }
 
   Element read(const primitive::Windows& windows, const Place& place) {
@@ -409,7 +292,7 @@ class Reader {
     for (std::size_t i = 0; i < place.step.inputs.size(); ++i) {
       const Size& length = place.input(i).shape[concat.axis];
       if (!is_masked) {
-        const std::optional<bool> here = i + 1 == place.step.inputs.size() ? true : is_below(index, length);
+        const std::optional<bool> here = i + 1 == place.step.inputs.size() ? true : cells_.is_below(index, length);
         if (here == true) return read_along(place, i, concat.axis, index);
         is_masked = !here.has_value();
       }
@@ -419,7 +302,7 @@ class Reader {
         total = {algebra_.add(total.value, algebra_.multiply(mask, part.value)),
                  unite(total.poles, masked(part.poles, mask))};
       }
-      index = shifted(index, -length);
+      index = shifted(algebra_, index, -length);
     }
     return total;
   }
@@ -429,10 +312,10 @@ class Reader {
     const auto end = first + std::ssize(place.input(1).shape);
     Element pick = read_input(place, 1, Formulas(first, end));
     const Size& length = place.input().shape[gather.axis];
-    if (decide(length - 1) != true) throw GiveUp();
+    if (cells_.decide(length - 1) != true) throw GiveUp();
 
     const std::optional<Ratio> known = algebra_.as_constant(pick.value);
-    Formula index = known && known->leans_negative() ? shifted(pick.value, length) : pick.value;
+    Formula index = known && known->leans_negative() ? shifted(algebra_, pick.value, length) : pick.value;
     if (!known || is_within(algebra_, index, length) != Algebra::one()) {
       index = algebra_.atom(Kind::lookup, pick.value, 0, length);
       pick.poles = unite(pick.poles, algebra_.atom(Kind::is_stray, index));
@@ -446,6 +329,7 @@ class Reader {
 
   const Claim& claim_;
   Algebra algebra_;
+  Cells cells_{algebra_};
   std::map<std::pair<const ir::Step*, Formulas>, Element> read_;
   /// For a variable and an axis, where the parts that were read begin and end.
   std::map<std::pair<std::int64_t, std::size_t>, std::set<Size, ir::SizeOrder>> cuts_;
@@ -453,7 +337,6 @@ class Reader {
   bool is_thorough_ = false;
   /// A denominator may be 0 where the element is defined, since it is in a branch that is not taken.
   bool hides_poles_ = false;
-  std::optional<Size> wish_;
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ Division divide_index(Algebra& algebra, Formula index, const ir::Size& divisor);
 Formula recombine(Algebra& algebra, Formula index);
 Formula is_within(Algebra& algebra, Formula index, const ir::Size& length);
 
-// binders.cpp
+// sum_and_product.cpp, max_over.cpp and binders.cpp
 
 /// These fold `body` over `variables`, whose extents are not 0.
 Formula sum_over(Algebra& algebra, const Formulas& variables, Formula body);

@@ -36,7 +36,7 @@ Signs termwise_signs(Algebra& algebra, Formula value) {
     Signs own = term.weight.signs();
     for (const Part& factor : algebra.factors(term.formula)) {
       const Signs sign = signs_of_atom(algebra, factor.formula);
-      own = own * (*factor.weight.as_integer() % 2 == 0 ? Signs{true, false, sign.nonzero} : sign);
+      own = own * (exponent_of(factor) % 2 == 0 ? Signs{true, false, sign.nonzero} : sign);
     }
     if (terms.size() == 1) return own;
     total = total + own;
@@ -218,7 +218,7 @@ Parts common_scale(Algebra& algebra, const Formulas& values) {
   }
   Parts scale;
   for (const Part& factor : algebra.common_factors(span_of(monomials))) {
-    std::int64_t exponent = *factor.weight.as_integer();
+    std::int64_t exponent = exponent_of(factor);
     if (!signs_of_atom(algebra, factor.formula).nonnegative) exponent -= exponent % 2;
     if (exponent != 0) scale.push_back({factor.formula, ir::Size(exponent)});
   }

@@ -59,7 +59,7 @@ class Replacer {
   Formula weighted_product(const Node& node, const Formulas& parts) {
     Formula result = Algebra::one();
     for (std::size_t i = 0; i < parts.size(); ++i) {
-      result = algebra_.multiply(result, algebra_.raise(parts[i], *node.parts[i].weight.as_integer()));
+      result = algebra_.multiply(result, algebra_.raise(parts[i], exponent_of(node.parts[i])));
     }
     return result;
   }
