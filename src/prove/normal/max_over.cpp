@@ -77,27 +77,40 @@ bool collect_leaves(Algebra& algebra, Formula formula, const Formulas& variables
   });
 }
 
+/// The maximum of `value` if `sign` is 1, and its minimum if that is -1.
+Formula extreme(Algebra& algebra, const Formulas& variables, Formula value, int sign) {
+  return algebra.scale(max_over(algebra, variables, algebra.scale(value, sign)), sign);
+}
+
+/// The maximum of a multiple of an increasing function, or of a power of `exp`, taken within the function.
+std::optional<Formula> max_of_function(Algebra& algebra, const Formulas& variables, const Part& term) {
+  const Parts factors = algebra.factors(term.formula);
+  const Node& node = algebra[factors[0].formula];
+  const auto function = static_cast<ir::Function>(node.tag);
+  const std::int64_t exponent = exponent_of(factors[0]);
+  if (factors.size() > 1 || node.kind != Kind::function || !is_increasing(function)) return std::nullopt;
+  if (!term.weight.signs().nonzero || (exponent != 1 && function != ir::Function::exp)) return std::nullopt;
+  const int sign = term.weight.leans_negative() == (exponent < 0) ? 1 : -1;
+  const Formula value = apply(algebra, function, extreme(algebra, variables, node.parts[0].formula, sign), {}, {});
+  return algebra.scale(algebra.raise(value, exponent), term.weight);
+}
+
 /// The maximum of a monotone function of one value is that function of the value's maximum or minimum.
 std::optional<Formula> max_of_monotone(Algebra& algebra, const Formulas& variables, Formula body) {
+  const Parts terms = algebra.terms(body);
+  if (terms.size() == 1) {
+    const std::optional<Formula> within = max_of_function(algebra, variables, terms[0]);
+    const Kind kind = algebra[terms[0].formula].kind;
+    if (within || (kind != Kind::product && kind != Kind::maximum)) return within;
+  }
   Formulas leaves;
   if (!collect_leaves(algebra, body, variables, leaves) || leaves.size() != 1) return std::nullopt;
   const Formula leaf = leaves[0];
-  const auto extreme = [&](Formula value, int sign) {
-    return algebra.scale(max_over(algebra, variables, algebra.scale(value, sign)), sign);
-  };
-  const Node& node = algebra[leaf];
-  const auto function = static_cast<ir::Function>(node.tag);
+  const Formula raised = replace(algebra, body, {{leaf, algebra.add(leaf, algebra.fresh_slack())}});
   for (const int sign : {1, -1}) {
-    if (body != algebra.scale(leaf, sign)) continue;
-    if (node.kind != Kind::function || !is_increasing(function)) return std::nullopt;
-    return algebra.scale(apply(algebra, function, extreme(node.parts[0].formula, sign), {}, {}), sign);
-  }
-  if (algebra.terms(body).size() == 1 && algebra.terms(body)[0].formula == leaf) return std::nullopt;
-  const Formula rise =
-      algebra.subtract(replace(algebra, body, {{leaf, algebra.add(leaf, algebra.fresh_slack())}}), body);
-  for (const int sign : {1, -1}) {
-    if (vanishes(algebra, minimum(algebra, {algebra.scale(rise, sign), Algebra::zero()}))) {
-      return replace(algebra, body, {{leaf, extreme(leaf, sign)}});
+    const Formula rise = algebra.scale(algebra.subtract(raised, body), sign);
+    if (vanishes(algebra, minimum(algebra, {rise, Algebra::zero()}))) {
+      return replace(algebra, body, {{leaf, extreme(algebra, variables, leaf, sign)}});
     }
   }
   return std::nullopt;
