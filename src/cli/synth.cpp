@@ -19,6 +19,7 @@ namespace {
 struct SynthFlags {
   std::string output = "-";
   std::optional<std::int64_t> max_ops;
+  std::optional<std::int64_t> max_rank;
   std::vector<std::string> ops;
   std::string shapes;
   std::string recipe;
@@ -45,8 +46,8 @@ std::uint64_t parse_memory_limit(const std::string& text) {
 
 std::vector<synth::Workload> workloads_of(const SynthFlags& flags) {
   if (!flags.recipe.empty()) {
-    if (flags.max_ops || !flags.ops.empty() || !flags.shapes.empty()) {
-      throw Error("--recipe", "a recipe takes the place of --max-ops, --ops and --shapes");
+    if (flags.max_ops || flags.max_rank || !flags.ops.empty() || !flags.shapes.empty()) {
+      throw Error("--recipe", "a recipe takes the place of --max-ops, --max-rank, --ops and --shapes");
     }
     if (same_file(flags.recipe, flags.output)) throw Error(flags.output, "the rules would overwrite their recipe");
     return synth::parse_recipe(read_text(flags.recipe), flags.recipe);
@@ -55,8 +56,9 @@ std::vector<synth::Workload> workloads_of(const SynthFlags& flags) {
   if (flags.max_ops) workload.max_ops = static_cast<std::size_t>(*flags.max_ops);
   if (!flags.shapes.empty()) workload.variables = ir::parse_declarations(flags.shapes, {"--shapes", 1, 1});
   for (const ir::Declaration& variable : workload.variables) {
-    if (variable.shape.size() == workload.max_rank + 1) workload.max_rank = synth::max_searched_rank;
+    workload.max_rank = std::max(workload.max_rank, variable.shape.size());
   }
+  if (flags.max_rank) workload.max_rank = static_cast<std::size_t>(*flags.max_rank);
   if (!flags.ops.empty()) {
     std::string names;
     for (const std::string& some : flags.ops) names += some + ",";
@@ -150,6 +152,7 @@ Command synth_command() {
           {"--max-ops", &flags->max_ops, "N", "The most operators on one side of a rule (default 3)"},
           {"--ops", &flags->ops, "NAMES", "The operators to search, separated by commas"},
           {"--shapes", &flags->shapes, "SHAPES", "The variables (default \"a=[m,n] b=[m,n] c=[n,k] v=[n]\")"},
+          {"--max-rank", &flags->max_rank, "N", "The most axes of a subterm (default 2, or as the variables need)"},
           {"--recipe", &flags->recipe, "FILE", "Search the workloads that this file lists"},
           {"--checkpoint", &flags->checkpoint, "DIR", "Save each finished level here, and resume from it"},
           {"--memory-limit", &flags->memory_limit, "SIZE", "Refuse a search estimated to need more, such as 4G"},

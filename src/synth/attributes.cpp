@@ -27,11 +27,14 @@ Shape numbers_below(std::size_t count) {
   return numbers;
 }
 
-/// The places where an axis can be cut at symbolic sizes: the sums of some of its length's summands.
+/// The places where an axis can be cut at symbolic sizes: the sums of some of its length's summands. Of a long sum,
+/// only its beginnings.
 std::vector<Size> cuts(const Size& length) {
+  constexpr std::size_t most_places = 32;
   std::vector<Size> places = {0};
   for (const Size& summand : summands(length)) {
-    for (const Size& place : std::vector(places)) add_new(places, place + summand);
+    const std::vector<Size> earlier(places.size() < most_places ? places.begin() : places.end() - 1, places.end());
+    for (const Size& place : earlier) add_new(places, place + summand);
   }
   return places;
 }

@@ -40,7 +40,7 @@ void Bank::add_leaf(const ir::Shape& shape, Values values, bool is_variable) {
   assert(id.index() == leaf_values_.size());
   const Node leaf{.operands = {id, {}}};
   const ShapeId shape_id = moves_.intern(shape);
-  add_class(id, {.shape = shape_id, .has_variable = is_variable, .best = leaf});
+  add_class(id, {.shape = shape_id, .has_variable = is_variable, .has_constant = !is_variable, .best = leaf});
   problem_.add_node(id.index(), 0);
   problem_nodes_.push_back(leaf);
 
@@ -111,8 +111,10 @@ void Bank::extract_best() {
     Class& entry = classes_[position];
     entry.best = problem_nodes_[trees.choice[position]];
     entry.cost = trees.cost[position];
-    entry.has_variable =
-        std::ranges::any_of(entry.best.children(), [&](ClassId child) { return (*this)[child].has_variable; });
+    for (const ClassId child : entry.best.children()) {
+      entry.has_variable |= (*this)[child].has_variable;
+      entry.has_constant |= (*this)[child].has_constant;
+    }
   }
 }
 

@@ -44,7 +44,9 @@ class Bank {
     ShapeId shape;
     /// The operators of its smallest terms, a shared subterm counting once.
     std::uint32_t level = 0;
+    /// Of its best term.
     bool has_variable = false;
+    bool has_constant = false;
     /// The cheapest of `smallest`, by extraction, and its cost.
     Node best;
     double cost = 0;

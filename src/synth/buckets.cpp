@@ -51,9 +51,11 @@ struct Outline {
 };
 
 /// Empty if the workload wants no rule of this form.
-std::optional<std::uint64_t> priority_of(const Workload& workload, const Outline& a, const Outline& b) {
+std::optional<std::uint64_t> priority_of(const Bank& bank, const Outline& a, const Outline& b) {
+  const Workload& workload = bank.workload();
+  const std::size_t most_operators = workload.max_rule_ops.value_or(2 * bank.level_count());
   const std::uint64_t repeating_sides = (a.repeats ? 1 : 0) + (b.repeats ? 1 : 0);
-  if (repeating_sides > workload.repeating_sides || a.operators + b.operators > workload.max_rule_ops) return {};
+  if (repeating_sides > workload.repeating_sides || a.operators + b.operators > most_operators) return {};
   const std::array<std::uint64_t, 8> criteria = {a.operators + b.operators,
                                                  std::max(a.depth, b.depth),
                                                  repeating_sides,
@@ -68,26 +70,29 @@ std::optional<std::uint64_t> priority_of(const Workload& workload, const Outline
 
 }  // namespace
 
-std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures) {
+std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures, std::uint64_t open) {
   // A batch is judged against the same rules, so it should hold few conjectures that follow from each other.
-  constexpr std::size_t most_families = 128;
-  constexpr std::size_t taken_regardless = 16;
+  // But each costs a pass over the open buckets, so it must grow with them.
+  const std::size_t most_families = std::max<std::size_t>(128, open / 32);
+  const std::size_t taken_regardless = open / 128;
   const auto size_of = [](const Conjecture& conjecture) { return conjecture.priority >> 48U; };
   std::vector<Conjecture> batch;
   boost::unordered_flat_set<std::uint64_t> families;
   for (const Conjecture& conjecture : conjectures) {
-    if (families.size() == most_families || size_of(conjecture) != size_of(*conjectures.begin())) break;
-    if (families.insert(conjecture.family).second || batch.size() < taken_regardless) batch.push_back(conjecture);
+    const bool is_wanted = batch.size() < taken_regardless;
+    if (families.size() == most_families || (!is_wanted && size_of(conjecture) != size_of(*conjectures.begin()))) break;
+    if (families.insert(conjecture.family).second || is_wanted) batch.push_back(conjecture);
   }
   return batch;
 }
 
-Buckets::Buckets(const Bank& bank, std::vector<Candidate> candidates, const Sieve& sieve)
+Buckets::Buckets(const Bank& bank, std::vector<Candidate> candidates, const Sieve& sieve, const Stop& stop)
     : bank_(bank), candidates_(std::move(candidates)), parents_(candidates_.size()) {
   const std::size_t tasks = (candidates_.size() + task_size - 1) / task_size;
   std::vector<std::vector<Bucket>> found(tasks);
   std::vector<std::uint64_t> fresh(tasks);
   parallel_for(tasks, [&](std::size_t task) {
+    if (stop.requested()) return;
     // A task owns the buckets that start within it.
     for (std::size_t first = task * task_size; first < std::min((task + 1) * task_size, parents_.size()); ++first) {
       const std::uint64_t fingerprint = candidates_[first].fingerprint;
@@ -97,7 +102,7 @@ Buckets::Buckets(const Bank& bank, std::vector<Candidate> candidates, const Siev
         parents_[at] = bucket.size++;
       }
       if (!bucket.home.valid()) ++fresh[task];
-      if (!bucket.home.valid() && bucket.size == 1) continue;
+      if ((!bucket.home.valid() && bucket.size == 1) || descend(bucket, sieve)) continue;
       sift(bucket, sieve);
       bucket.conjecture = propose(bucket);
       if (bucket.conjecture) found[task].push_back(bucket);
@@ -167,14 +172,33 @@ bool Buckets::join(const Bucket& bucket, std::uint32_t a, std::uint32_t b) {
   return true;
 }
 
+bool Buckets::descend(const Bucket& bucket, const Sieve& sieve) {
+  std::vector<std::pair<TermKey, std::uint32_t>> members;
+  if (bucket.home.valid()) members.emplace_back(key_of(bucket.home), home_member);
+  for (std::uint32_t member = 0; member < bucket.size; ++member) {
+    members.emplace_back(key_of(candidates_[bucket.first + member].node), member);
+  }
+  std::ranges::sort(members);
+  std::size_t groups = members.size();
+  for (std::uint32_t member = bucket.size; member-- > 0 && groups > 1;) {
+    sieve.visit_neighbours(candidates_[bucket.first + member].node, [&](TermKey key) {
+      const auto other = std::ranges::lower_bound(members, std::pair(key, 0U));
+      const bool joined = other != members.end() && other->first == key && join(bucket, member, other->second);
+      groups -= joined ? 1 : 0;
+      return joined;
+    });
+  }
+  return groups == 1;
+}
+
 bool Buckets::sift(const Bucket& bucket, const Sieve& sieve) {
   // Members meet at each other, at the home class, or at a third term that both can be rewritten to.
   std::vector<std::pair<TermKey, std::uint32_t>> meetings;
-  std::vector<TermKey> neighbours;
   for (std::uint32_t member = 0; member < bucket.size; ++member) {
-    neighbours.clear();
-    sieve.add_neighbours(candidates_[bucket.first + member].node, neighbours);
-    for (const TermKey key : neighbours) meetings.emplace_back(key, member);
+    sieve.visit_neighbours(candidates_[bucket.first + member].node, [&](TermKey key) {
+      meetings.emplace_back(key, member);
+      return false;
+    });
   }
   if (meetings.empty()) return false;
   if (bucket.home.valid()) meetings.emplace_back(key_of(bucket.home), home_member);
@@ -231,7 +255,7 @@ std::optional<Conjecture> Buckets::propose(const Bucket& bucket) {
         const Term& right = terms[r];
         // The right side is the one that stays if they are split.
         if (left.group == home_member || (right.group != home_member && right.group >= left.group)) continue;
-        const std::optional<std::uint64_t> priority = priority_of(bank_.workload(), outlines[l], outlines[r]);
+        const std::optional<std::uint64_t> priority = priority_of(bank_, outlines[l], outlines[r]);
         if (!priority || (best && best->priority <= *priority)) continue;
         best = {*priority,
                 members[0].fingerprint,

@@ -7,6 +7,7 @@
 
 #include "bank.hpp"
 #include "sieve.hpp"
+#include "tautomer/support/stop.hpp"
 
 namespace tautomer::synth {
 
@@ -26,16 +27,18 @@ struct Conjecture {
   friend auto operator<=>(const Conjecture&, const Conjecture&) = default;
 };
 
-/// The conjectures to judge together, out of an ordered set. Choosing from the union of several sets' choices gives
-/// the same as choosing from their union, so the result does not depend on the number of ranks.
-std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures);
+/// The conjectures to judge together, out of an ordered set, when all ranks have `open` ones in total. Choosing from
+/// the union of several sets' choices gives the same as choosing from their union, so the result does not depend on the
+/// number of ranks.
+std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures, std::uint64_t open);
 
 /// One rank's candidates of one level, in buckets by fingerprint. Within a bucket, the candidates that are known to
 /// follow from each other form a group. A bucket is open until one group is left.
 class Buckets {
  public:
-  /// `candidates` are ordered as `enumerate_level` returns them. `sieve` holds the rules so far.
-  Buckets(const Bank& bank, std::vector<Candidate> candidates, const Sieve& sieve);
+  /// `candidates` are ordered as `enumerate_level` returns them. `sieve` holds the rules so far. Buckets are left
+  /// out once `stop` is requested.
+  Buckets(const Bank& bank, std::vector<Candidate> candidates, const Sieve& sieve, const Stop& stop);
 
   std::uint64_t new_fingerprints() const { return new_fingerprints_; }
   /// The best conjecture of each open bucket.
@@ -66,6 +69,10 @@ class Buckets {
 
   std::uint32_t group_of(const Bucket& bucket, std::uint32_t member);
   bool join(const Bucket& bucket, std::uint32_t a, std::uint32_t b);
+  /// Joins each member with the first other group that it can be rewritten to, which is enough for most buckets.
+  /// Says whether one group is left.
+  bool descend(const Bucket& bucket, const Sieve& sieve);
+  /// Tries every rewrite, and says whether any groups were joined.
   bool sift(const Bucket& bucket, const Sieve& sieve);
   std::vector<Term> sample_terms(const Bucket& bucket, std::uint32_t split);
   std::optional<Conjecture> propose(const Bucket& bucket);

@@ -36,9 +36,10 @@ std::uint64_t checksum_of(std::string_view file) { return hash_text(file.substr(
 }  // namespace
 
 std::uint64_t level_signature(std::uint64_t previous, const Workload& workload, std::size_t ops) {
-  std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", TAUTOMER_VERSION, to_string(workload.variables),
-                                 workload.max_rank, workload.compound, workload.max_rule_ops, workload.repeating_sides,
-                                 workload.redundancy.depth, workload.redundancy.each_way, ops);
+  std::string text =
+      fmt::format("{} {} {} {} {} {} {} {} {}", TAUTOMER_VERSION, to_string(workload.variables), workload.max_rank,
+                  workload.compound, workload.max_rule_ops.value_or(ir::any_count), workload.repeating_sides,
+                  workload.redundancy.depth, workload.redundancy.each_way, ops);
   for (const ir::Operator* op : workload.operators) text += " " + op->name;
   for (const std::int64_t constant : workload.constants) text += fmt::format(" {}", constant);
   return mix(previous, hash_text(text));

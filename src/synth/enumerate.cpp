@@ -42,6 +42,8 @@ void for_each_operands(const Bank& bank, ClassId major, const Visit& visit) {
   const std::vector<ClassId> shared = subterms(bank, major);
   const auto pair_with = [&](ClassId partner) {
     if (!bank[major].has_variable && !bank[partner].has_variable) return;
+    // Two constants that meet do so within two operators. Further apart, they only multiply the terms.
+    if (bank.level_count() > 2 && bank[major].has_constant && bank[partner].has_constant) return;
     visit(Operands{major, partner});
     if (bank[partner].level != level) visit(Operands{partner, major});
   };

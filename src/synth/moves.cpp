@@ -100,6 +100,7 @@ void MoveTable::prepare(std::span<const OperandShapes> wanted) {
       if (!by_key_.try_emplace(key_of(move.operands, move.head, move.sizes), id).second) continue;
       move.result = intern(result);
       by_operands_[move.operands].push_back(id);
+      heads_.push_back(move.head);
       moves_.push_back(std::move(move));
     }
   }

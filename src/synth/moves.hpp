@@ -63,6 +63,8 @@ class MoveTable {
   /// Invalid if there is no such move.
   MoveId find(OperandShapes operands, std::uint64_t head, std::span<const GenericSize> sizes) const;
   const Move& operator[](MoveId id) const { return moves_[id.index()]; }
+  /// The same as the move's own, from a table that stays in the cache.
+  std::uint64_t head(MoveId id) const { return heads_[id.index()]; }
   std::size_t size() const { return moves_.size(); }
 
  private:
@@ -82,6 +84,7 @@ class MoveTable {
   std::vector<std::vector<GenericSize>> generic_shapes_;
   boost::unordered_flat_map<ir::Shape, ShapeId> shape_ids_;
   std::vector<Move> moves_;
+  std::vector<std::uint64_t> heads_;
   boost::unordered_flat_map<OperandShapes, std::vector<MoveId>> by_operands_;
   boost::unordered_flat_map<std::uint64_t, MoveId> by_key_;
 };

@@ -138,12 +138,14 @@ struct Sieve::Pattern {
 /// Matches patterns at one node. Below the root it tries each smallest term of a class.
 class Sieve::Matcher {
  public:
-  Matcher(const Bank& bank, const Node& root, std::vector<TermKey>& neighbours)
-      : bank_(bank), moves_(bank.moves()), root_(root), neighbours_(neighbours) {}
+  Matcher(const Bank& bank, const Node& root, const Visitor& visit)
+      : bank_(bank), moves_(bank.moves()), root_(root), visit_(visit) {}
 
-  void match(const Pattern& pattern) {
+  /// Says whether the visitor has seen enough.
+  bool match(const Pattern& pattern) {
     pattern_ = &pattern;
     descend(0, root_, 0);
+    return done_;
   }
 
  private:
@@ -167,7 +169,7 @@ class Sieve::Matcher {
     } while (pattern_->parts[pattern_->source[step]].operands.empty());
     const std::uint32_t next = pattern_->source[step];
     for (const Node& below : bank_[classes_[next]].smallest) {
-      if (moves_[below.move].head == pattern_->parts[next].head) descend(step, below, bound);
+      if (!done_ && moves_.head(below.move) == pattern_->parts[next].head) descend(step, below, bound);
     }
   }
 
@@ -227,13 +229,14 @@ class Sieve::Matcher {
       if (!call) return;
       built_[*index] = *call;
     }
-    neighbours_.push_back(built_[pattern_->target.front()].key);
+    done_ = visit_(built_[pattern_->target.front()].key);
   }
 
   const Bank& bank_;
   const MoveTable& moves_;
   const Node& root_;
-  std::vector<TermKey>& neighbours_;
+  const Visitor& visit_;
+  bool done_ = false;
   const Pattern* pattern_ = nullptr;
   std::array<ClassId, max_parts> classes_;
   std::array<MoveId, max_parts> matched_;
@@ -316,7 +319,7 @@ void Sieve::add_patterns(const rewrite::Instance& instance, bool any_shapes, std
   }
 }
 
-void Sieve::add_neighbours(const Node& node, std::vector<TermKey>& neighbours) const {
+void Sieve::visit_neighbours(const Node& node, const Visitor& visit) const {
   const MoveTable& moves = bank_.moves();
   const auto rank = [&](ClassId id) { return moves.generic(bank_[id].shape).size(); };
   // A variable or constant in a pattern has the head 0.
@@ -324,11 +327,11 @@ void Sieve::add_neighbours(const Node& node, std::vector<TermKey>& neighbours) c
     boost::container::small_vector<std::uint64_t, 8> heads = {0};
     if (!id.valid()) return heads;
     for (const Node& below : bank_[id].smallest) {
-      if (std::ranges::count(heads, moves[below.move].head) == 0) heads.push_back(moves[below.move].head);
+      if (std::ranges::count(heads, moves.head(below.move)) == 0) heads.push_back(moves.head(below.move));
     }
     return heads;
   };
-  const std::uint64_t head = moves[node.move].head;
+  const std::uint64_t head = moves.head(node.move);
   for (const std::uint64_t key : {head, ranked(head, rank(node.children().front()), rank(node.children().back()))}) {
     if (!roots_.contains(key)) continue;
     const auto second_heads = heads_of(node.operands[1]);
@@ -336,8 +339,10 @@ void Sieve::add_neighbours(const Node& node, std::vector<TermKey>& neighbours) c
       for (const std::uint64_t second : second_heads) {
         const auto entry = index_.find(mix(mix(key, first), second));
         if (entry == index_.end()) continue;
-        Matcher matcher(bank_, node, neighbours);
-        for (const std::uint32_t pattern : entry->second) matcher.match(patterns_[pattern]);
+        Matcher matcher(bank_, node, visit);
+        for (const std::uint32_t pattern : entry->second) {
+          if (matcher.match(patterns_[pattern])) return;
+        }
       }
     }
   }

@@ -2,6 +2,7 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -25,13 +26,15 @@ struct Lemma {
 /// An equality that it misses is judged later, so it may be incomplete.
 class Sieve {
  public:
+  using Visitor = std::function<bool(TermKey)>;
+
   Sieve(const Bank& bank, std::span<const rewrite::Rule> rules, std::span<const Lemma> lemmas);
   Sieve(const Sieve&) = delete;
   Sieve& operator=(const Sieve&) = delete;
   ~Sieve();
 
-  /// Appends the keys of those terms. Any thread may call it.
-  void add_neighbours(const Node& node, std::vector<TermKey>& neighbours) const;
+  /// Passes the keys of those terms to `visit`, until that returns true. Any thread may call it.
+  void visit_neighbours(const Node& node, const Visitor& visit) const;
 
  private:
   struct Pattern;

@@ -59,8 +59,8 @@ class Search {
       lemmas_.clear();
       for (std::size_t ops = 1; ops <= workload.max_ops && result_.finished; ++ops) run_level(bank, ops);
     }
-    heading_ = "minimizing";
-    known_.minimize(0, [&] { return proceed(fmt::format("{} rules", known_.rules().size())); });
+    heading_ = "all workloads";
+    minimize(0);
     result_.rules.assign(known_.rules().begin(), known_.rules().end());
     shorten_names(result_.rules);
     return std::move(result_);
@@ -72,6 +72,10 @@ class Search {
     if (options_.progress) options_.progress(heading_ + ": " + status);
     if (result_.finished && sum_over(cluster_, options_.stop.requested() ? 1 : 0) != 0) result_.finished = false;
     return result_.finished;
+  }
+
+  void minimize(std::size_t first_rule) {
+    known_.minimize(first_rule, [&] { return proceed(fmt::format("minimizing {} rules", known_.rules().size())); });
   }
 
   void run_level(Bank& bank, std::size_t ops) {
@@ -133,20 +137,18 @@ class Search {
     });
     LevelResult level{.statistics = {.candidates = planned, .enumeration_seconds = seconds_since(start)}};
     if (!proceed(fmt::format("sifting {} candidates", planned))) return level;
-    Buckets buckets(bank, std::move(candidates), Sieve(bank, known_.rules(), lemmas_));
+    Buckets buckets(bank, std::move(candidates), Sieve(bank, known_.rules(), lemmas_), options_.stop);
     level.statistics.classes = sum_over(cluster_, buckets.new_fingerprints());
 
     const std::size_t first_rule = known_.rules().size();
-    const auto status = [&] {
+    for (;;) {
       const std::uint64_t open = sum_over(cluster_, buckets.conjectures().size());
-      return proceed(fmt::format("{} rules, {} classes left to explain", known_.rules().size(), open));
-    };
-    while (status()) {
-      const std::vector<Conjecture> offered = all_gather(cluster_, choose_batch(buckets.conjectures()));
-      if (offered.empty()) break;
-      settle(bank, choose_batch({offered.begin(), offered.end()}), buckets, level);
+      if (!proceed(fmt::format("{} rules, {} classes left to explain", known_.rules().size(), open)) || open == 0)
+        break;
+      const std::vector<Conjecture> offered = all_gather(cluster_, choose_batch(buckets.conjectures(), open));
+      settle(bank, choose_batch({offered.begin(), offered.end()}, open), buckets, level);
     }
-    known_.minimize(first_rule, status);
+    minimize(first_rule);
     std::ranges::copy(known_.rules().subspan(first_rule), std::back_inserter(level.rules));
     if (!is_last && result_.finished) level.candidates = all_gather(cluster_, buckets.take_candidates());
     return level;

@@ -13,6 +13,7 @@
 namespace tautomer::synth {
 namespace {
 
+constexpr std::size_t max_searched_rank = 4;
 constexpr std::size_t max_size_names = 6;
 constexpr std::size_t max_constants = 8;
 constexpr std::size_t max_depth = 8;

@@ -32,7 +32,7 @@ TEST_CASE("sizes that agree by coincidence are told apart, and needed ones are n
   CHECK(general_shapes("a=[m,n] b=[m,n]", "slice(concat(a, b, axis=0), axis=0, start=m, stop=2*m)", "b") ==
         "a=[m,n] b=[k,n]");
   CHECK(general_shapes("a=[2*m]", "slice(relu(a), axis=0, start=0, stop=m)",
-                       "relu(slice(a, axis=0, start=0, stop=m))") == "a=[m + n]");
+                       "relu(slice(a, axis=0, start=0, stop=m))") == "a=[m+n]");
   CHECK(general_shapes("a=[m*n,1]", "transpose(relu(a))", "relu(transpose(a))") == "a=[m,n]");
   CHECK(general_shapes("a=[1,n]", "mean(a, axis=0)", "sum(a, axis=0)") == "a=[1,m]");
   CHECK(general_shapes("a=[m,n] b=[m,n]", "mean(concat(a, b, axis=0), axis=0)", "mean(concat(b, a, axis=0), axis=0)") ==

@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 TOOL = os.environ["TAUTOMER"]
+RULES = Path(__file__).resolve().parents[2] / "rules"
 MPIRUN = os.environ.get("MPIRUN")
 LOOPBACK = "--oversubscribe --mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo".split()
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -58,6 +59,12 @@ class Synth(unittest.TestCase):
         self.assertNotEqual(done.returncode, 0)
         self.assertIn("rules.json", done.stderr)
 
+    def test_the_recipe_reproduces_the_shipped_set(self):
+        done = run("synth", "--recipe", RULES / "synthesized.recipe.json")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        is_current = done.stdout == (RULES / "synthesized.json").read_text()
+        self.assertTrue(is_current, "rules/synthesized.json is stale: docs/synthesis.md says how to make it again")
+
     def test_a_time_limit_leaves_a_valid_set(self):
         done = run("synth", "--max-ops", 4, "--time-limit", 0.3)
         self.assertIn("stopped early", done.stderr)
@@ -68,7 +75,7 @@ class Synth(unittest.TestCase):
         for flags, cause in [
             (["--max-ops", 0], "from 1 to 8"),
             (["--ops", "add,matmull"], "did you mean 'matmul'"),
-            (["--ops", "less"], "cannot search 'less'"),
+            (["--ops", "where"], "cannot search 'where'"),
             (["--memory-limit", "lots"], "no amount of memory"),
             (["--max-ops", 1, "--memory-limit", "1M"], "would need about"),
             (["--recipe", self.output, "--max-ops", 2], "takes the place"),

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,12 +31,13 @@ struct Workload {
   std::vector<std::int64_t> constants;
   std::size_t max_ops = 3;
   /// No subterm has more axes.
-  std::size_t max_rank = 3;
+  std::size_t max_rank = 2;
   /// Whether to search operations that set a flag, name several axes or reshape to an axis of size 1. Each counts as
   /// two operators.
   bool compound = true;
   /// A rule has at most this many operators on both sides together, a shared subterm counting at each use.
-  std::size_t max_rule_ops = ir::any_count;
+  /// By default, twice as many as the terms of the level that finds it.
+  std::optional<std::size_t> max_rule_ops;
   /// At most this many sides of a rule use some variable more than once.
   std::size_t repeating_sides = 2;
   Redundancy redundancy;
@@ -43,7 +45,6 @@ struct Workload {
 
 inline constexpr std::size_t max_variables = 8;
 inline constexpr std::size_t max_term_ops = 8;
-inline constexpr std::size_t max_searched_rank = 4;
 
 /// Two matrices of one shape, a third that they can multiply, and a vector; the 15 standard operators and
 /// `broadcast_to`; and the scalars 0, 1 and -1.
