@@ -72,10 +72,10 @@ class Judge {
     std::erase_if(change.removed, [&](NodeId node) { return survey_.timing(node) != Timing::run_time; });
     change.before = survey_.work(change.removed);
     change.after = survey_.work(without(*after, *before));
-    if (!costs_.improves(change.before, change.after)) {
-      change.declined = Declined::Cause::sizes;
-    } else if (!is_worth_lost_fusions(change)) {
+    if (!is_worth_lost_fusions(change)) {
       change.declined = Declined::Cause::fusion;
+    } else if (!costs_.improves(change.before, change.after)) {
+      change.declined = Declined::Cause::sizes;
     }
     return change;
   }

@@ -32,7 +32,7 @@ double tolerance(ir::ElementType element) {
   return element == ir::ElementType::f32 ? 5e-5 : 1e-2;
 }
 
-/// The part of a graph that a check needs. Its outputs are each old value followed by its new one.
+/// The part of a graph that a check needs.
 struct Trial {
   ir::Graph graph;
   std::vector<ValueId> old_values;
@@ -154,7 +154,7 @@ ir::Tensor random_tensor(const ir::Type& type, const ir::SizeValues& sizes, Styl
   return ir::Tensor::of_reals(type.element, extents, values);
 }
 
-/// How `got` differs from `wanted` where that is finite; empty if it does not.
+/// How `got` differs from `wanted`; empty if it does not.
 std::string difference(const ir::Tensor& wanted, const ir::Tensor& got) {
   if (wanted == got) return {};
   if (!is_float(wanted.element())) return "its integers differ";
@@ -162,7 +162,10 @@ std::string difference(const ir::Tensor& wanted, const ir::Tensor& got) {
   double worst = 0;
   for (std::size_t i = 0; i < wanted.element_count(); ++i) {
     const double right = wanted.real_at(i);
-    if (!std::isfinite(right)) continue;
+    if (!std::isfinite(right)) {
+      if (std::isnan(right) ? std::isnan(got.real_at(i)) : right == got.real_at(i)) continue;
+      return "it differs where the original is not finite";
+    }
     if (!std::isfinite(got.real_at(i))) return "it is not finite where the original is";
     scale = std::max(scale, std::abs(right));
     worst = std::max(worst, std::abs(got.real_at(i) - right));

@@ -10,8 +10,14 @@ namespace {
 
 /// How many nodes deep an excerpt follows a constant subgraph.
 constexpr int deepest_constant = 8;
-/// Larger constants are not searched for infinities ahead of need.
+/// Larger weights are searched for infinities only by the check of a rewrite that touches them.
 constexpr std::size_t most_scanned_elements = 1U << 16U;
+
+/// Whether a large constant that this operation reads is a layer's weight, as opposed to a mask.
+bool reads_weights(const ir::Operation& operation) {
+  constexpr auto names = std::to_array<std::string_view>({"matmul", "gemm", "einsum", "conv", "gather", "transpose"});
+  return operation.is_opaque() || std::ranges::count(names, operation.name()) != 0;
+}
 
 /// Whether the result is finite even where an operand is an infinity, as after a masked softmax.
 bool absorbs_infinities(const ir::Operation& operation) {
@@ -25,12 +31,15 @@ bool is_transposed(const ir::Graph& graph, ValueId value) {
 
 }  // namespace
 
-const ConstantFacts::Facts& ConstantFacts::of(const ir::Graph& graph, ValueId constant) {
-  const auto [entry, is_new] = facts_.try_emplace(constant);
-  if (is_new) {
-    const ir::Tensor& data = *graph[constant].data;
-    entry->second = {rewrite::uniform_scalar(data), data.element_count() <= most_scanned_elements && !data.is_finite()};
-  }
+const std::optional<ir::Operation>& ConstantFacts::uniform(const ir::Graph& graph, ValueId value) {
+  const auto [entry, is_new] = uniform_.try_emplace(value);
+  if (is_new && graph[value].data) entry->second = rewrite::uniform_scalar(*graph[value].data);
+  return entry->second;
+}
+
+bool ConstantFacts::is_finite(const ir::Graph& graph, ValueId constant) {
+  const auto [entry, is_new] = finite_.try_emplace(constant);
+  if (is_new) entry->second = graph[constant].data->is_finite();
   return entry->second;
 }
 
@@ -46,7 +55,10 @@ void Excerpter::find_laws(Numerics numerics) {
     const ir::Node& node = graph_[id];
     bool any = false;
     for (const ValueId operand : node.operands) {
-      if (graph_[operand].data) nonfinite[operand.index()] = constants_.of(graph_, operand).is_known_nonfinite;
+      const std::optional<ir::Tensor>& data = graph_[operand].data;
+      if (data && (data->element_count() <= most_scanned_elements || !reads_weights(node.operation))) {
+        nonfinite[operand.index()] = !constants_.is_finite(graph_, operand);
+      }
       any |= nonfinite[operand.index()];
     }
     for (const ValueId result : node.results) {
@@ -70,7 +82,7 @@ const Work& Excerpter::pattern_work(std::size_t pattern) {
 Excerpt::Input Excerpter::input(ValueId value) {
   const ir::Value& outer = graph_[value];
   return {{{}, outer.type, survey_.timing(value), laws_[value.index()]},
-          outer.data ? constants_.of(graph_, value).uniform : std::nullopt,
+          constants_.uniform(graph_, value),
           is_transposed(graph_, value)};
 }
 
@@ -86,7 +98,7 @@ char32_t Excerpter::local(ValueId value, Placement& placement, int depth) {
   if (is_new) {
     placement.values.push_back(value);
     placement.operands.emplace_back();
-    const auto& uniform = graph_[value].data ? constants_.of(graph_, value).uniform : std::nullopt;
+    const std::optional<ir::Operation>& uniform = constants_.uniform(graph_, value);
     placement.signature += {is_transposed(graph_, value) ? U't' : U'i', survey_.type(value).index(),
                             static_cast<char32_t>(survey_.timing(value)), static_cast<char32_t>(laws_[value.index()]),
                             (uniform ? vocabulary_.intern(*uniform) : rewrite::OperationId()).index()};

@@ -49,17 +49,15 @@ struct Placement {
 /// What is known of each constant. It lasts from one survey to the next, so that each is read once.
 class ConstantFacts {
  public:
-  struct Facts {
-    std::optional<ir::Operation> uniform;
-    /// Large constants are taken to be finite, and read only if a rewrite touches them.
-    bool is_known_nonfinite = false;
-  };
+  /// The scalar that all elements are, if the value is such a constant.
+  const std::optional<ir::Operation>& uniform(const ir::Graph& graph, ValueId value);
+  bool is_finite(const ir::Graph& graph, ValueId constant);
 
-  const Facts& of(const ir::Graph& graph, ValueId constant);
   EqualConstants equal;
 
  private:
-  std::unordered_map<ValueId, Facts> facts_;
+  std::unordered_map<ValueId, std::optional<ir::Operation>> uniform_;
+  std::unordered_map<ValueId, bool> finite_;
 };
 
 class Excerpter {

@@ -16,6 +16,8 @@ namespace {
 // The exact comparison comes later. These only steer extraction among forms of nearly equal cost.
 /// For each element that a run-time operator writes.
 constexpr double movement_weight = 1e-7;
+/// For each element that an operator only copies. Otherwise a weight would be joined to an input to save one addition.
+constexpr double copy_weight = 0.25;
 /// For each element of a new constant: a weight is rewritten only for a saving that is more than nothing.
 constexpr double new_constant_weight = 1e-3;
 
@@ -171,8 +173,10 @@ class Extractor {
     const double elements = point.elements(saturated_.vocabulary[entry.inferred->type].shape);
     if (!entry.at_run_time) return new_constant_weight * (1 + elements);
     const bool is_charged = !entry.original.valid() || source_[source_[entry.original].producer].charged;
+    const bool copies =
+        entry.inferred->flops == 0 && !operation(entry).is("reshape") && !operation(entry).is("expand_dims");
     return point(entry.inferred->flops) + (is_charged ? static_cast<double>(options_.op_cost) : 0) +
-           (movement_weight * (1 + elements));
+           (movement_weight * (1 + elements)) + (copies ? copy_weight * elements : 0);
   }
 
   const ir::Graph& source_;

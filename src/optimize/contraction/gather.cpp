@@ -31,6 +31,15 @@ Sum multiplied(const Sum& left, const Sum& right) {
   return products;
 }
 
+/// The square of a sum stays whole: that of a difference is a variance, which cancellation ruins once multiplied out.
+bool may_multiply_out(const Sum& left, const Sum& right) {
+  const auto same_factors = [](const Product& a, const Product& b) {
+    return std::ranges::equal(a.factors, b.factors, {}, &Factor::id, &Factor::id);
+  };
+  return left.size() * right.size() <= most_terms &&
+         (left.size() == 1 || !std::ranges::equal(left, right, same_factors));
+}
+
 Sum negated(Sum sum) {
   for (Product& term : sum) term.numerator = -term.numerator;
   return sum;
@@ -125,7 +134,7 @@ class Gatherer::Walk {
     std::optional<Sum> right = input(1);
     if (!right) return std::nullopt;
     if (function == Function::mul)
-      return left->size() * right->size() <= most_terms ? std::optional(multiplied(*left, *right)) : std::nullopt;
+      return may_multiply_out(*left, *right) ? std::optional(multiplied(*left, *right)) : std::nullopt;
     if (left->size() + right->size() > most_terms) return std::nullopt;
     for (Product& term : function == Function::sub ? negated(std::move(*right)) : std::move(*right))
       left->push_back(std::move(term));
@@ -147,7 +156,7 @@ class Gatherer::Walk {
       for (const std::size_t label : contract.inputs[i]) own.push_back(groups[label]);
       const std::optional<Sum> factor =
           step(id, current.inputs[i], aligned(own, gatherer_.definitions_[id.index()].shape(current.inputs[i])));
-      if (!factor || sum.size() * factor->size() > most_terms) return std::nullopt;
+      if (!factor || !may_multiply_out(sum, *factor)) return std::nullopt;
       sum = multiplied(sum, *factor);
     }
     return sum;

@@ -3,7 +3,7 @@
 
 #include "site.hpp"
 
-// Rules for the linear layers of networks: Gemm, convolution, pooling and batch normalization.
+// Rules for the linear layers of networks.
 namespace tautomer::optimize {
 namespace {
 
@@ -54,6 +54,15 @@ struct Conv {
     if (!offset.valid()) return false;
     bias = bias.valid() ? site.add("add", {bias, offset}) : offset;
     return bias.valid();
+  }
+  /// Takes in a vector that is added to the input's channels. False if the padding, which it would not reach, forbids
+  /// it.
+  bool absorb_input_offset(const Site& site, ClassId offset) {
+    if (!all_are(operation.sizes("pads"), 0)) return false;
+    ir::Axes summed(site.shape(kernel).size() - 1);
+    std::iota(summed.begin(), summed.end(), 1);
+    const ClassId weighted = site.add("mul", {kernel, as_column(site, offset, summed.size())});
+    return add_to_bias(site, site.add(Operation("sum", {{"axis", ir::size_list(summed)}}), {weighted}));
   }
   bool is_pointwise(const Site& site) const {
     const Shape& shape = site.shape(kernel);
@@ -128,22 +137,15 @@ void absorb_following_affine(const Site& site) {
 void absorb_preceding_affine(const Site& site) {
   const Conv original(site.call);
   if (original.operation.integer("group") != 1 || !weights_are_known(site, site.call)) return;
-  const std::size_t rank = site.shape(original.kernel).size();
   for (const Call& form : site.forms(original.input)) {
-    // An offset would reach the padding too.
-    const bool shifts = form.operation.is("add") && all_are(original.operation.sizes("pads"), 0);
-    for (std::size_t side = 0; side < 2 && (shifts || form.operation.is("mul")); ++side) {
+    const bool multiplies = form.operation.is("mul");
+    for (std::size_t side = 0; side < 2 && (multiplies || form.operation.is("add")); ++side) {
       Conv conv = original;
       conv.input = form.operands[side];
       const ClassId by = per_channel(site, form.operands[1 - side], conv.input);
-      const ClassId weighted = site.add("mul", {conv.kernel, as_column(site, by, rank - 1)});
-      ir::Axes summed(rank - 1);
-      std::iota(summed.begin(), summed.end(), 1);
-      if (!shifts) conv.kernel = weighted;
-      if (!shifts ||
-          conv.add_to_bias(site, site.add(Operation("sum", {{"axis", ir::size_list(summed)}}), {weighted}))) {
-        site.equate(conv.add(site));
-      }
+      if (multiplies)
+        conv.kernel = site.add("mul", {conv.kernel, as_column(site, by, site.shape(conv.kernel).size() - 1)});
+      if (multiplies || conv.absorb_input_offset(site, by)) site.equate(conv.add(site));
     }
   }
 }
@@ -159,6 +161,23 @@ void merge_pointwise_conv(const Site& site) {
     merged.kernel = site.reshape(site.add("matmul", {outer.matrix(site), merged.matrix(site)}), shape);
     const ClassId inner_bias = std::exchange(merged.bias, outer.bias);
     if (inner_bias.valid() && !merged.add_to_bias(site, site.add("matmul", {outer.matrix(site), inner_bias}))) continue;
+    site.equate(merged.add(site));
+  }
+}
+
+void merge_after_pointwise_conv(const Site& site) {
+  const Conv outer(site.call);
+  if (outer.operation.integer("group") != 1 || !weights_are_known(site, site.call)) return;
+  for (const Call& form : site.forms(outer.input, "conv")) {
+    const Conv inner(form);
+    if (!inner.is_pointwise(site) || !weights_are_known(site, form)) continue;
+    Conv merged = outer;
+    merged.input = inner.input;
+    if (inner.bias.valid() && !merged.absorb_input_offset(site, inner.bias)) continue;
+    Shape shape = site.shape(outer.kernel);
+    const ClassId stack = site.reshape(outer.kernel, {shape[0], shape[1], product(std::span(shape).subspan(2))});
+    shape[1] = site.shape(inner.kernel)[1];
+    merged.kernel = site.reshape(site.add("matmul", {site.transpose(inner.matrix(site), {1, 0}), stack}), shape);
     site.equate(merged.add(site));
   }
 }
@@ -181,17 +200,81 @@ ClassId widened_kernel(const Site& site, const Conv& small, const Conv& large) {
 }
 
 void merge_parallel_convs(const Site& site) {
-  for (std::size_t side = 0; side < 2; ++side) {
-    for (const Call& large : site.forms(site.call.operands[side], "conv")) {
-      for (const Call& small : site.forms(site.call.operands[1 - side], "conv")) {
-        Conv merged(large);
-        const Conv other(small);
-        if (!site.graph().engine().equal(merged.input, other.input)) continue;
-        if (site.shape(site.call.operands[0]) != site.shape(site.call.operands[1])) return;
-        merged.kernel = site.add("add", {merged.kernel, widened_kernel(site, other, merged)});
-        if (!other.bias.valid() || merged.add_to_bias(site, other.bias)) site.equate(merged.add(site));
+  if (site.shape(site.call.operands[0]) != site.shape(site.call.operands[1])) return;
+  const Operation& combine = site.call.operation;
+  const egraph::EGraph& engine = site.graph().engine();
+  for (const Call& left_form : site.forms(site.call.operands[0], "conv")) {
+    for (const Call& right_form : site.forms(site.call.operands[1], "conv")) {
+      const Conv left(left_form);
+      const Conv right(right_form);
+      const bool shares_input = engine.equal(left.input, right.input);
+      const bool shares_kernel = engine.equal(left.kernel, right.kernel) && left.operation == right.operation &&
+                                 site.shape(left.input) == site.shape(right.input);
+      if (!shares_input && !shares_kernel) continue;
+      for (Conv merged : {left, right}) {
+        if (shares_input) {
+          merged.kernel = site.add(combine, {widened_kernel(site, left, merged), widened_kernel(site, right, merged)});
+        } else {
+          merged.input = site.add(combine, {left.input, right.input});
+        }
+        merged.bias = left.bias;
+        const auto signed_bias = [&] { return combine.is("add") ? right.bias : site.add("neg", {right.bias}); };
+        if (!right.bias.valid() || merged.add_to_bias(site, signed_bias())) site.equate(merged.add(site));
       }
     }
+  }
+}
+
+void split_product_of_concat(const Site& site) {
+  const ClassId weight = site.call.operands[1];
+  if (!site.is_known_early(weight) || site.shape(weight).size() != 2) return;
+  for (const Call& joined : site.forms(site.call.operands[0], "concat")) {
+    if (joined.operation.axis() + 1 != site.shape(site.call.operands[0]).size()) continue;
+    std::optional<ClassId> total;
+    Size start;
+    for (const ClassId part : joined.operands) {
+      const Size stop = start + site.shape(part).back();
+      const Operation rows("slice", {{"axis", Size(0)}, {"start", std::exchange(start, stop)}, {"stop", stop}});
+      const ClassId term = site.add("matmul", {part, site.add(rows, {weight})});
+      total = total ? site.add("add", {*total, term}) : term;
+    }
+    site.equate(*total);
+  }
+}
+
+void project_table(const Site& site) {
+  const ClassId weight = site.call.operands[1];
+  const Shape& shape = site.shape(weight);
+  // A wider table would take more room than the product takes time.
+  if (!site.is_known_early(weight) || shape.size() != 2 || !provably_at_most(shape[1], shape[0], {})) return;
+  for (const Call& lookup : site.forms(site.call.operands[0], "gather")) {
+    const ClassId table = lookup.operands[0];
+    if (lookup.operation.axis() != 0 || site.shape(table).size() != 2 || !site.is_known_early(table)) continue;
+    site.equate(site.add(lookup.operation, {site.add("matmul", {table, weight}), lookup.operands[1]}));
+  }
+}
+
+void crop_first(const Site& site) {
+  const Operation& crop = site.call.operation;
+  const std::size_t axis = crop.axis();
+  for (const Call& form : site.forms(site.call.operands[0], "conv")) {
+    Conv conv(form);
+    const Size& length = site.shape(conv.input)[axis];
+    if (axis < 2 || !ir::constant_extents({length, crop.size("start"), crop.size("stop")})) return;
+    // The inputs that the kept outputs see, counted from the first one that is no padding.
+    Shape pads = conv.operation.sizes("pads");
+    const Size stride = conv.operation.sizes("strides")[axis - 2];
+    const Size reach = (site.shape(conv.kernel)[axis] - 1) * conv.operation.sizes("dilations")[axis - 2] + 1;
+    const Size first = crop.size("start") * stride - pads[axis - 2];
+    const Size end = (crop.size("stop") - 1) * stride + reach - pads[axis - 2];
+    const Size start = maximum(first, 0);
+    const Size stop = minimum(end, length);
+    if (!provably_at_most(start + 1, stop, {})) continue;
+    pads[axis - 2] = start - first;
+    pads[(pads.size() / 2) + axis - 2] = end - stop;
+    conv.operation = conv.operation.with("pads", pads);
+    conv.input = site.add(crop.with("start", start).with("stop", stop), {conv.input});
+    site.equate(conv.add(site));
   }
 }
 
@@ -235,11 +318,27 @@ std::vector<SiteRule> layer_rules() {
        {"conv"},
        Laws::real,
        merge_pointwise_conv},
+      {"merge-after-pointwise-conv",
+       "a pointwise convolution followed by any other is one convolution",
+       {"conv"},
+       Laws::real,
+       merge_after_pointwise_conv},
       {"merge-parallel-convs",
-       "the sum of two convolutions of one input is one convolution",
-       {"add"},
+       "the sum or difference of two convolutions with one input or one kernel is one",
+       {"add", "sub"},
        Laws::real,
        merge_parallel_convs},
+      {"crop-first",
+       "a crop of a convolution's result needs only the inputs that it sees",
+       {"slice"},
+       Laws::real,
+       crop_first},
+      {"split-product-of-concat",
+       "a layer on joined features is the sum of a layer on each part",
+       {"matmul"},
+       Laws::ring,
+       split_product_of_concat},
+      {"project-table", "a layer on rows of a table moves into the table", {"matmul"}, Laws::ring, project_table},
       {"pool-first",
        "an average over space moves before a pointwise convolution",
        {"avg_pool", "mean"},
