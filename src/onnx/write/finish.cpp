@@ -37,16 +37,21 @@ class Namer {
     }
     // A wire goes to its own name first, so that writing twice gives the same.
     std::ranges::stable_partition(claims, [&](const Claim& claim) { return wire(*claim.wire).name == claim.name; });
-    boost::unordered_flat_map<std::string_view, WireId> fixed;
-    for (const Port& input : draft_.inputs) fixed.emplace(input.name, input.wire);
+    struct Grant {
+      WireId claimed;
+      WireId named;
+    };
+    boost::unordered_flat_map<std::string_view, Grant> grants;
+    for (const Port& input : draft_.inputs) grants.emplace(input.name, Grant{input.wire, input.wire});
     std::vector<DraftNode> forwards;
     for (const auto& [name, claimed] : claims) {
-      const auto [entry, is_new] = fixed.try_emplace(name, *claimed);
-      if (is_new && !take(*claimed, name)) entry->second = forwards.emplace_back(forward(*claimed, name)).outputs[0];
-      if (entry->second != *claimed && entry->second.index() < draft_.inputs.size()) {
-        throw Error(fmt::format("the output {} has the name of an input, and another value", quote(name)));
+      const auto [entry, is_new] = grants.try_emplace(name, Grant{*claimed, *claimed});
+      Grant& grant = entry->second;
+      if (grant.claimed != *claimed) {
+        throw Error(fmt::format("an input or a subgraph has the name of the output {} for another value", quote(name)));
       }
-      *claimed = entry->second;
+      if (is_new && !take(*claimed, name)) grant.named = forwards.emplace_back(forward(*claimed, name)).outputs[0];
+      *claimed = grant.named;
     }
     std::ranges::move(forwards, std::back_inserter(draft_.nodes));
   }
