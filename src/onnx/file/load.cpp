@@ -189,7 +189,7 @@ void load(Document& document, const Payload& model, const std::string& path) {
     document.byte_size = model.bytes.size();
     parse_model(document, without_weights(document, model, path).text());
     if (model.file != nullptr) model.file->release(model.bytes);
-    document.names.reserve(static_cast<std::size_t>(document.graph->node_size() + document.graph->initializer_size()));
+    document.names.reserve(static_cast<std::size_t>(document.graph->node_size()));
     count_names(document, *document.graph);
     list_inputs(document);
   } catch (const Error& error) {

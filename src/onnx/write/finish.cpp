@@ -28,15 +28,19 @@ class Namer {
 
   /// Renames the claimed wires, or forwards them through an `Identity` where they have a name to keep.
   void fix_claimed_names() {
+    // A wire goes to its own name first, so that writing twice gives the same.
     std::vector<Claim> claims;
-    for (Port& output : draft_.outputs) claims.push_back({output.name, &output.wire});
+    std::vector<Claim> of_other_names;
+    const auto add = [&](const Claim& claim) {
+      (wire(*claim.wire).name == claim.name ? claims : of_other_names).push_back(claim);
+    };
+    for (Port& output : draft_.outputs) add({output.name, &output.wire});
     for (DraftNode& node : draft_.nodes) {
       for (std::size_t i = 0; i < node.captures.size(); ++i) {
-        claims.push_back({origin_.sources[node.source.index()].captures[i].name, &node.captures[i]});
+        add({origin_.sources[node.source.index()].captures[i].name, &node.captures[i]});
       }
     }
-    // A wire goes to its own name first, so that writing twice gives the same.
-    std::ranges::stable_partition(claims, [&](const Claim& claim) { return wire(*claim.wire).name == claim.name; });
+    claims.insert(claims.end(), of_other_names.begin(), of_other_names.end());
     struct Grant {
       WireId claimed;
       WireId named;
@@ -145,7 +149,7 @@ void order_nodes(Draft& draft) {
   }
   std::vector<std::size_t> roots(draft.nodes.size());
   std::iota(roots.begin(), roots.end(), 0);
-  std::ranges::stable_sort(roots, {}, [&](std::size_t i) { return draft.nodes[i].source; });
+  std::ranges::sort(roots, {}, [&](std::size_t i) { return std::pair(draft.nodes[i].source, i); });
   const Order order = needed_first(roots, needs);
   assert(!order.has_cycle);
   std::vector<DraftNode> sorted;
@@ -188,7 +192,7 @@ void finish(Draft& draft, const Origin& origin) {
   if (origin.document != nullptr) keep_annotated_weights(draft, origin);
   draft.changed |= origin.document == nullptr || lacks_or_adds_anything(draft, origin);
   order_nodes(draft);
-  std::ranges::stable_sort(draft.weights, {}, &DraftWeight::source);
+  std::ranges::sort(draft.weights, {}, [](const DraftWeight& weight) { return std::pair(weight.source, weight.wire); });
   if (!draft.changed) return;
   namer.settle_other_names();
   namer.settle_node_names();
