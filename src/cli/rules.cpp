@@ -1,3 +1,5 @@
+#include "tautomer/optimize/rules.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -44,7 +46,14 @@ Exit list_rules(const RulesFlags& flags) {
     }
     print(line + (remarks.empty() ? "" : "  #" + remarks) + "\n");
   }
-  note(count_of_rules(rules.size()));
+  std::size_t count = rules.size();
+  if (flags.set == "core") {
+    for (const auto& [name, summary] : optimize::computed_rules()) {
+      print(fmt::format("# {} (computed): {}\n", name, summary));
+      ++count;
+    }
+  }
+  note(count_of_rules(count));
   return Exit::yes;
 }
 
@@ -86,8 +95,13 @@ Exit check_rules(const RulesFlags& flags) {
 Exit export_rules(const RulesFlags& flags) {
   const auto format =
       static_cast<rewrite::ExportFormat>(std::ranges::find(format_names, flags.format) - format_names.begin());
-  const rewrite::Export exported = rewrite::export_rules(rewrite::load_rules(flags.set), format, flags.directed);
+  rewrite::Export exported = rewrite::export_rules(rewrite::load_rules(flags.set), format, flags.directed);
   write_file(flags.output, exported.text);
+  if (flags.set == "core") {
+    for (const auto& rule : optimize::computed_rules()) {
+      exported.omitted.push_back({std::string(rule.name), "it is computed by the optimizer, not written as two terms"});
+    }
+  }
   for (const rewrite::Omission& rule : exported.omitted) note(fmt::format("left out {}: {}", rule.name, rule.reason));
   return Exit::yes;
 }

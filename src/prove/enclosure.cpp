@@ -118,6 +118,11 @@ Enclosure logarithm(const Enclosure& x) {
   return increasing(std::log, x);
 }
 
+Enclosure square_root(const Enclosure& x) {
+  if (x.low < 0) return x.high < 0 ? undefined : unknown;
+  return is_point(x) && (x.low == 0 || x.low == 1) ? x : increasing(std::sqrt, x);
+}
+
 Enclosure power(const Enclosure& base, const Enclosure& exponent) {
   if (is_whole(exponent) && std::abs(exponent.low) <= 64) {
     Enclosure result = EnclosureArithmetic::integer(1);
@@ -219,7 +224,7 @@ Enclosure EnclosureArithmetic::apply(Function function, const Enclosure& a, cons
     case Function::abs: return greater_of(a, negated(a));
     case Function::exp: return increasing(std::exp, a);
     case Function::log: return logarithm(a);
-    case Function::sqrt: return a.low >= 0 ? increasing(std::sqrt, a) : (a.high < 0 ? undefined : unknown);
+    case Function::sqrt: return square_root(a);
     case Function::tanh: return increasing(std::tanh, a);
     case Function::erf: return increasing(std::erf, a);
     case Function::sin: return gentle(std::sin, a);

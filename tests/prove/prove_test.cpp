@@ -90,6 +90,8 @@ choice: where(less(a, b), b, a) => maximum(a, b)
 cube: max(mul(a, mul(a, a))) => pow(max(a), 3)
 monotone: min(mul(relu(a), a), axis=0) => mul(relu(min(a, axis=0)), min(a, axis=0))
 falling: max(exp(neg(a))) => exp(neg(min(a)))
+negated-origin: relu(sub(sub(a, b), sub(sub(a, b), sub(b, a)))) => relu(sub(b, a))
+circular: relu(add(sub(sub(a, b), a), sub(add(b, b), a))) => relu(neg(sub(a, b)))
 even: prod(concat(neg(a), neg(b), axis=0), axis=0) => prod(mul(a, b), axis=0)
 )");
   check_refuted(R"(
@@ -121,6 +123,7 @@ cancel: div(mul(a, b), b) => a
 hidden: sub(div(a, b), div(a, b)) => sub(a, a)
 flip: div(a, div(b, c)) => div(mul(a, c), b)
 root: mul(sqrt(a), sqrt(a)) => a
+zero: div(a, sqrt(a)) => sqrt(a)
 linear: exp(add(a, b)) => add(exp(a), exp(b))
 size: div(mul(a, m-1), m-1) => a
 )");

@@ -10,6 +10,7 @@ namespace {
 
 /// In parts of formulas made. A rule of three operators a side takes a few hundred.
 constexpr std::size_t work_budget = 400'000;
+constexpr int max_depth = 200;
 
 std::uint64_t hash_of(const Ratio& ratio) {
   return mix(hash_value(ratio.numerator()), hash_value(ratio.denominator()));
@@ -45,6 +46,12 @@ Algebra::Algebra() {
 
 void Algebra::spend(std::size_t work) {
   if ((work_ += work) > work_budget) throw GiveUp();
+}
+
+Algebra::Nesting::Nesting(Algebra& algebra) : depth_(algebra.depth_) {
+  algebra.spend(1);
+  if (depth_ == max_depth) throw GiveUp();
+  ++depth_;
 }
 
 Formula Algebra::intern(Node node) {

@@ -150,6 +150,18 @@ class Algebra {
   /// Counts work, and throws `GiveUp` past the budget.
   void spend(std::size_t work);
 
+  /// Counts a level of the constructors' recursion while it lives, and throws `GiveUp` before the stack would end.
+  class Nesting {
+   public:
+    explicit Nesting(Algebra& algebra);
+    Nesting(const Nesting&) = delete;
+    Nesting& operator=(const Nesting&) = delete;
+    ~Nesting() { --depth_; }
+
+   private:
+    int& depth_;
+  };
+
   /// The signs of atoms, once worked out.
   boost::unordered_flat_map<Formula, Signs> atom_signs;
 
@@ -163,6 +175,7 @@ class Algebra {
   boost::unordered_flat_map<Formula, Origin> origins_;
   std::int64_t fresh_count_ = 0;
   std::size_t work_ = 0;
+  int depth_ = 0;
 };
 
 inline std::span<const Formula> span_of(const Formulas& formulas) { return {formulas.data(), formulas.size()}; }

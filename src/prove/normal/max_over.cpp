@@ -131,6 +131,7 @@ Formula max_connected(Algebra& algebra, const Formulas& variables, Formula body)
 }  // namespace
 
 Formula max_over(Algebra& algebra, const Formulas& variables, Formula body) {
+  const Algebra::Nesting nesting(algebra);
   const Few<Parts> groups = connected(algebra, variables, algebra.terms(body));
   Formula total = algebra.sum(groups[0]);
   for (std::size_t i = 1; i < groups.size(); ++i) {

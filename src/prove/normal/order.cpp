@@ -154,9 +154,10 @@ class LowerBound {
   int steps_ = 0;
 };
 
-Signs signs_by_origin(Algebra& algebra, Formula value) {
+/// Follows only an origin whose operands are older than `asked`, which is `value` or its negation.
+Signs signs_by_origin(Algebra& algebra, Formula value, Formula asked) {
   const Origin* known = algebra.origin(value);
-  if (known == nullptr) return {};
+  if (known == nullptr || std::max(known->first, known->second) >= asked) return {};
   const Origin origin = *known;
   const Signs first = signs(algebra, origin.first);
   if (origin.step == Origin::Step::fold) return first + first;
@@ -234,12 +235,12 @@ Formula unit_scaled(Algebra& algebra, Formula value) {
 }  // namespace
 
 Signs signs(Algebra& algebra, Formula value) {
-  algebra.spend(1);
+  const Algebra::Nesting nesting(algebra);
   Signs known = termwise_signs(algebra, value);
   if (known.nonnegative || known.nonpositive || algebra.terms(value).size() < 2) return known;
   const Formula negated = algebra.negate(value);
-  known = signs_by_origin(algebra, value);
-  if (!known.nonnegative && !known.nonpositive) known = known | -signs_by_origin(algebra, negated);
+  known = signs_by_origin(algebra, value, value);
+  if (!known.nonnegative && !known.nonpositive) known = known | -signs_by_origin(algebra, negated, value);
   if (known.nonnegative || known.nonpositive) return known;
   known.nonnegative = LowerBound(algebra).is_nonnegative(value);
   known.nonpositive = !known.nonnegative && LowerBound(algebra).is_nonnegative(negated);
@@ -247,6 +248,7 @@ Signs signs(Algebra& algebra, Formula value) {
 }
 
 Formula maximum(Algebra& algebra, Formulas values) {
+  const Algebra::Nesting nesting(algebra);
   drop_dominated(algebra, values);
   if (values.size() == 1) return values[0];
   if (const std::optional<Formula> flat = flatten(algebra, values)) return *flat;

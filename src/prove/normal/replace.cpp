@@ -26,6 +26,7 @@ class Replacer {
 
  private:
   Formula rebuild(const Node& node) {
+    const Algebra::Nesting nesting(algebra_);
     if (is_binder(node.kind)) return rebuild_binder(node);
     Formulas parts;
     for (const Part& part : node.parts) parts.push_back((*this)(part.formula));

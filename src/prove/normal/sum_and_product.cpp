@@ -98,6 +98,7 @@ Formula multiplicatively(Algebra& algebra, Formula value, const Size& count, con
 
 Formula sum_over(Algebra& algebra, const Formulas& variables, Formula body) {
   if (variables.empty()) return body;
+  const Algebra::Nesting nesting(algebra);
   Formula total = Algebra::zero();
   for (const Part& term : algebra.terms(body)) {
     total = algebra.add(total, algebra.scale(sum_monomial(algebra, variables, term.formula), term.weight));
