@@ -99,7 +99,7 @@ Exit export_rules(const RulesFlags& flags) {
   write_file(flags.output, exported.text);
   if (flags.set == "core") {
     for (const auto& rule : optimize::computed_rules()) {
-      exported.omitted.push_back({std::string(rule.name), "it is computed by the optimizer, not written as two terms"});
+      exported.omitted.push_back({rule.name, "it is computed by the optimizer, not written as two terms"});
     }
   }
   for (const rewrite::Omission& rule : exported.omitted) note(fmt::format("left out {}: {}", rule.name, rule.reason));

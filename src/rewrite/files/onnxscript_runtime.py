@@ -146,6 +146,8 @@ def emit(op: Any, call: Call, operands: list[Any], ranks: list[int], opset: int)
         return op.Constant(value=tensor(np.array([known(value) for value in values], np.int64)))
 
     make, given, rank = getattr(op, call.op_type), call.attributes, max(ranks)
+    if [] in (given.get("perm"), given.get("axis")):
+        return op.Identity(*operands), rank
     if call.name in REDUCTIONS:
         axes, keep = given["axis"], given["keepdims"]
         rank -= 0 if keep else len(axes)

@@ -54,6 +54,7 @@ class Builder:
         inputs = [
             x if isinstance(x, str) else self.constant(np.array(x, "i8" if type(x) is list else "f8")) for x in operands
         ]
+        attributes = {key: value for key, value in attributes.items() if value != []}
         made = helper.make_node(op_type, inputs, [f"t{len(self.nodes)}"], **attributes)
         return self.nodes.setdefault(repr((op_type, inputs, attributes)), made).output[0]
 
