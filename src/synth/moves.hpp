@@ -12,7 +12,7 @@
 namespace tautomer::synth {
 
 /// A fingerprint covers this many assignments of sizes.
-inline constexpr std::size_t fingerprint_trials = 2;
+inline constexpr std::size_t fingerprint_trials = 3;
 
 using ShapeId = Id<struct ShapeTag>;
 using MoveId = Id<struct MoveTag>;

@@ -41,6 +41,10 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
   if (failure) std::rethrow_exception(failure);
 }
 
+void parallel_invoke(const std::function<void()>& first, const std::function<void()>& second) {
+  parallel_for(2, [&](std::size_t index) { (index == 0 ? first : second)(); });
+}
+
 std::vector<std::string> all_gather(Cluster& cluster, const std::string& bytes) {
   return cluster.exchange(std::vector(cluster.size(), bytes));
 }

@@ -21,6 +21,8 @@ void with_threads(int threads, const std::function<void()>& work);
 /// this, with that of the lowest index.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body);
 
+void parallel_invoke(const std::function<void()>& first, const std::function<void()>& second);
+
 /// What each rank passed, in the order of ranks.
 std::vector<std::string> all_gather(Cluster& cluster, const std::string& bytes);
 

@@ -81,16 +81,18 @@ std::span<const rewrite::Rule> KnownRules::rules() const { return state_->rules;
 
 void KnownRules::add(std::span<const rewrite::Rule> rules, Redundancy redundancy) {
   State& state = *state_;
-  const std::size_t first = state.rules.size();
   for (const rewrite::Rule& rule : rules) {
     if (state.names.insert(rule.name).second) state.rules.push_back(rule);
   }
-  if (state.rules.size() == first) return;
   state.redundancies.resize(state.rules.size(), redundancy);
-  state.prepared.resize(state.rules.size());
-  parallel_for(state.rules.size() - first, [&](std::size_t index) {
-    state.prepared[first + index] = rewrite::prepare(state.rules[first + index].identity);
-  });
+}
+
+void KnownRules::compile() {
+  State& state = *state_;
+  if (state.prepared.size() == state.rules.size()) return;
+  for (const rewrite::Rule& rule : rules().subspan(state.prepared.size())) {
+    state.prepared.push_back(rewrite::prepare(rule.identity));
+  }
   state.compiled = rewrite::TensorRules(state.prepared);
 }
 
@@ -99,7 +101,7 @@ bool KnownRules::derive(const Identity& identity, Redundancy redundancy) const {
 }
 
 void KnownRules::minimize(std::size_t first, const std::function<bool()>& proceed) {
-  constexpr std::size_t wave_size = 64;
+  constexpr std::size_t wave_size = 256;
   State& state = *state_;
   std::vector<bool> dropped(state.rules.size());
   for (std::size_t end = state.rules.size(); end > first && proceed();) {

@@ -20,6 +20,9 @@ class KnownRules {
   /// Appends those whose names are new. `minimize` will judge them by `redundancy`.
   void add(std::span<const rewrite::Rule> rules, Redundancy redundancy);
 
+  /// Must follow `add` before the calls below. Other threads may read `rules` meanwhile.
+  void compile();
+
   /// Whether they make a tidied identity redundant. Any thread may ask.
   bool derive(const rewrite::Identity& identity, Redundancy redundancy) const;
 

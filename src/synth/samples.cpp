@@ -93,12 +93,12 @@ std::vector<std::string> size_names(const ir::Declarations& variables) {
 }
 
 ir::SizeValues trial_sizes(std::span<const std::string> names, std::size_t trial) {
-  constexpr std::array<std::array<std::int64_t, 6>, 2> distinct = {{{2, 3, 5, 4, 7, 6}, {3, 4, 2, 5, 6, 7}}};
+  constexpr std::array<std::array<std::int64_t, 6>, 2> distinct = {{{2, 3, 5, 4, 7, 6}, {5, 4, 2, 3, 6, 7}}};
   Random random(trial);
   ir::SizeValues sizes;
   for (std::size_t name = 0; name < names.size(); ++name) {
-    sizes[names[name]] =
-        trial < distinct.size() ? distinct[trial][name % distinct[trial].size()] : random.between(1, 3);
+    const std::int64_t small = trial == distinct.size() ? 1 : random.between(1, 3);
+    sizes[names[name]] = trial < distinct.size() ? distinct[trial][name % distinct[trial].size()] : small;
   }
   return sizes;
 }

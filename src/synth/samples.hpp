@@ -40,7 +40,8 @@ Samples random_samples(std::size_t count, std::uint64_t seed);
 std::vector<std::string> size_names(const ir::Declarations& variables);
 
 /// Values for `names` in the given trial. Trials 0 and 1 give each name an odd and an even value that no other name
-/// has (for up to six names); later ones draw from 1 to 3.
+/// has (for up to six names), and put any two of the first four in both orders. Trial 2 gives each 1, where a product
+/// of many factors cannot hide a difference. Later ones draw from 1 to 3.
 ir::SizeValues trial_sizes(std::span<const std::string> names, std::size_t trial);
 
 }  // namespace tautomer::synth

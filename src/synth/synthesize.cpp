@@ -91,6 +91,7 @@ class Search {
     check_memory(bank, planned);
     if (level) {
       known_.add(level->rules, workload.redundancy);
+      known_.compile();
     } else {
       level = search_level(bank, planned, is_last);
       if (result_.finished && !options_.checkpoint.empty() && cluster_.rank() == 0) {
@@ -169,7 +170,11 @@ class Search {
     }
     level.statistics.conjectures += batch.size();
     known_.add(found, bank.workload().redundancy);
-    buckets.apply(Sieve(bank, known_.rules().subspan(first_rule), std::span(level.lemmas).subspan(first_lemma)));
+    parallel_invoke(
+        [&] { known_.compile(); },
+        [&] {
+          buckets.apply(Sieve(bank, known_.rules().subspan(first_rule), std::span(level.lemmas).subspan(first_lemma)));
+        });
   }
 
   /// Ranks take turns at the conjectures. Rules always travel as text, so that one process sees what several would.
