@@ -1,6 +1,6 @@
 """Real models and winning patterns: FLOPs and ONNX Runtime latency before and after, beside onnxslim and onnxsim.
 
-`./dev bench models [CASE...]`. The first run installs PyTorch and the peers into an environment of their own, and
+`./dev bench models [CASE...]`. The first run installs PyTorch and the peers into environments of their own, and
 downloads the models.
 """
 
@@ -20,13 +20,16 @@ import onnxruntime as ort
 from bench import CACHE, TOOL, measure
 from bench.patterns import PATTERNS
 
-ENVIRONMENT = CACHE / "models-venv"
-PACKAGES = ("torch==2.16.0", "transformers==5.27.1", "onnx==1.22.0", "onnxruntime==1.26.0")
-PEERS = {"onnxslim": "0.1.98", "onnxsim": "0.8.1"}
+PEERS = ("onnxslim", "onnxsim")
+ENVIRONMENTS = {
+    "models-venv": ("torch==2.16.0", "transformers==5.27.1", "onnx==1.22.0"),
+    "model-peers-venv": ("onnxslim==0.1.98", "onnxsim==0.8.1", "onnx==1.22.0", "onnxruntime==1.26.0"),
+}
+"""The peers live apart from PyTorch, since they would spend seconds importing it."""
 TOOLS = ("tautomer", *PEERS)
 LAUNCHER = "import sys; from bench.measure import run; done = run(sys.argv[1:]); print([done.seconds, done.mebibytes])"
 """Times a command from a small process, since a child's peak memory starts at its parent's."""
-LATENCY_SECONDS = 3
+LATENCY_SECONDS = 2
 """Spent on timing the models of one case, which take turns so that noise falls on all alike."""
 
 
@@ -58,14 +61,16 @@ class Result:
     milliseconds: dict[str, float] = field(default_factory=dict)
 
 
-def install_environment() -> None:
-    packages = [*PACKAGES, *(f"{name}=={version}" for name, version in PEERS.items())]
-    stamp = ENVIRONMENT / "installed.txt"
+def program(environment: str, name: str) -> Path:
+    """Installs the environment if need be."""
+    folder, packages = CACHE / environment, list(ENVIRONMENTS[environment])
+    stamp = folder / "installed.txt"
     if not stamp.exists() or stamp.read_text().split() != packages:
-        print(f"installing into {ENVIRONMENT}: {' '.join(packages)}", file=sys.stderr)
-        venv.create(ENVIRONMENT, with_pip=True)
-        subprocess.run([ENVIRONMENT / "bin/pip", "install", "--quiet", *packages], check=True, stdout=sys.stderr)
+        print(f"installing into {folder}: {' '.join(packages)}", file=sys.stderr)
+        venv.create(folder, with_pip=True)
+        subprocess.run([folder / "bin/pip", "install", "--quiet", *packages], check=True, stdout=sys.stderr)
         stamp.write_text("\n".join(packages))
+    return folder / "bin" / name
 
 
 def model_file(name: str, scratch: Path) -> Path:
@@ -77,7 +82,7 @@ def model_file(name: str, scratch: Path) -> Path:
     if not path.exists():
         print(f"making {path}", file=sys.stderr)
         path.parent.mkdir(parents=True, exist_ok=True)
-        measure.run([ENVIRONMENT / "bin/python", Path(__file__).with_name("export_models.py"), name, path])
+        measure.run([program("models-venv", "python"), Path(__file__).with_name("export_models.py"), name, path])
     return path
 
 
@@ -138,8 +143,10 @@ def measure_case(name: str, scratch: Path) -> Result:
     models = {"input": source}
     for tool in TOOLS[:1] if case.flags else TOOLS:
         target = models[tool] = scratch / f"{tool}.onnx"
-        ours = [*optimize_command(source, target, case.sizes), *case.flags]
-        result.runs[tool] = run_afresh([ENVIRONMENT / "bin" / tool, source, target] if tool in PEERS else ours, target)
+        if tool in PEERS:
+            result.runs[tool] = run_afresh([program("model-peers-venv", tool), source, target], target)
+        else:
+            result.runs[tool] = run_afresh([*optimize_command(source, target, case.sizes), *case.flags], target)
     result.flops = {tool: count_flops(path, case.sizes, scratch) for tool, path in models.items()}
     result.milliseconds = latencies(models, case.sizes)
     return result
@@ -175,7 +182,7 @@ def print_tables(results: Sequence[Result]) -> None:
 def main(arguments: Sequence[str]) -> None:
     if unknown := [name for name in arguments if name not in CASES]:
         sys.exit(f"unknown case {unknown[0]!r}; known: {', '.join(CASES)}")
-    install_environment()
+    CACHE.mkdir(parents=True, exist_ok=True)
     results = []
     for name in arguments or CASES:
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:

@@ -114,6 +114,12 @@ class Writing(RoundTripCase):
                 feeds = random_feeds(proto, a=a, b=b)
                 self.assert_same(feeds["x"].reshape(eval(after, {"a": a, "b": b})), run(proto, feeds)["y"])
 
+    def test_a_mean_over_the_image_is_a_global_pool(self):
+        for axes, op in (([2, 3], "GlobalAveragePool"), ([1, 3], "ReduceMean")):
+            proto = model("(float[n,2,3,4] x) => (float[n,?,?,1] y) { y = ReduceMean(x, axes) }", axes=axes)
+            _, renewed = self.check(proto, random_feeds(proto), random_feeds(proto, n=0))
+            self.assertEqual(ops(renewed), [op])
+
     def test_a_transposed_matrix_times_a_vector_survives_fusion(self):
         proto = self.from_text("input a: f32[4,4]\ninput v: f32[4]\noutput y = matmul(transpose(a), v)")
         feeds = random_feeds(proto)

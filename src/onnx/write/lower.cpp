@@ -119,10 +119,22 @@ class Lowering {
     }
   }
 
+  /// ONNX Runtime has a faster kernel for this mean, of up to three spatial axes.
+  bool is_global_pool(const Integers& axes) const {
+    const ir::Type& input = request_.operands[0];
+    return operation_.is("mean") && operation_.flag("keepdims") && input.element == ir::ElementType::f32 &&
+           axes.front() == 2 && axes.size() + 2 == input.rank() && axes.size() <= 3 &&
+           !may_be_zero(input.shape[1], request_.ranges);
+  }
+
   void reduction() {
     const Integers axes = operation_.integers("axis");
     if (axes.empty()) {
       op_ = "Identity";
+      return;
+    }
+    if (is_global_pool(axes)) {
+      op_ = "GlobalAveragePool";
       return;
     }
     list("axes", operation_.is("sum") ? 13 : 18, axes);
