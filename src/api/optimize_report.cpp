@@ -163,10 +163,8 @@ std::string summary(const OptimizeRequest& request, const OptimizeResult& result
   text += result.changed ? fmt::format("Nodes  {} -> {}\n", nodes(result.before), nodes(result.after))
                          : fmt::format("Nodes  {}\n", nodes(result.before));
   text += rules_line(report);
-  if (report.folded + report.merged > 0) {
-    text += fmt::format("Also   folded {}, removed {}\n", counted(report.folded, "constant"),
-                        counted(report.merged, "redundant node"));
-  }
+  if (report.folded > 0) text += fmt::format("Folded {}\n", counted(report.folded, "constant"));
+  if (report.merged > 0) text += fmt::format("Merged {}\n", counted(report.merged, "redundant node"));
   return text + notes(report);
 }
 

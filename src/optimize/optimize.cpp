@@ -80,9 +80,10 @@ class Pipeline {
       // A fold that grows the model waits, since it would hide the factors of a product from the rules.
       tidy(0);
       declined_.clear();
-      if (std::ranges::any_of(cuts, [&](const Cut& cut) { return rewrite_regions(cut); })) continue;
-      const std::uint64_t held = constant_bytes(Survey(graph_, vocabulary_));
-      if (!tidy(most_constant_bytes - std::min(held, most_constant_bytes))) break;
+      const Survey survey(graph_, vocabulary_);
+      if (rewrite_regions(survey)) continue;
+      const std::uint64_t held = constant_bytes(survey);
+      if (report_.too_large_to_fold == 0 || !tidy(most_constant_bytes - std::min(held, most_constant_bytes))) break;
     }
     report_.finished = !options_.stop.requested();
     for (auto& entry : declined_) report_.declined.push_back(std::move(entry.second));
@@ -94,32 +95,42 @@ class Pipeline {
   /// Merges and folds until neither finds more. Returns whether anything changed.
   bool tidy(std::uint64_t allowance) {
     const std::size_t before = report_.merged + report_.folded;
-    for (bool folded_any = true; folded_any; allowance = 0) {
-      report_.merged += merge_redundant_nodes(graph_);
+    report_.merged += merge_redundant_nodes(graph_);
+    for (bool has_merged = true; has_merged; allowance = 0) {
       const Folded folded = fold_constants(graph_, vocabulary_, allowance, options_.numerics);
       report_.folded += folded.values;
       report_.too_large_to_fold = folded.too_large;
-      folded_any = folded.values > 0;
+      const std::size_t merged = folded.values > 0 ? merge_redundant_nodes(graph_) : 0;
+      report_.merged += merged;
+      has_merged = merged > 0;
     }
     return report_.merged + report_.folded > before;
   }
 
-  /// Searches each region that is unlike any seen so far, and makes the changes. Returns whether there were any.
-  bool rewrite_regions(const Cut& cut) {
-    const std::vector<Placement> placements = search_regions(cut);
+  /// Makes the changes of the first cut that yields any, and returns whether there was one.
+  bool rewrite_regions(const Survey& survey) {
+    const FusablePatterns patterns(survey);
+    Excerpter excerpter(survey, patterns, vocabulary_, constants_, options_.numerics);
     std::vector<ir::Replacement> replacements;
-    for (const Placement& placement : placements) carry_out(findings_.at(placement.signature), placement, replacements);
+    std::vector<Region> previous;
+    for (const Cut& cut : cuts) {
+      std::vector<Region> regions = find_regions(survey, patterns, cut);
+      if (regions == previous) continue;
+      for (const Placement& placement : search_regions(regions, excerpter)) {
+        carry_out(findings_.at(placement.signature), placement, replacements);
+      }
+      if (!replacements.empty()) break;
+      previous = std::move(regions);
+    }
     graph_.replace(replacements);
     return !replacements.empty();
   }
 
-  std::vector<Placement> search_regions(const Cut& cut) {
-    const Survey survey(graph_, vocabulary_);
-    const FusablePatterns patterns(survey);
-    Excerpter excerpter(survey, patterns, vocabulary_, constants_, options_.numerics);
+  /// Searches each region that is unlike any seen so far.
+  std::vector<Placement> search_regions(const std::vector<Region>& regions, Excerpter& excerpter) {
     std::vector<Placement> placements;
     std::set<std::u32string_view> distinct;
-    for (const Region& region : find_regions(survey, patterns, cut)) placements.push_back(excerpter.place(region));
+    for (const Region& region : regions) placements.push_back(excerpter.place(region));
     for (const Placement& placement : placements) distinct.insert(placement.signature);
     const std::size_t budget = budget_for(distinct.size());
 

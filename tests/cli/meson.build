@@ -1,0 +1,1 @@
+test('optimize-command', test_python, args: files('test_optimize.py'), env: test_env, depends: tautomer, timeout: 300)

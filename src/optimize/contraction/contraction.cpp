@@ -233,7 +233,7 @@ class Planner {
     OrderProblem problem{{}, flattened(layout), sizes_, op_cost_};
     for (const Factor& factor : term.factors)
       problem.operands.push_back({flattened(factor.layout), builder_.is_known_early(factor.id)});
-    const Order order = cheapest_order(problem);
+    const Order order = term.factors.size() == 2 ? Order{{0, 1}} : cheapest_order(problem);
     const Layout goal = restricted(layout, labels_of(term.factors));
     const std::vector<Factor> tensors = contract_all(term, order, goal, std::nullopt, 0);
     if (!scale || !is_built(tensors.back())) return tensors.back();
@@ -301,8 +301,8 @@ void add_contraction_orders(const ir::Graph& source, std::span<const ClassId> cl
       spent += is_first_look ? 0 : gathered->nodes;
       const bool is_new = reach.through_shared ? gathered->passed.through_shared
                                                : gathered->passed.through_sums || gathered->terms.size() > 1;
-      const bool has_choice = gathered->nodes > 1 || !source[node].operation.is("add");
-      if (is_first_look ? has_choice : is_new)
+      const bool has_choice = gathered->nodes > 1 || source[node].operation.is("einsum");
+      if (has_choice && (is_first_look || is_new))
         add_orders(builder, *gathered, classes[value.index()], points, static_cast<double>(op_cost), reason);
     }
   }

@@ -130,6 +130,7 @@ Layout restricted(const Layout& layout, const Group& labels) {
 }
 
 Factor Emitter::arrange(const Factor& factor, const Layout& layout) const {
+  if (factor.layout == layout) return factor;
   const Route steps = route(factor.layout, layout);
   const ClassId cut = builder_.reshape(factor.id, labels_.shape(steps.before));
   return {builder_.reshape(builder_.transpose(cut, permutation(steps.before, steps.after)), labels_.shape(layout)),
@@ -137,6 +138,7 @@ Factor Emitter::arrange(const Factor& factor, const Layout& layout) const {
 }
 
 double Emitter::moving_cost(const Factor& factor, const Layout& layout) const {
+  if (factor.layout == layout) return 0;
   const Route steps = route(factor.layout, layout);
   const double each = 1 + op_cost_;
   const double cost = (steps.before != factor.layout ? each : 0) + (steps.after != layout ? each : 0) +
@@ -194,7 +196,9 @@ Factor Emitter::contract(const Factor& a, const Factor& b, const Group& over, co
   for (const bool a_left : {true, false}) {
     const Factor& left = a_left ? a : b;
     const Factor& right = a_left ? b : a;
-    for (MatmulForm& form : std::vector{form_around(left, right, over, true), form_around(right, left, over, false)}) {
+    for (const bool keeps_left : {true, false}) {
+      if (lowest == 0) break;
+      MatmulForm form = keeps_left ? form_around(left, right, over, true) : form_around(right, left, over, false);
       double cost = moving_cost(left, form.left) + moving_cost(right, form.right);
       if (goal) cost += moving_cost({{}, form.result}, *goal);
       // A transpose before a product with a vector is never chosen in the end.
