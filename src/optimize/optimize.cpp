@@ -29,6 +29,8 @@ constexpr std::array cuts{
 constexpr std::size_t region_budget = 1500;
 constexpr std::size_t smallest_region_budget = 24;
 constexpr std::size_t cut_budget = 48'000;
+/// With less, the runs across borders would find only what the linear regions have found.
+constexpr std::size_t least_budget_across_borders = 128;
 
 /// Every rewrite makes the graph cheaper, so the search ends by itself. This bounds it on a graph that yields slowly.
 constexpr int most_rounds = 200;
@@ -116,7 +118,7 @@ class Pipeline {
     for (const Cut& cut : cuts) {
       std::vector<Region> regions = find_regions(survey, patterns, cut);
       if (regions == previous) continue;
-      for (const Placement& placement : search_regions(regions, excerpter)) {
+      for (const Placement& placement : search_regions(regions, cut, excerpter)) {
         carry_out(findings_.at(placement.signature), placement, replacements);
       }
       if (!replacements.empty()) break;
@@ -127,12 +129,13 @@ class Pipeline {
   }
 
   /// Searches each region that is unlike any seen so far.
-  std::vector<Placement> search_regions(const std::vector<Region>& regions, Excerpter& excerpter) {
+  std::vector<Placement> search_regions(const std::vector<Region>& regions, const Cut& cut, Excerpter& excerpter) {
     std::vector<Placement> placements;
     std::set<std::u32string_view> distinct;
     for (const Region& region : regions) placements.push_back(excerpter.place(region));
     for (const Placement& placement : placements) distinct.insert(placement.signature);
     const std::size_t budget = budget_for(distinct.size());
+    if (!cut.at_nonlinear && budget < least_budget_across_borders) return {};
 
     std::vector<std::pair<Excerpt, Findings*>> searches;
     for (Placement& placement : placements) {
