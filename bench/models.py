@@ -63,7 +63,7 @@ class Result:
 
 def program(environment: str, name: str) -> Path:
     """Installs the environment if need be."""
-    folder, packages = CACHE / environment, list(ENVIRONMENTS[environment])
+    folder, packages = CACHE.resolve() / environment, list(ENVIRONMENTS[environment])
     stamp = folder / "installed.txt"
     if not stamp.exists() or stamp.read_text().split() != packages:
         print(f"installing into {folder}: {' '.join(packages)}", file=sys.stderr)
