@@ -168,6 +168,13 @@ void change_operations(Identity& identity, const std::function<void(ir::Operatio
   }
 }
 
+void rename_sizes(Identity& identity, const ir::Substitution& names) {
+  for (ir::Declaration& variable : identity.shapes) variable.shape = ir::substitute(variable.shape, names);
+  change_operations(identity, [&](ir::Operation& operation) {
+    operation = ir::map_sizes(operation, [&](const ir::Size& size) { return ir::substitute(size, names); });
+  });
+}
+
 Identity tidied(Identity identity) {
   for (ir::Term* side : {&identity.lhs, &identity.rhs}) *side = subterm(*side, root_of(*side));
   std::erase_if(identity.shapes, [&](const ir::Declaration& variable) {

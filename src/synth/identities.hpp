@@ -29,6 +29,8 @@ std::size_t operator_count(const ir::Term& term);
 /// Calls `change` on each operation of both sides.
 void change_operations(Identity& identity, const std::function<void(ir::Operation&)>& change);
 
+void rename_sizes(Identity& identity, const ir::Substitution& names);
+
 /// With shared subterms, and without the variables that neither side uses.
 Identity tidied(Identity identity);
 

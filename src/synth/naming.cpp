@@ -51,11 +51,8 @@ Identity with_standard_names(Identity identity) {
     if (starred && (ir::Size::named(name) == star() || ir::Size::named(name) == star_product())) continue;
     sizes.try_emplace(name, ir::Size::named(nth_name("mnkpqrtuw", sizes.size())));
   }
-  for (ir::Declaration& variable : shapes) variable.shape = ir::substitute(variable.shape, sizes);
   identity.shapes = std::move(shapes);
-  change_operations(identity, [&](ir::Operation& operation) {
-    operation = ir::map_sizes(operation, [&](const ir::Size& size) { return ir::substitute(size, sizes); });
-  });
+  rename_sizes(identity, sizes);
   return identity;
 }
 

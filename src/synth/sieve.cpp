@@ -218,16 +218,17 @@ class Sieve::Matcher {
   void finish(std::uint32_t bound) {
     Solver solver;
     if (!pattern_->any_shapes && !solve(solver)) return;
-    for (auto index = pattern_->target.rbegin(); index != pattern_->target.rend(); ++index) {
-      const Part& part = pattern_->parts[*index];
-      if (part.constant.valid() || (bound >> *index & 1U) != 0) {
-        built_[*index] = known(part.constant.valid() ? part.constant : classes_[*index]);
+    for (std::size_t step = pattern_->target.size(); step-- > 0;) {
+      const std::uint32_t index = pattern_->target[step];
+      const Part& part = pattern_->parts[index];
+      if (part.constant.valid() || (bound >> index & 1U) != 0) {
+        built_[index] = known(part.constant.valid() ? part.constant : classes_[index]);
         continue;
       }
       const Built second = part.operands.size() == 2 ? built_[part.operands[1]] : Built();
       const std::optional<Built> call = build(part, built_[part.operands[0]], second, solver);
       if (!call) return;
-      built_[*index] = *call;
+      built_[index] = *call;
     }
     done_ = visit_(built_[pattern_->target.front()].key);
   }

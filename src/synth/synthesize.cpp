@@ -33,10 +33,10 @@ ir::OperatorTable operators_of(std::span<const Workload> workloads) {
 }
 
 /// The peak bytes of one rank, if the next level has `planned` candidates and levels go on growing by `growth`. The
-/// costs for each item were measured on the default workload.
+/// bytes for each item are set a little above what the default workload takes at size 4.
 double estimate_memory(const Bank& bank, double planned, double growth, std::size_t ranks) {
   constexpr double base = 64 << 20;
-  constexpr double per_last_candidate = 64;
+  constexpr double per_last_candidate = 104;
   constexpr double per_banked_candidate = 256;
   constexpr double per_move = 2048;
   constexpr double move_growth = 4;
@@ -144,8 +144,8 @@ class Search {
     const std::size_t first_rule = known_.rules().size();
     for (;;) {
       const std::uint64_t open = sum_over(cluster_, buckets.conjectures().size());
-      if (!proceed(fmt::format("{} rules, {} classes left to explain", known_.rules().size(), open)) || open == 0)
-        break;
+      const std::string status = fmt::format("{} rules, {} classes left to explain", known_.rules().size(), open);
+      if (!proceed(status) || open == 0) break;
       const std::vector<Conjecture> offered = all_gather(cluster_, choose_batch(buckets.conjectures(), open));
       settle(bank, choose_batch({offered.begin(), offered.end()}, open), buckets, level);
     }

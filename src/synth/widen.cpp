@@ -167,10 +167,12 @@ std::vector<Identity> widen(const Identity& identity) {
   }
   // Of all sets of variables, two kinds matter in models: the largest (a batch), and those that share their first axis
   // (activations, beside weights).
-  const Identity from_end = counted_from_end(identity);
+  Identity from_end = counted_from_end(identity);
+  // A size of the user's may have the star's name.
+  rename_sizes(from_end, {{star_product().as_symbol()->name(), Size::named("B'")}});
   std::vector<unsigned> subsets((std::size_t{1} << std::min(identity.shapes.size(), max_variables)) - 1);
   std::iota(subsets.begin(), subsets.end(), 1U);
-  std::ranges::stable_sort(subsets, std::greater(), [](unsigned subset) { return std::popcount(subset); });
+  std::ranges::sort(subsets, {}, [](unsigned subset) { return std::pair(-std::popcount(subset), subset); });
   std::vector<Identity> found;
   for (const unsigned subset : subsets) {
     const bool are_activations = shares_first_axis(identity.shapes, subset);

@@ -42,6 +42,7 @@ TEST_CASE("sizes that agree by coincidence are told apart, and needed ones are n
 TEST_CASE("rules are widened to a batch, and to activations of any rank") {
   using Texts = std::vector<std::string>;
   CHECK(wide_shapes("a=[m,n] v=[n]", "add(a, v)", "add(v, a)") == Texts{"a=[*B] v=[*B]"});
+  CHECK(wide_shapes("a=[B,n]", "relu(max(a, axis=1))", "max(relu(a), axis=1)") == Texts{"a=[*B,n]"});
   CHECK(wide_shapes("a=[m,n]", "transpose(transpose(a, perm=[1,0]), perm=[1,0])", "a") == Texts{"a=[*B,m,n]"});
   CHECK(wide_shapes("a=[m,k] b=[k,n] c=[n,p]", "matmul(matmul(a, b), c)", "matmul(a, matmul(b, c))") ==
         Texts{"a=[*B,m,k] b=[*B,k,n] c=[*B,n,p]", "a=[*B,k] b=[k,n] c=[n,p]"});

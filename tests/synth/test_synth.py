@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import tempfile
 import unittest
@@ -10,7 +11,7 @@ from pathlib import Path
 TOOL = os.environ["TAUTOMER"]
 RULES = Path(__file__).resolve().parents[2] / "rules"
 MPIRUN = os.environ.get("MPIRUN")
-LOOPBACK = "--oversubscribe --mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo".split()
+LOOPBACK = shlex.split("--oversubscribe --mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo")
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 SMALL = ["synth", "--max-ops", "3", "--ops", "add,matmul,transpose,max", "--shapes", "a=[m,n] b=[m,n] c=[n,k]"]
 
