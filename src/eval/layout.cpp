@@ -156,7 +156,7 @@ ProductPlan plan_product(const Layout& left, const Layout& right, const std::vec
   }
   // An operand that is dense in some order of its labels is then read without a copy.
   const auto outermost_first = [](ir::Axes& labels, const Layout& layout) {
-    std::ranges::stable_sort(labels, std::greater(), [&](std::size_t label) { return layout.strides[label]; });
+    std::ranges::sort(labels, {}, [&](std::size_t label) { return std::pair(-layout.strides[label], label); });
   };
   outermost_first(batch, left);
   outermost_first(rows, left);

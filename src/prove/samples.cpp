@@ -121,10 +121,10 @@ std::vector<ir::SizeValues> size_grid(const Claim& claim, std::int64_t most) {
     grid = std::move(finer);
   }
   std::erase_if(grid, [&](const ir::SizeValues& sizes) { return !admits(claim, sizes); });
-  std::ranges::stable_sort(grid, {}, [](const ir::SizeValues& sizes) {
+  std::ranges::sort(grid, {}, [](const ir::SizeValues& sizes) {
     std::int64_t total = 0;
     for (const auto& [name, size] : sizes) total += size;
-    return total;
+    return std::pair<std::int64_t, const ir::SizeValues&>(total, sizes);
   });
   return grid;
 }

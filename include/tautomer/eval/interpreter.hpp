@@ -42,7 +42,7 @@ class Interpreter {
     }
     for (current_ = 0; current_ < steps.size(); ++current_) {
       extents_ = ir::evaluate(step().type.shape, sizes_);
-      values_[current_] = std::visit([this](const auto& primitive) { return execute(primitive); }, step().primitive);
+      values_[current_] = std::visit([this](const auto& how) { return this->execute(how); }, step().primitive);
       if (std::ranges::any_of(extents_, [](std::int64_t extent) { return extent < 0; })) {
         throw Error("a size is negative");
       }

@@ -137,8 +137,8 @@ class Algebra {
   Ratio leading_coefficient(Formula polynomial) const;
   /// The atoms that all `monomials` share, each to its lowest power.
   Parts common_factors(std::span<const Formula> monomials) const;
-  /// Takes `factors` out of each term.
-  Formula without(Formula polynomial, const Parts& factors);
+  /// Takes the factors `removed` out of each term.
+  Formula without(Formula polynomial, const Parts& removed);
   /// Of a polynomial that is not 0.
   Factored factor(Formula polynomial);
   bool depends_on(Formula formula, const Formulas& variables) const;

@@ -1,8 +1,8 @@
 """Tensor rules for onnxscript's rewriter, written by `tautomer rules export`.
 
-`rewrite(model)` applies them until none matches. `RULES` holds them for use beside other rules, and `OMITTED` says which
-were left out, and why. A rule matches float32 and float64 values of known shape, from opset 13 on. A named size is taken
-to be at least 1, and blocks the rules that would have to compute with it.
+`rewrite(model)` applies them until none matches. `RULES` holds them for use beside other rules, and `OMITTED` says
+which were left out, and why. A rule matches float32 and float64 values of known shape, from opset 13 on. A named size
+is taken to be at least 1, and blocks the rules that would have to compute with it.
 """
 
 import math

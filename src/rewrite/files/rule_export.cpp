@@ -78,7 +78,8 @@ RuleSet directed_by_cost(std::span<const Rule> rules, bool keep_stated) {
   for (const Rule& rule : rules) {
     try {
       Rule directed = direct_by_cost(rule);
-      result.push_back(keep_stated && rule.direction ? rule : std::move(directed));
+      if (keep_stated && rule.direction) directed = rule;
+      result.push_back(std::move(directed));
     } catch (const Error& error) {
       throw Error(rule.place, fmt::format("rule {}: {}", quote(rule.name), error.what()));
     }
