@@ -13,7 +13,7 @@ eval_lib = static_library(
     'storage.cpp',
   ),
   # At -O2, g++ 12 vectorizes only loops whose length it knows.
-  cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
+  override_options: get_option('optimization') == '2' ? ['optimization=3'] : [],
   dependencies: [ir_dep, eigen_dep],
 )
 eval_dep = declare_dependency(link_with: eval_lib, dependencies: [ir_dep])
