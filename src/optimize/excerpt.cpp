@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <string_view>
 #include <unordered_set>
 
@@ -10,14 +11,9 @@ namespace {
 
 /// How many nodes deep an excerpt follows a constant subgraph.
 constexpr int deepest_constant = 8;
-/// Larger weights are searched for infinities only by the check of a rewrite that touches them.
-constexpr std::size_t most_scanned_elements = 1U << 16U;
-
-/// Whether a large constant that this operation reads is a layer's weight, as opposed to a mask.
-bool reads_weights(const ir::Operation& operation) {
-  constexpr auto names = std::to_array<std::string_view>({"matmul", "gemm", "einsum", "conv", "gather", "transpose"});
-  return operation.is_opaque() || std::ranges::count(names, operation.name()) != 0;
-}
+/// Of a larger constant only this many elements at each end are searched for infinities, which is where a mask shows
+/// them. The rest is read by the check alone, so that weights that no rewrite touches stay on disk.
+constexpr std::size_t most_scanned_elements = 8192;
 
 /// Whether the result is finite even where an operand is an infinity, as after a masked softmax.
 bool absorbs_infinities(const ir::Operation& operation) {
@@ -33,13 +29,27 @@ bool is_transposed(const ir::Graph& graph, ValueId value) {
 
 const std::optional<ir::Operation>& ConstantFacts::uniform(const ir::Graph& graph, ValueId value) {
   const auto [entry, is_new] = uniform_.try_emplace(value);
-  if (is_new && graph[value].data) entry->second = rewrite::uniform_scalar(*graph[value].data);
+  const std::optional<ir::Tensor>& data = graph[value].data;
+  if (!is_new || !data || data->element_count() == 0) return entry->second;
+  // Rules speak of no other fill, and telling fills apart would keep equal layers from sharing a search.
+  if (const double first = data->real_at(0); data->element_count() == 1 || first == 0 || std::abs(first) == 1) {
+    entry->second = rewrite::uniform_scalar(*data);
+  }
   return entry->second;
 }
 
-bool ConstantFacts::is_finite(const ir::Graph& graph, ValueId constant) {
+bool ConstantFacts::looks_finite(const ir::Graph& graph, ValueId constant) {
   const auto [entry, is_new] = finite_.try_emplace(constant);
-  if (is_new) entry->second = graph[constant].data->is_finite();
+  if (is_new) {
+    const ir::Tensor& data = *graph[constant].data;
+    const std::size_t count = std::min(data.element_count(), most_scanned_elements);
+    const std::size_t length = count * byte_width(data.element());
+    const auto is_finite_from = [&](std::size_t offset) {
+      const ir::Extents extents{static_cast<std::int64_t>(count)};
+      return ir::Tensor(data.element(), extents, data.bytes().substr(offset, length), nullptr).is_finite();
+    };
+    entry->second = is_finite_from(0) && is_finite_from(data.bytes().size() - length);
+  }
   return entry->second;
 }
 
@@ -55,10 +65,7 @@ void Excerpter::find_laws(Numerics numerics) {
     const ir::Node& node = graph_[id];
     bool any = false;
     for (const ValueId operand : node.operands) {
-      const std::optional<ir::Tensor>& data = graph_[operand].data;
-      if (data && (data->element_count() <= most_scanned_elements || !reads_weights(node.operation))) {
-        nonfinite[operand.index()] = !constants_.is_finite(graph_, operand);
-      }
+      if (graph_[operand].data) nonfinite[operand.index()] = !constants_.looks_finite(graph_, operand);
       any |= nonfinite[operand.index()];
     }
     for (const ValueId result : node.results) {

@@ -49,9 +49,9 @@ struct Placement {
 /// What is known of each constant. It lasts from one survey to the next, so that each is read once.
 class ConstantFacts {
  public:
-  /// The scalar that all elements are, if the value is such a constant.
+  /// The scalar that all elements are, if the value is a constant of one element, or is filled with 0, 1 or -1.
   const std::optional<ir::Operation>& uniform(const ir::Graph& graph, ValueId value);
-  bool is_finite(const ir::Graph& graph, ValueId constant);
+  bool looks_finite(const ir::Graph& graph, ValueId constant);
 
   EqualConstants equal;
 

@@ -21,6 +21,9 @@ constexpr double copy_weight = 0.25;
 /// For each element of a new constant: a weight is rewritten only for a saving that is more than nothing.
 constexpr double new_constant_weight = 1e-3;
 
+/// A region with a smaller budget is one of very many, and is tried at its largest and smallest sizes alone.
+constexpr std::size_t least_budget_for_all_points = 64;
+
 /// The saturated e-graph as an extraction problem, and the way back from a choice to a graph.
 class Extractor {
  public:
@@ -230,7 +233,8 @@ void name_rules(std::vector<Change>& changes, const Extractor& extractor, const 
 
 Findings search(const Excerpt& excerpt, const Rules& rules, const CostModel& costs, std::size_t budget,
                 const Options& options) {
-  const std::vector<Point> points = costs.sample_points(size_names(excerpt.graph));
+  std::vector<Point> points = costs.sample_points(size_names(excerpt.graph));
+  if (budget < least_budget_for_all_points && points.size() > 2) points.erase(points.begin() + 1, points.end() - 1);
   Saturated saturated(excerpt, rules.compiled(), costs, points, budget, options.stop);
   Extractor extractor(excerpt, saturated, options);
   Findings best;
