@@ -1,0 +1,152 @@
+"""`tautomer optimize` from the outside, with ONNX Runtime as the judge of values."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+try:
+    import numpy as np
+    import onnx
+    import onnxruntime as ort
+except ImportError:
+    sys.exit(77)
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOL = os.environ["TAUTOMER"]
+GATED = """(float[n,8] x, float[2] gate) => (float[n,8] y) <int64 first = {0}, int64 second = {1}> {
+    g = Gather(gate, first)  h = Gather(gate, second)  a = MatMul(x, U)  p = Tanh(a)  b = MatMul(x, V)  q = Tanh(b)
+    s = Mul(p, g)  t = Mul(q, h)  y = Add(s, t) }"""
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
+
+
+def outputs(path, feeds):
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return ort.InferenceSession(str(path), options, providers=["CPUExecutionProvider"]).run(None, feeds)
+
+
+def operators(path):
+    return [node.op_type for node in onnx.load(path).graph.node]
+
+
+class Optimize(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.source, self.target = self.folder / "in.onnx", self.folder / "out.onnx"
+
+    def save(self, graph, **weights):
+        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 18]> g {graph}')
+        model.graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in weights.items())
+        onnx.save(model, self.source)
+
+    def call(self, *arguments, status=0, stdin=None):
+        done = subprocess.run([TOOL, *map(str, arguments)], capture_output=True, text=True, input=stdin, cwd=ROOT)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def optimize(self, *flags, status=0):
+        return self.call("optimize", self.source, "-o", self.target, *flags, status=status)
+
+    def test_the_readme_shows_what_its_example_prints(self):
+        readme = (ROOT / "README.md").read_text()
+        printed = self.call("optimize", "examples/adapter.tg", "-o", self.folder / "out.tg").stdout
+        self.assertIn((ROOT / "examples/adapter.tg").read_text(), readme)
+        self.assertIn(printed, readme)
+        self.assertIn("".join(re.findall(r"^\w+ = .*\n", (self.folder / "out.tg").read_text(), re.MULTILINE)), readme)
+
+    def test_values_survive_at_every_size_and_a_second_run_changes_nothing(self):
+        self.save(
+            "(float[n,64] x, float[64,r] A, float[r,64] B) => (float[n,64] y)"
+            "{ e = Erf(x)  d = MatMul(A, B)  w = Add(W, d)  y = MatMul(e, w) }",
+            W=normal(64, 64),
+        )
+        self.optimize("--assume", "n=2", "--assume", "r=4")
+        self.assertEqual(operators(self.target).count("MatMul"), 3)
+        for n, r in ((2, 4), (1, 1), (3, 0), (0, 2)):
+            feeds = {"x": normal(n, 64), "A": normal(64, r), "B": normal(r, 64)}
+            np.testing.assert_allclose(outputs(self.target, feeds), outputs(self.source, feeds), atol=1e-3)
+        again = self.folder / "again.onnx"
+        done = self.call("optimize", self.target, "-o", again, "--assume", "n=2", "--assume", "r=4")
+        self.assertIn("Nothing to gain", done.stdout)
+        self.assertEqual(again.read_bytes(), self.target.read_bytes())
+
+    def test_an_open_order_names_the_flags_that_settle_it(self):
+        self.save(
+            "(float[b,16] x, float[16,r] A, float[r,32] B) => (float[b,32] y) { w = MatMul(A, B) y = MatMul(x, w) }"
+        )
+        summary = self.optimize("--report", self.folder / "report.json").stdout
+        self.assertIn("--dim r=LO..HI", summary)
+        self.assertIn("--assume b=N", summary)
+        report = json.loads((self.folder / "report.json").read_text())
+        self.assertFalse(report["changed"])
+        self.assertTrue(eval(report["declined"][0]["cheaper_when"], {"b": 1, "r": 1}))
+        self.assertFalse(eval(report["declined"][0]["cheaper_when"], {"b": 99, "r": 99}))
+
+    def test_a_binding_removes_the_input_and_its_dead_path(self):
+        self.save(GATED, U=normal(8, 8), V=normal(8, 8, seed=1))
+        np.save(self.folder / "gate.npy", np.float32([0, 1]))
+        for value in ("0,1", self.folder / "gate.npy"):
+            self.optimize("--bind", f"gate={value}")
+            self.assertEqual(operators(self.target), ["MatMul", "Tanh"])
+            wanted = outputs(self.source, {"x": normal(3, 8), "gate": np.float32([0, 1])})
+            np.testing.assert_allclose(outputs(self.target, {"x": normal(3, 8)}), wanted, atol=1e-6)
+
+    def test_a_part_of_an_output_keeps_its_name_and_its_values(self):
+        self.save("(float[b,s,8] x) => (float[b,s,50] logits) { h = Tanh(x)  logits = MatMul(h, W) }", W=normal(8, 50))
+        for subscript in (":, -1", ":, -2:", "..., :7", "0, 1:3"):
+            self.optimize("--output", f"logits[{subscript}]", "--assume", "s=100")
+            onnx.checker.check_model(self.target, full_check=True)
+            for length in (1, 5):
+                (whole,), (part,) = (outputs(path, {"x": normal(2, length, 8)}) for path in (self.source, self.target))
+                np.testing.assert_allclose(part, eval(f"whole[{subscript}]", {"whole": whole}), atol=1e-5)
+
+    def test_bad_flags_are_named_and_leave_the_output_whole(self):
+        self.save(GATED, U=normal(8, 8), V=normal(8, 8))
+        np.save(self.folder / "wide.npy", np.float64([0, 1]))
+        self.target.write_text("earlier")
+        for flags, cause in (
+            (("--bind", "gates=0,1"), "did you mean 'gate'?"),
+            (("--bind", "gate=0,1,2"), "3 numbers do not fill f32[2]"),
+            (("--bind", "gate=0,x"), "'x' is neither"),
+            (("--bind", f"gate={self.folder}/wide.npy"), "holds f64[2], but the input is f32[2]"),
+            (("--dim", "m=1..8"), "no input has the size 'm'"),
+            (("--dim", "n=8..1"), "LO <= HI"),
+            (("--dim", "n=1..8", "--assume", "n=9"), "outside the range"),
+            (("--param", "z"), "there is no input 'z'"),
+            (("--keep-node", "zzz"), "there is no node"),
+            (("--numerics", "fast"), "unknown choice"),
+            (("--op-cost", "-1"), "--op-cost"),
+            (("--report", self.folder / "no/report.json"), "cannot write"),
+        ):
+            with self.subTest(flags):
+                self.assertIn(cause, self.optimize(*flags, status=2).stderr)
+                self.assertEqual(self.target.read_text(), "earlier")
+
+    def test_a_dry_run_writes_nothing(self):
+        self.save(GATED, U=normal(8, 8), V=normal(8, 8))
+        self.assertIn("Nodes  9 -> 2", self.optimize("--dry-run", "--bind", "gate=0,1").stdout)
+        self.assertFalse(self.target.exists())
+
+    def test_text_with_nothing_to_gain_comes_back_as_it_was(self):
+        text = "# A comment\ninput x: f32[n]\noutput y = tanh(exp(x))\n"
+        self.assertEqual(self.call("optimize", "-", "-o", "-", stdin=text).stdout, text)
+
+    def test_text_becomes_onnx(self):
+        self.call("optimize", "-", "-o", self.target, stdin="input x: f32[n, 2]\noutput y = sum(mul(x, 3), axis=0)\n")
+        np.testing.assert_allclose(outputs(self.target, {"x": np.float32([[1, 2], [3, 4]])})[0], [12, 18])
+        self.assertIn("output y: f32[2]", self.call("show", self.target).stdout)
+
+    def test_an_unknown_command_gets_a_suggestion(self):
+        self.assertIn("did you mean 'optimize'?", self.call("optimise", status=2).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
