@@ -68,8 +68,8 @@ std::string word_for(const ir::Term::Node& node) {
 /// The operators and constants of a term from the outside in, each once.
 std::string words_of(const ir::Term& term) {
   std::vector<std::string> words;
-  for (auto node = term.nodes.rbegin(); node != term.nodes.rend(); ++node) {
-    std::string word = word_for(*node);
+  for (std::size_t node = term.nodes.size(); node-- > 0;) {
+    std::string word = word_for(term.nodes[node]);
     if (!word.empty() && std::ranges::count(words, word) == 0) words.push_back(std::move(word));
   }
   std::string text;
