@@ -205,17 +205,6 @@ CheckResult compare_at(const Trial& trial, const ir::SizeValues& sizes) {
   return result;
 }
 
-std::vector<std::string> size_names(const ir::Graph& graph) {
-  std::vector<std::string> names = input_size_names(graph);
-  for (std::size_t index = 0; index < graph.node_count(); ++index) {
-    map_sizes(graph[ir::NodeId(index)].operation, [&](const ir::Size& size) {
-      collect_names(size, names);
-      return size;
-    });
-  }
-  return names;
-}
-
 /// Sizes near `base` that differ from each other, as far as the ranges allow.
 ir::SizeValues sizes_near(std::int64_t base, const std::vector<std::string>& names, const ir::Ranges& ranges) {
   ir::SizeValues sizes;

@@ -48,6 +48,17 @@ double Point::elements(const ir::Shape& shape) const {
   return count;
 }
 
+std::vector<std::string> size_names(const ir::Graph& graph) {
+  std::vector<std::string> names = input_size_names(graph);
+  for (std::size_t index = 0; index < graph.node_count(); ++index) {
+    map_sizes(graph[ir::NodeId(index)].operation, [&](const ir::Size& size) {
+      collect_names(size, names);
+      return size;
+    });
+  }
+  return names;
+}
+
 CostModel::CostModel(ir::Ranges ranges, const Options& options)
     : ranges_(std::move(ranges)), op_cost_(options.op_cost) {
   ranges_.default_low = 1;

@@ -25,6 +25,9 @@ class Point {
   std::map<std::string, double, std::less<>> values_;
 };
 
+/// The named sizes that the inputs and the attributes of a graph use, dead nodes included.
+std::vector<std::string> size_names(const ir::Graph& graph);
+
 /// Decides whether one form is cheaper than another.
 class CostModel {
  public:

@@ -30,7 +30,7 @@ bool is_transposed(const ir::Graph& graph, ValueId value) {
 const std::optional<ir::Operation>& ConstantFacts::uniform(const ir::Graph& graph, ValueId value) {
   const auto [entry, is_new] = uniform_.try_emplace(value);
   const std::optional<ir::Tensor>& data = graph[value].data;
-  if (!is_new || !data || data->element_count() == 0) return entry->second;
+  if (!is_new || !data || data->bytes().empty() || data->bytes().size() > most_inspected_bytes) return entry->second;
   // Rules speak of no other fill, and telling fills apart would keep equal layers from sharing a search.
   if (const double first = data->real_at(0); data->element_count() == 1 || first == 0 || std::abs(first) == 1) {
     entry->second = rewrite::uniform_scalar(*data);

@@ -194,14 +194,6 @@ class Extractor {
   std::unordered_map<const rewrite::Inferred*, bool> writable_;
 };
 
-std::vector<std::string> size_names(const ir::Graph& graph) {
-  std::vector<std::string> names;
-  for (std::size_t index = 0; index < graph.value_count(); ++index) {
-    for (const ir::Size& size : graph[ValueId(index)].type.shape) collect_names(size, names);
-  }
-  return names;
-}
-
 /// Ranks candidates: by what they save, or failing that by what they would save.
 std::pair<double, double> merit(const std::vector<Change>& changes, const CostModel& costs, const Point& typical) {
   std::pair<double, double> saved;

@@ -112,7 +112,7 @@ void require_at_least(ir::Ranges& ranges, const ir::Size& size, std::int64_t low
 
 ValueId EqualConstants::representative(const ir::Graph& graph, ValueId value) {
   const std::optional<ir::Tensor>& data = graph[value].data;
-  if (!data) return value;
+  if (!data || data->bytes().size() > most_inspected_bytes) return value;
   const auto [entry, is_new] = known_.try_emplace(value, value);
   if (!is_new) return entry->second;
   const std::size_t hash = hash_value(*data);

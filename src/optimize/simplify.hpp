@@ -7,6 +7,9 @@
 
 namespace tautomer::optimize {
 
+/// A larger constant is neither compared with others nor searched for a fill, so that it can stay on disk.
+inline constexpr std::size_t most_inspected_bytes = std::size_t{4} << 20U;
+
 /// Names one value for each set of constants that are equal bit for bit.
 class EqualConstants {
  public:

@@ -1,5 +1,7 @@
 #include "tautomer/optimize/optimize.hpp"
 
+#include <sys/mman.h>
+
 #include "random_graph.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/ir/term.hpp"
@@ -191,6 +193,18 @@ TEST_CASE("a variance is not multiplied out") {
   CHECK(
       optimized("input x: f32[64, 512]\nd = sub(x, mean(x, axis=1, keepdims=true))\noutput y = mean(mul(d, d), axis=1)")
           .is_unchanged());
+}
+
+TEST_CASE("a large weight that no rewrite touches is read only at its ends") {
+  constexpr std::size_t bytes = std::size_t{16} << 20U;
+  constexpr std::size_t margin = std::size_t{1} << 16U;
+  void* memory = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const std::string_view zeros(static_cast<const char*>(memory), bytes);
+  REQUIRE(mprotect(static_cast<char*>(memory) + margin, bytes - 2 * margin, PROT_NONE) == 0);
+  const ir::Graph graph = parse("input x: f32[2048]\ninput w: f32[2048, 2048]\noutput y = tanh(matmul(x, w))");
+  CHECK(optimized(bind_inputs(graph, {{"w", ir::Tensor(ir::ElementType::f32, {2048, 2048}, zeros, nullptr)}}))
+            .is_unchanged());
+  munmap(memory, bytes);
 }
 
 TEST_CASE("a GELU keeps its half, which a run-time's fused kernel needs") {
