@@ -57,6 +57,11 @@ std::string flops_line(const ir::Size& before, const ir::Size& after) {
   if (before == after) return fmt::format("FLOPs  {}, unchanged\n", amount(before));
   if (!before.is_constant() || !after.is_constant())
     return fmt::format("FLOPs  {}\n    -> {}\n", amount(before), amount(after));
+  constexpr std::int64_t large_factor = 100;
+  if (const std::int64_t factor = after == 0 ? 0 : before.constant_part() / after.constant_part();
+      factor >= large_factor) {
+    return fmt::format("FLOPs  {} -> {} ({} times fewer)\n", amount(before), amount(after), with_commas(factor));
+  }
   const auto was = static_cast<double>(before.constant_part());
   const double change = was == 0 ? 0 : 100 * (static_cast<double>(after.constant_part()) - was) / was;
   return fmt::format("FLOPs  {} -> {} ({:+.{}f}%)\n", amount(before), amount(after), change,

@@ -88,22 +88,12 @@ Effort effort_of(const ir::Graph& graph, const Point& point) {
   return effort;
 }
 
-/// Whether an attribute holds an offset, whose meaning a change of sizes would alter.
-bool has_offsets(const ir::Graph& graph) {
-  for (std::size_t index = 0; index < graph.node_count(); ++index) {
-    const ir::Operation& operation = graph[ir::NodeId(index)].operation;
-    if (operation.is("slice") || operation.is("gather") || operation.is("concat") || operation.is("mean") ||
-        operation.is("sum"))
-      return true;
-  }
-  return false;
-}
-
 /// Makes each large fixed size of the inputs small, on all axes that have it or else on some, where the nodes allow.
-Trial shrink(Trial trial) {
+/// Empty if the trial is small already, or no size can change.
+std::optional<Trial> shrunk(const Trial& trial) {
   constexpr std::int64_t small_size = 9;
   const Effort effort = effort_of(trial.graph, Point());
-  if (effort.flops + effort.elements <= small_work || has_offsets(trial.graph)) return trial;
+  if (effort.flops + effort.elements <= small_work) return std::nullopt;
   std::set<std::int64_t> large;
   for (const ValueId input : trial.graph.inputs()) {
     for (const ir::Size& size : trial.graph[input].type.shape) {
@@ -115,21 +105,23 @@ Trial shrink(Trial trial) {
                                         [](std::size_t, std::size_t axis) { return axis != 1; },
                                         [](std::size_t rank, std::size_t axis) { return axis + 1 != rank; }};
   constexpr std::size_t most_shrunk = 16;
-  if (large.size() > most_shrunk) return trial;
+  if (large.size() > most_shrunk) return std::nullopt;
+  std::optional<Trial> smaller;
   for (const std::int64_t size : large) {
     for (const Where applies : places) {
       const Resize resize = [&](const ir::Shape& shape, std::size_t axis) {
         return shape[axis] == size && applies(shape.size(), axis) ? ir::Size(small_size - (size + 1) % 2) : shape[axis];
       };
       try {
-        trial = copy_needed(trial.graph, trial.old_values, trial.new_values, {}, resize);
+        const Trial& from = smaller ? *smaller : trial;
+        smaller = copy_needed(from.graph, from.old_values, from.new_values, {}, resize);
         break;
       } catch (const Error&) {
         continue;  // A weight or an attribute ties this size down.
       }
     }
   }
-  return trial;
+  return smaller;
 }
 
 /// Later styles suit graphs that are undefined, or overflow, on earlier ones.
@@ -216,6 +208,26 @@ ir::SizeValues sizes_near(std::int64_t base, const std::vector<std::string>& nam
   return sizes;
 }
 
+CheckResult compare(const Trial& trial) {
+  const std::vector<std::string> names = size_names(trial.graph);
+
+  CheckResult result;
+  for (const std::int64_t base : {2, 8, 32}) {  // Windows and slices need room.
+    result = compare_at(trial, sizes_near(base, names, trial.graph.ranges));
+    if (result.verdict != Verdict::untested || names.empty()) break;
+  }
+  constexpr std::size_t most_emptied = 4;
+  for (const std::string& name : std::span(names).first(std::min(names.size(), most_emptied))) {
+    if (result.verdict != Verdict::agrees || trial.graph.ranges.of(name).low > 0) continue;
+    ir::SizeValues sizes = sizes_near(1, names, trial.graph.ranges);
+    sizes[name] = 0;
+    if (const CheckResult at_zero = compare_at(trial, sizes); at_zero.verdict == Verdict::differs) {
+      result = {Verdict::differs, fmt::format("where {} is 0, {}", name, at_zero.detail)};
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 CheckResult check_replacements(const ir::Graph& graph, std::span<const ir::Replacement> replacements,
@@ -227,24 +239,10 @@ CheckResult check_replacements(const ir::Graph& graph, std::span<const ir::Repla
     new_values.push_back(new_value);
   }
   const Resize unchanged = [](const ir::Shape& shape, std::size_t axis) { return shape[axis]; };
-  const Trial trial = shrink(copy_needed(graph, old_values, new_values, weights, unchanged));
-  const std::vector<std::string> names = size_names(trial.graph);
-
-  CheckResult result;
-  for (const std::int64_t base : {2, 8, 32}) {  // Windows and slices need room.
-    result = compare_at(trial, sizes_near(base, names, graph.ranges));
-    if (result.verdict != Verdict::untested || names.empty()) break;
-  }
-  constexpr std::size_t most_emptied = 4;
-  for (const std::string& name : std::span(names).first(std::min(names.size(), most_emptied))) {
-    if (result.verdict != Verdict::agrees || graph.ranges.of(name).low > 0) continue;
-    ir::SizeValues sizes = sizes_near(1, names, graph.ranges);
-    sizes[name] = 0;
-    if (const CheckResult at_zero = compare_at(trial, sizes); at_zero.verdict == Verdict::differs) {
-      result = {Verdict::differs, fmt::format("where {} is 0, {}", name, at_zero.detail)};
-    }
-  }
-  return result;
+  const Trial trial = copy_needed(graph, old_values, new_values, weights, unchanged);
+  // A rewrite may rest on the very sizes, as a count or an offset does, so only agreement counts at smaller ones.
+  const std::optional<Trial> smaller = shrunk(trial);
+  return smaller && compare(*smaller).verdict == Verdict::agrees ? CheckResult() : compare(trial);
 }
 
 }  // namespace tautomer::optimize

@@ -109,13 +109,14 @@ class Pipeline {
     return report_.merged + report_.folded > before;
   }
 
-  /// Makes the changes of the first cut that yields any, and returns whether there was one.
+  /// Makes the changes of the next cut that yields any, and returns whether there was one.
   bool rewrite_regions(const Survey& survey) {
     const FusablePatterns patterns(survey);
     Excerpter excerpter(survey, patterns, vocabulary_, constants_, options_.numerics);
     std::vector<ir::Replacement> replacements;
     std::vector<Region> previous;
-    for (const Cut& cut : cuts) {
+    for (std::size_t tried = 0; tried < cuts.size(); ++tried) {
+      const Cut& cut = cuts[turn_++ % cuts.size()];
       std::vector<Region> regions = find_regions(survey, patterns, cut);
       if (regions == previous) continue;
       for (const Placement& placement : search_regions(regions, cut, excerpter)) {
@@ -236,6 +237,8 @@ class Pipeline {
   rewrite::Vocabulary vocabulary_;
   CostModel costs_;
   ConstantFacts constants_;
+  /// The cuts take turns, so that one that yields slowly does not hold up the others.
+  std::size_t turn_ = 0;
   std::unordered_map<std::u32string, Findings> findings_;
   std::map<std::pair<const Change*, std::vector<NodeId>>, CheckResult> checks_;
   /// Of the current round, by the nodes that would go.

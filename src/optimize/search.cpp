@@ -24,6 +24,9 @@ constexpr double new_constant_weight = 1e-3;
 /// A region with a smaller budget is one of very many, and is tried at its largest and smallest sizes alone.
 constexpr std::size_t least_budget_for_all_points = 64;
 
+/// A small region has few useful forms, and would spend a large budget on ever longer ones.
+constexpr std::size_t budget_for_each_node = 120;
+
 /// The saturated e-graph as an extraction problem, and the way back from a choice to a graph.
 class Extractor {
  public:
@@ -227,6 +230,7 @@ Findings search(const Excerpt& excerpt, const Rules& rules, const CostModel& cos
                 const Options& options) {
   std::vector<Point> points = costs.sample_points(size_names(excerpt.graph));
   if (budget < least_budget_for_all_points && points.size() > 2) points.erase(points.begin() + 1, points.end() - 1);
+  budget = std::min(budget, budget_for_each_node * excerpt.graph.node_count());
   Saturated saturated(excerpt, rules.compiled(), costs, points, budget, options.stop);
   Extractor extractor(excerpt, saturated, options);
   Findings best;

@@ -207,6 +207,18 @@ TEST_CASE("a large weight that no rewrite touches is read only at its ends") {
   munmap(memory, bytes);
 }
 
+TEST_CASE("a rewrite of huge inputs is checked at small sizes") {
+  const Outcome outcome = optimized("input a: f32[100000, 100000]\noutput y = sum(matmul(a, a))");
+  CHECK(outcome.flops() == "20000200000");
+  CHECK(outcome.report.warnings.empty());
+}
+
+TEST_CASE("a long sum of one value shrinks to a product") {
+  std::string text = "input t0: f32[4]\n";
+  for (int i = 1; i < 3000; ++i) text += "t" + std::to_string(i) + " = add(t" + std::to_string(i - 1) + ", t0)\n";
+  CHECK(optimized(text + "output t2999").flops() == "4");
+}
+
 TEST_CASE("a GELU keeps its half, which a run-time's fused kernel needs") {
   const Outcome outcome = optimized(R"(
 input x: f32[16, 64]

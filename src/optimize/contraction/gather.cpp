@@ -9,9 +9,10 @@ namespace {
 namespace primitive = ir::primitive;
 using ir::Function;
 
-/// Multiplying out stops at this many terms, and a walk at this many nodes; repeated squaring doubles both.
+/// Multiplying out stops at this many terms.
 constexpr std::size_t most_terms = 16;
-constexpr std::size_t most_nodes = 2048;
+/// A walk through shared values stops at this many nodes, since repeated squaring doubles it with each step.
+constexpr std::size_t most_shared_nodes = 128;
 
 template <class... Kinds>
 bool is_one_of(const ir::Step& step) {
@@ -71,7 +72,7 @@ class Gatherer::Walk {
   Sum value(ValueId id, const Layout& layout) {
     const NodeId producer = graph_[id].producer;
     const Kind kind = producer.valid() ? gatherer_.kind(producer) : Kind::other;
-    if (kind != Kind::other && result_.nodes < most_nodes) {
+    if (kind != Kind::other && (!reach_.through_shared || result_.nodes < most_shared_nodes)) {
       const bool is_shared = gatherer_.is_shared(id);
       if ((reach_.through_shared || !is_shared) && (reach_.through_sums || kind != Kind::sum)) {
         result_.passed.through_shared |= is_shared;
@@ -211,9 +212,7 @@ Gatherer::Kind Gatherer::classify(NodeId node) const {
   return kind;
 }
 
-bool Gatherer::is_shared(ValueId value) const {
-  return survey_.timing(value) == Timing::run_time && (survey_.is_visible(value) || survey_.users(value).size() > 1);
-}
+bool Gatherer::is_shared(ValueId value) const { return survey_.is_visible(value) || survey_.users(value).size() > 1; }
 
 std::optional<Gathered> Gatherer::gather(ValueId root, Reach reach) const {
   Gathered result;
