@@ -40,6 +40,7 @@ subdir('src/synth')
 subdir('src/optimize')
 subdir('src/onnx')
 subdir('src/api')
+subdir('src/viewer')
 subdir('src/cli')
 
 tautomer = executable('tautomer', cli_sources, cpp_args: cli_args, dependencies: cli_deps, install: true)

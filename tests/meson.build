@@ -32,6 +32,9 @@ foreach layer : [
   'optimize',
   'onnx',
   'cli',
+  'viewer',
+  'python',
+  'package',
 ]
   subdir(layer)
 endforeach

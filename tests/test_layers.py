@@ -17,7 +17,9 @@ DIRECT = {
     "optimize": ["prove", "extract"],
     "onnx": ["ir"],
     "api": ["optimize", "synth", "onnx"],
-    "cli": ["api"],
+    "viewer": ["api"],
+    "cli": ["viewer"],
+    "python": ["cli"],
 }
 PRIVATE_LIBRARIES = {
     r"nlohmann/": {"support"},
@@ -29,6 +31,7 @@ PRIVATE_LIBRARIES = {
     r"mpi\.h": {"synth"},
     r"(onnx/|google/protobuf/)": {"onnx"},
     r"CLI/": {"cli"},
+    r"pybind11/": {"python"},
 }
 
 

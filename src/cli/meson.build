@@ -13,4 +13,4 @@ cli_sources = files(
   'synth.cpp',
 )
 cli_args = ['-DTAUTOMER_VERSION="@0@"'.format(meson.project_version())]
-cli_deps = [api_dep, dependency('CLI11', include_type: 'system')]
+cli_deps = [viewer_dep, dependency('CLI11', include_type: 'system')]

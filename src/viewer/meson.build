@@ -1,0 +1,1 @@
+viewer_dep = api_dep
