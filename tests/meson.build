@@ -35,6 +35,7 @@ foreach layer : [
   'viewer',
   'python',
   'package',
+  'fuzz',
 ]
   subdir(layer)
 endforeach
