@@ -50,21 +50,21 @@ ir::Extents extents_for(const ir::Type& type, std::size_t count) {
   return ir::evaluate(shape, {});
 }
 
-bool fits(const ir::Tensor& tensor, const ir::Type& type) {
+/// `tensor`, if it fits `type`. Messages call it `name`.
+ir::Tensor fitting(ir::Tensor tensor, std::string_view name, const ir::Type& type) {
   const auto agrees = [](const ir::Size& size, std::int64_t extent) { return !size.is_constant() || size == extent; };
-  return tensor.element() == type.element && (!type.ranked || std::ranges::equal(type.shape, tensor.extents(), agrees));
+  if (tensor.element() != type.element || (type.ranked && !std::ranges::equal(type.shape, tensor.extents(), agrees)))
+    throw Error(fmt::format("{} holds {}, but the input is {}", name, to_string(tensor.type()), to_string(type)));
+  return tensor;
 }
 
 }  // namespace
 
-ir::Tensor read_binding(const std::string& text, const ir::Type& type) {
+ir::Tensor read_binding(const Binding& binding, const ir::Type& type) {
   if (type.element == ir::ElementType::other) throw Error("only a tensor of numbers can be bound");
-  if (extension_of(text) == ".npy") {
-    ir::Tensor tensor = eval::read_npy(text);
-    if (!fits(tensor, type))
-      throw Error(fmt::format("{} holds {}, but the input is {}", text, to_string(tensor.type()), to_string(type)));
-    return tensor;
-  }
+  if (const auto* tensor = std::get_if<ir::Tensor>(&binding)) return fitting(*tensor, "the array", type);
+  const auto& text = std::get<std::string>(binding);
+  if (extension_of(text) == ".npy") return fitting(eval::read_npy(text), text, type);
   std::string bytes;
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find(',', start), text.size());

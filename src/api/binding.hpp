@@ -1,13 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "tautomer/ir/tensor.hpp"
+#include "tautomer/api/optimize_file.hpp"
 
 namespace tautomer::api {
 
-/// The value of an input of `type` from the path of a `.npy` file, or from numbers separated by commas. Throws an
-/// `Error` without a place if the element type or the number of elements does not fit.
-ir::Tensor read_binding(const std::string& text, const ir::Type& type);
+/// The value of an input of `type`. Throws an `Error` without a place if the element type or the shape does not fit.
+ir::Tensor read_binding(const Binding& binding, const ir::Type& type);
 
 }  // namespace tautomer::api

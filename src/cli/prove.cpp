@@ -4,24 +4,13 @@
 
 #include "commands.hpp"
 #include "console.hpp"
-#include "tautomer/rewrite/rule_file.hpp"
+#include "tautomer/api/identity.hpp"
 
 namespace tautomer::cli {
 namespace {
 
-struct ProveFlags {
-  std::string lhs;
-  std::string rhs;
-  std::string shapes;
-  std::string when = "true";
-};
-
-Exit run_prove(const ProveFlags& flags) {
-  rewrite::Identity identity{.shapes = ir::parse_declarations(flags.shapes, {"--shapes", 1, 1})};
-  identity.lhs = ir::parse_term(flags.lhs, identity.shapes, {"LHS", 1, 1});
-  identity.rhs = ir::parse_term(flags.rhs, identity.shapes, {"RHS", 1, 1});
-  identity.when = rewrite::parse_condition_on(identity.shapes, flags.when, {"--when", 1, 1});
-
+Exit run_prove(const api::IdentityText& text) {
+  const rewrite::Identity identity = api::parse_identity(text);
   const prove::Verdict verdict = prove::prove(identity);
   print(prove::to_string(verdict, identity));
   if (verdict.outcome == prove::Outcome::undecided) return Exit::undecided;
@@ -31,7 +20,7 @@ Exit run_prove(const ProveFlags& flags) {
 }  // namespace
 
 Command prove_command() {
-  const auto flags = std::make_shared<ProveFlags>();
+  const auto flags = std::make_shared<api::IdentityText>();
   return {
       .name = "prove",
       .summary = "Prove an identity from the operators' definitions, or refute it",

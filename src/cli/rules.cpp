@@ -1,27 +1,19 @@
-#include "tautomer/optimize/rules.hpp"
-
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <map>
 #include <memory>
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "tautomer/api/rule_sets.hpp"
 #include "tautomer/prove/check_rule.hpp"
-#include "tautomer/rewrite/rule_export.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/file.hpp"
 
 namespace tautomer::cli {
 namespace {
 
-using rewrite::Direction;
 using rewrite::Rule;
-
-/// In the order of `rewrite::ExportFormat`.
-constexpr std::array format_names{"json", "text", "egglog", "onnxscript"};
 
 struct RulesFlags {
   std::string set;
@@ -33,27 +25,9 @@ struct RulesFlags {
 std::string count_of_rules(std::size_t count) { return fmt::format("{} rule{}", count, count == 1 ? "" : "s"); }
 
 Exit list_rules(const RulesFlags& flags) {
-  const rewrite::RuleSet rules = rewrite::with_directions(rewrite::load_rules(flags.set));
-  for (const Rule& rule : rules) {
-    const rewrite::Identity& identity = rule.identity;
-    std::string line = fmt::format("{}: {} {} {}  for {}", rule.name, to_string(identity.lhs),
-                                   rule.direction == Direction::forward ? "=>" : "<=>", to_string(identity.rhs),
-                                   to_string(identity.shapes));
-    if (!identity.when.empty()) line += "  when " + to_string(identity.when);
-    std::string remarks = rule.proof ? fmt::format(" {}", to_string(*rule.proof)) : "";
-    if (rule.direction == Direction::conditional) {
-      remarks += fmt::format("{} cheaper when {}", rule.proof ? ";" : "", to_string(rule.cheaper_when));
-    }
-    print(line + (remarks.empty() ? "" : "  #" + remarks) + "\n");
-  }
-  std::size_t count = rules.size();
-  if (flags.set == "core") {
-    for (const auto& [name, summary] : optimize::computed_rules()) {
-      print(fmt::format("# {} (computed): {}\n", name, summary));
-      ++count;
-    }
-  }
-  note(count_of_rules(count));
+  const std::vector<std::string> lines = api::list_rules(rewrite::load_rules(flags.set), flags.set);
+  for (const std::string& line : lines) print(line + "\n");
+  note(count_of_rules(lines.size()));
   return Exit::yes;
 }
 
@@ -93,15 +67,9 @@ Exit check_rules(const RulesFlags& flags) {
 }
 
 Exit export_rules(const RulesFlags& flags) {
-  const auto format =
-      static_cast<rewrite::ExportFormat>(std::ranges::find(format_names, flags.format) - format_names.begin());
-  rewrite::Export exported = rewrite::export_rules(rewrite::load_rules(flags.set), format, flags.directed);
+  const rewrite::ExportFormat format = api::parse_export_format(flags.format);
+  const rewrite::Export exported = api::export_rules(rewrite::load_rules(flags.set), flags.set, format, flags.directed);
   write_file(flags.output, exported.text);
-  if (flags.set == "core") {
-    for (const auto& rule : optimize::computed_rules()) {
-      exported.omitted.push_back({rule.name, "it is computed by the optimizer, not written as two terms"});
-    }
-  }
   for (const rewrite::Omission& rule : exported.omitted) note(fmt::format("left out {}: {}", rule.name, rule.reason));
   return Exit::yes;
 }
@@ -126,7 +94,7 @@ Command rules_command() {
       .summary = "Write the rules for another tool, and list those that it cannot take",
       .example = "tautomer rules export synthesized --to onnxscript -o tensor_rules.py",
       .arguments = {set,
-                    {"--to", &flags->format, "FORMAT", "The format", false, {format_names.begin(), format_names.end()}},
+                    {"--to", &flags->format, "FORMAT", "The format", false, api::export_format_names()},
                     {"--directed", &flags->directed, "", "Keep what a greedy rewriter can apply without looping"},
                     {"-o,--output", &flags->output, "FILE", "Where to write; - is standard output"}},
       .run = [flags] { return export_rules(*flags); }};

@@ -5,12 +5,16 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "tautomer/optimize/optimize.hpp"
 #include "tautomer/support/json.hpp"
 
 namespace tautomer::api {
+
+/// The value of an input: a tensor, or a string with the path of a `.npy` file or with numbers separated by commas.
+using Binding = std::variant<std::string, ir::Tensor>;
 
 /// The options of `tautomer optimize`, which docs/optimize.md describes.
 struct OptimizeRequest {
@@ -22,8 +26,7 @@ struct OptimizeRequest {
   std::map<std::string, ir::Range, std::less<>> dims;
   ir::SizeValues assumed;
   std::vector<std::string> params;
-  /// For each input, the path of a `.npy` file, or numbers separated by commas.
-  std::map<std::string, std::string, std::less<>> bindings;
+  std::map<std::string, Binding, std::less<>> bindings;
   /// None means all.
   std::vector<std::string> outputs;
   std::vector<std::string> kept_nodes;

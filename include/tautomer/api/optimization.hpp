@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tautomer/api/optimize_file.hpp"
+#include "tautomer/onnx/model.hpp"
+#include "tautomer/optimize/specialize.hpp"
+
+namespace tautomer::api {
+
+/// The inputs of a graph as it was read, and what the user said of them.
+struct Signature {
+  std::vector<onnx::Input> inputs;
+  /// The graph's own, narrowed by the request's.
+  ir::Ranges ranges;
+  optimize::Bindings bindings;
+};
+
+/// `optimize_file` in two steps, for a front end that looks at the result before it keeps it.
+class Optimization {
+ public:
+  /// Reads and optimizes, for the format of `request.output`. Writes nothing.
+  explicit Optimization(OptimizeRequest request);
+
+  const OptimizeRequest& request() const { return request_; }
+  const Signature& signature() const { return signature_; }
+
+  /// Writes the result in the format that `path` names, or only measures it for a dry run.
+  OptimizeResult write(const std::string& path) const;
+
+ private:
+  void read_onnx();
+  void read_text_graph();
+  optimize::Options search_options() const;
+  void write_text_graph(const std::string& path, OptimizeResult& result) const;
+
+  OptimizeRequest request_;
+  Signature signature_;
+  ir::Graph graph_;
+  onnx::Writer writer_;
+  FileSize size_;
+  /// Of a `.tg` file.
+  std::string text_;
+  optimize::Report report_;
+};
+
+}  // namespace tautomer::api

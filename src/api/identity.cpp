@@ -1,0 +1,48 @@
+#include "tautomer/api/identity.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "tautomer/rewrite/rule_file.hpp"
+
+namespace tautomer::api {
+
+rewrite::Identity parse_identity(const IdentityText& text) {
+  rewrite::Identity identity{.shapes = ir::parse_declarations(text.shapes, {"--shapes", 1, 1})};
+  identity.lhs = ir::parse_term(text.lhs, identity.shapes, {"LHS", 1, 1});
+  identity.rhs = ir::parse_term(text.rhs, identity.shapes, {"RHS", 1, 1});
+  identity.when = rewrite::parse_condition_on(identity.shapes, text.when, {"--when", 1, 1});
+  return identity;
+}
+
+std::string summary(const synth::Derivation& derivation, const rewrite::RuleSet& rules) {
+  using Outcome = synth::Derivation::Outcome;
+  switch (derivation.outcome) {
+    case Outcome::unconnected: return "not derived: these rules cannot connect the terms\n";
+    case Outcome::not_found: return "not derived within --node-limit; `tautomer prove` says whether it is true\n";
+    case Outcome::stopped: return "undecided: the search was stopped\n";
+    case Outcome::derived: break;
+  }
+  const std::size_t count = derivation.steps.size();
+  std::string text =
+      fmt::format("derived in {} step{}\n  {}\n", count, count == 1 ? "" : "s", to_string(derivation.start));
+  for (const auto& [rule, reversed, term] : derivation.steps) {
+    text += fmt::format("= {}    by {}{}\n", to_string(term), rules[rule].name, reversed ? ", right to left" : "");
+  }
+  return text;
+}
+
+Json report_json(const synth::Derivation& derivation, const rewrite::RuleSet& rules) {
+  constexpr std::array outcomes = {"derived", "unconnected", "not-found", "stopped"};
+  Json::Array steps;
+  for (const auto& [rule, reversed, term] : derivation.steps) {
+    steps.emplace_back(Json::Object{{"rule", rules[rule].name}, {"reversed", reversed}, {"term", to_string(term)}});
+  }
+  return Json::Object{{"format", "tautomer-derive-report"},
+                      {"version", 1},
+                      {"outcome", outcomes.at(static_cast<std::size_t>(derivation.outcome))},
+                      {"steps", std::move(steps)}};
+}
+
+}  // namespace tautomer::api

@@ -1,0 +1,98 @@
+#include "tautomer/api/synthesis.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "place.hpp"
+#include "tautomer/support/file.hpp"
+
+namespace tautomer::api {
+namespace {
+
+std::ptrdiff_t count_proofs(const synth::Synthesis& result, rewrite::Proof proof) {
+  return std::ranges::count(result.rules, proof, &rewrite::Rule::proof);
+}
+
+}  // namespace
+
+std::vector<synth::Workload> workloads_of(const SearchSpace& space) {
+  if (!space.recipe.empty()) {
+    if (space.max_ops || space.max_rank || !space.ops.empty() || !space.shapes.empty()) {
+      throw Error("--recipe", "a recipe takes the place of --max-ops, --max-rank, --ops and --shapes");
+    }
+    return synth::parse_recipe(read_text(space.recipe), space.recipe);
+  }
+  synth::Workload workload = synth::default_workload();
+  if (space.max_ops) workload.max_ops = static_cast<std::size_t>(*space.max_ops);
+  if (!space.shapes.empty()) workload.variables = ir::parse_declarations(space.shapes, {"--shapes", 1, 1});
+  for (const ir::Declaration& variable : workload.variables) {
+    workload.max_rank = std::max(workload.max_rank, variable.shape.size());
+  }
+  if (space.max_rank) workload.max_rank = static_cast<std::size_t>(*space.max_rank);
+  if (!space.ops.empty()) {
+    std::string names;
+    for (const std::string& some : space.ops) names += some + ",";
+    workload.operators = at("--ops", [&] { return synth::parse_operators(names); });
+  }
+  return {workload};
+}
+
+std::uint64_t parse_memory_limit(const std::string& text) {
+  if (text.empty()) return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  double number = 0;
+  const char* end = text.data() + text.size();
+  std::string unit(std::from_chars(text.data(), end, number).ptr, end);
+  std::erase(unit, ' ');
+  std::ranges::transform(unit, unit.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  const std::size_t power = unit.empty() ? 0 : std::string_view("BKMGT").find(unit[0]);
+  const std::string rest = unit.empty() ? unit : unit.substr(1);
+  if (!(number > 0) || power == std::string_view::npos || !(rest.empty() || rest == "B" || rest == "IB")) {
+    throw Error("--memory-limit", fmt::format("{} is no amount of memory, such as 512M or 4G", quote(text)));
+  }
+  return static_cast<std::uint64_t>(std::min(std::ldexp(number, static_cast<int>(10 * power)), 0x1p62));
+}
+
+std::string summary(const synth::Synthesis& result) {
+  std::uint64_t candidates = 0;
+  for (const synth::Level& level : result.levels) candidates += level.candidates;
+  const std::ptrdiff_t resumed = std::ranges::count(result.levels, true, &synth::Level::resumed);
+  return fmt::format("{} rules from {} candidates: {} proved for all sizes, {} at bounded sizes{}", result.rules.size(),
+                     candidates, count_proofs(result, rewrite::Proof::all_sizes),
+                     count_proofs(result, rewrite::Proof::bounded),
+                     resumed == 0 ? "" : fmt::format("; {} of {} levels resumed", resumed, result.levels.size()));
+}
+
+std::vector<std::string> warnings(const synth::Synthesis& result) {
+  if (result.finished) return {};
+  return {"the search was stopped early: these rules are true, but not complete or minimal"};
+}
+
+Json report_json(const synth::Synthesis& result) {
+  Json::Array levels;
+  for (const synth::Level& level : result.levels) {
+    levels.emplace_back(Json::Object{{"workload", level.workload},
+                                     {"ops", level.ops},
+                                     {"candidates", level.candidates},
+                                     {"classes", level.classes},
+                                     {"conjectures", level.conjectures},
+                                     {"refuted", level.refuted},
+                                     {"abandoned", level.abandoned},
+                                     {"rules", level.rules},
+                                     {"enumeration_seconds", level.enumeration_seconds},
+                                     {"seconds", level.seconds},
+                                     {"resumed", level.resumed}});
+  }
+  return Json::Object{{"format", "tautomer-synth-report"},
+                      {"version", 1},
+                      {"finished", result.finished},
+                      {"rules", result.rules.size()},
+                      {"proofs", Json::Object{{"all-sizes", count_proofs(result, rewrite::Proof::all_sizes)},
+                                              {"bounded", count_proofs(result, rewrite::Proof::bounded)}}},
+                      {"levels", std::move(levels)}};
+}
+
+}  // namespace tautomer::api
