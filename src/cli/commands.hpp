@@ -14,5 +14,6 @@ Command saturate_command();
 Command extract_command();
 Command show_command();
 Command run_command();
+Command view_command();
 
 }  // namespace tautomer::cli

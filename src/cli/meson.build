@@ -11,6 +11,7 @@ cli_sources = files(
   'saturate.cpp',
   'show.cpp',
   'synth.cpp',
+  'view.cpp',
 )
 cli_args = ['-DTAUTOMER_VERSION="@0@"'.format(meson.project_version())]
 cli_deps = [viewer_dep, dependency('CLI11', include_type: 'system')]

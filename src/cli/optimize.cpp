@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <filesystem>
 #include <memory>
 
 #include "commands.hpp"
@@ -8,6 +9,7 @@
 #include "tautomer/api/optimize_file.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/file.hpp"
+#include "tautomer/viewer/page.hpp"
 
 namespace tautomer::cli {
 namespace {
@@ -18,6 +20,7 @@ struct Flags {
   std::vector<std::string> assumed;
   std::vector<std::string> bindings;
   std::string numerics = "real";
+  std::string html;
   SearchFlags search;
 };
 
@@ -56,15 +59,39 @@ void read_pairs(std::string_view flag, const std::vector<std::string>& pairs, co
   }
 }
 
+/// Whether writing to both paths would write to one file, which need not exist yet.
+bool collide(const std::string& a, const std::string& b) {
+  if (a == "-" || b == "-") return a == b;
+  const auto resolved = [](const std::string& path) {
+    std::error_code failed;
+    const std::filesystem::path full =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(path, failed), failed);
+    return failed ? std::filesystem::path(path) : full;
+  };
+  return same_file(a, b) || resolved(a) == resolved(b);
+}
+
+void check_paths(const Flags& flags) {
+  const auto is_a_graph = [&](const std::string& path) {
+    return same_file(path, flags.request.input) || collide(path, flags.request.output);
+  };
+  const std::string& report = flags.search.report;
+  if (!report.empty() && is_a_graph(report)) throw Error("--report", "the report needs a file of its own");
+  if (!flags.html.empty() && (is_a_graph(flags.html) || (!report.empty() && collide(flags.html, report)))) {
+    throw Error("--html", "the page needs a file of its own");
+  }
+}
+
+std::unique_ptr<AtomicFile> open_if_named(const std::string& path) {
+  return path.empty() ? nullptr : std::make_unique<AtomicFile>(path);
+}
+
 Exit run(Flags& flags) {
   api::OptimizeRequest& request = flags.request;
   if (request.output.empty() && !request.dry_run) throw Error("name the output with -o, or add --dry-run");
   if (request.output.empty()) request.output = "out" + (request.input == "-" ? ".tg" : extension_of(request.input));
-  const std::string& report = flags.search.report;
-  if (!report.empty() &&
-      (report == request.output || same_file(report, request.input) || same_file(report, request.output))) {
-    throw Error("--report", "the report needs a file of its own");
-  }
+  check_paths(flags);
+  if (!flags.html.empty()) viewer::check_available();
   read_pairs("--dim", flags.dims, parse_range, request.dims);
   read_pairs("--assume", flags.assumed, parse_size, request.assumed);
   read_pairs("--bind", flags.bindings, [](std::string_view text) { return std::string(text); }, request.bindings);
@@ -74,15 +101,21 @@ Exit run(Flags& flags) {
   request.progress = status_line();
 
   // Opened first, so that a path that cannot be written is found before the output is replaced.
-  const std::unique_ptr<AtomicFile> report_file = report.empty() ? nullptr : std::make_unique<AtomicFile>(report);
+  const std::unique_ptr<AtomicFile> report_file = open_if_named(flags.search.report);
+  const std::unique_ptr<AtomicFile> page_file = open_if_named(flags.html);
   const api::OptimizeResult result = api::optimize_file(request);
+  const Json report = report_file || page_file ? api::report_json(request, result) : Json();
   if (report_file) {
-    report_file->write(api::report_json(request, result).dump());
+    report_file->write(report.dump());
     report_file->commit();
+  }
+  if (page_file) {
+    page_file->write(viewer::report_page(report));
+    page_file->commit();
   }
   for (const std::string& warning : api::warnings(result)) warn(warning);
   const std::string summary = api::summary(request, result);
-  if (request.output == "-" || report == "-") {
+  if (request.output == "-" || flags.search.report == "-" || flags.html == "-") {
     note(std::string_view(summary).substr(0, summary.size() - 1));
   } else {
     print(summary);
@@ -120,6 +153,7 @@ Command optimize_command() {
           {"--skip-rule", &request.skipped_rules, "NAME", "Do not use this rule"},
           {"--keep-node", &request.kept_nodes, "NAME", "Leave this node as it is"},
           {"--dry-run", &request.dry_run, "", "Say what would change, and write no graph"},
+          {"--html", &flags->html, "PAGE.html", "Write the report as a page that shows each rewrite"},
       }),
       .run = [flags] { return run(*flags); },
   };

@@ -1,0 +1,76 @@
+#include <filesystem>
+#include <memory>
+
+#include "commands.hpp"
+#include "tautomer/rewrite/rule_file.hpp"
+#include "tautomer/support/error.hpp"
+#include "tautomer/support/file.hpp"
+#include "tautomer/viewer/page.hpp"
+
+namespace tautomer::cli {
+namespace {
+
+struct Flags {
+  std::string input;
+  std::string output;
+};
+
+std::string page_of_json(const std::string& text, const std::string& path, const std::string& title) {
+  const Json document = parse_json(text, path);
+  const Json* format = document.is_object() ? document.find("format") : nullptr;
+  const std::string name = format != nullptr && format->is_string() ? format->as_string() : "";
+  if (name == "tautomer-rules") return viewer::rules_page(rewrite::parse_rules_json(text, path), title);
+  if (name != "tautomer-optimize-report") {
+    throw Error(path, R"(expected "format": "tautomer-rules" or "tautomer-optimize-report")");
+  }
+  try {
+    return viewer::report_page(document);
+  } catch (const Error& error) {
+    throw Error(path, error.what());
+  }
+}
+
+std::string page_of(const std::string& input) {
+  const std::string title = input == "-" ? "standard input" : std::filesystem::path(input).filename().string();
+  std::error_code ignored;
+  if (rewrite::is_builtin_set(input) || (input != "-" && !std::filesystem::exists(input, ignored))) {
+    return viewer::rules_page(rewrite::load_rules(input), title);
+  }
+  const std::string extension = extension_of(input);
+  if (extension == ".onnx" || extension == ".tg") {
+    throw Error(input, "this is a graph: 'tautomer show' prints it, and 'tautomer optimize --html' writes its report");
+  }
+  // Read once, since it may be a pipe.
+  const std::string text = read_text(input);
+  const std::size_t first = text.find_first_not_of(" \t\n");
+  if (extension == ".json" || (first != std::string::npos && text[first] == '{')) {
+    return page_of_json(text, input, title);
+  }
+  return viewer::rules_page(rewrite::parse_rules_text(text, input), title);
+}
+
+Exit run(const Flags& flags) {
+  viewer::check_available();
+  if (!rewrite::is_builtin_set(flags.input) && same_file(flags.input, flags.output)) {
+    throw Error(flags.output, "this is the input; the page needs a file of its own");
+  }
+  write_file(flags.output, page_of(flags.input));
+  return Exit::yes;
+}
+
+}  // namespace
+
+Command view_command() {
+  const auto flags = std::make_shared<Flags>();
+  return {
+      .name = "view",
+      .summary = "Write a rule set or a report as a page that works from the file alone",
+      .example = "tautomer view synthesized -o rules.html",
+      .arguments = {{"SET_OR_REPORT", &flags->input, "FILE",
+                     "A rule file, 'synthesized' or 'core'; or a report of 'optimize'", true},
+                    {"-o,--output", &flags->output, "PAGE.html", "Where to write the page", true}},
+      .run = [flags] { return run(*flags); },
+  };
+}
+
+}  // namespace tautomer::cli

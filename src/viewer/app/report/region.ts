@@ -1,0 +1,134 @@
+import { drawing } from "../graph/drawing";
+import { item, listing, type Value } from "../graph/value";
+import { toggle } from "../ui/controls";
+import { type Child, fill, h, icon, iconButton } from "../ui/dom";
+import { change, compact, counted, exact } from "../ui/numbers";
+import { difference } from "./difference";
+import { placeOf, type Rewrite, type Step } from "./format";
+import type { Measure, Sizing } from "./sizing";
+import { toneOf } from "./summary";
+
+const mostChips = 12;
+const stepsInView = 7;
+
+interface State {
+  label: string;
+  results: number[];
+}
+
+/** Two states side by side, with what differs in colour. */
+function comparison(values: Value[], from: State, to: State): HTMLElement {
+  const { removed, added } = difference(values, from.results, to.results);
+  const side = ({ label, results }: State, changed: Set<number>, colour: "removed" | "added") => {
+    const tone = (index: number) => (changed.has(index) ? colour : "");
+    const summary = `${counted(changed.size, "value")} ${colour}`;
+    const picture = drawing({ values, results, tone, focus: [...changed], description: `${label}: ${summary}` });
+    const text = h("details", "listing", h("summary", {}, "As text"));
+    text.addEventListener("toggle", () => text.append(h("pre", { tabindex: 0 }, listing({ values, results }))), {
+      once: true,
+    });
+    const caption = h("figcaption", {}, h("strong", {}, label), h("span", `legend ${colour}`, summary));
+    return h("figure", "side", caption, h("div", {}, picture, text));
+  };
+  return h(
+    "div",
+    "pair",
+    side(from, removed, "removed"),
+    h("span", "pair-arrow", icon("forward")),
+    side(to, added, "added"),
+  );
+}
+
+/** Position 0 is the whole change, and position N is step N. */
+function stepper(steps: Step[], position: number, go: (position: number) => void): Child[] {
+  const first = Math.max(1, Math.min(position - (stepsInView >> 1), steps.length - stepsInView + 1));
+  const numbered = steps.slice(first - 1, first - 1 + stepsInView).map(({ rule }, i) => {
+    const button = toggle(`step ${first + i}`, position === first + i, () => go(first + i), exact(first + i));
+    button.title = rule;
+    button.setAttribute("aria-label", `Step ${first + i}`);
+    return button;
+  });
+  const step = steps[position - 1];
+  const said = step
+    ? [
+        `Step ${exact(position)} of ${exact(steps.length)}: `,
+        h("code", {}, step.rule),
+        !step.forward && ", right to left",
+      ]
+    : [`In ${counted(steps.length, "step")}`];
+  return [
+    h(
+      "div",
+      "segments",
+      toggle("whole", position === 0, () => go(0), "Whole change"),
+      ...numbered,
+    ),
+    iconButton("previous", "Previous step", () => go(position - 1), position > 0),
+    iconButton("next", "Next step", () => go(position + 1), position < steps.length),
+    h("p", { class: "step-name", role: "status" }, ...said),
+  ];
+}
+
+function walkthrough({ graph, steps }: Rewrite): Child[] {
+  if (!graph) return [h("p", "aside", "The report holds no graph of this region.")];
+  const [controls, stage] = [h("div", "stepper"), h("div", "stage")];
+  const states = [graph.before, ...(steps ?? []).map(({ results }) => results)];
+  const stateAt = (position: number): State => ({
+    label: position === 0 ? "Before" : `After step ${exact(position)}`,
+    results: item(states, position),
+  });
+  const go = (position: number) => {
+    if (steps?.length) fill(controls, ...stepper(steps, position, go));
+    else fill(controls, h("p", "muted", steps ? "No rule was needed." : "The steps are too many to list."));
+    const whole = position === 0;
+    const to = whole ? { label: "After", results: graph.after } : stateAt(position);
+    fill(stage, comparison(graph.values, stateAt(whole ? 0 : position - 1), to));
+  };
+  go(0);
+  return [controls, stage];
+}
+
+function chips(label: string, names: string[]): Child[] {
+  if (names.length === 0) return [];
+  const chip = (name: string) => h("code", "chip", name);
+  const list = h("dd", "chips", ...names.slice(0, mostChips).map(chip));
+  const rest = names.slice(mostChips);
+  const more = h("button", "quiet", `${exact(rest.length)} more`);
+  more.addEventListener("click", () => {
+    for (const name of rest) more.before(chip(name));
+    more.remove();
+  });
+  if (rest.length > 0) list.append(more);
+  return [h("dt", {}, label), list];
+}
+
+/** The work of a region before and after, at the present sizes. */
+export function figures({ before, after }: Rewrite, sizing: Sizing): Child[] {
+  const figure = (label: string, measure: Measure, unit = "") => {
+    const [was, is] = [sizing.amount(before, measure), sizing.amount(after, measure)];
+    if (was === null || is === null) return null;
+    const amounts = h(
+      "span",
+      { title: `${exact(was)} → ${exact(is)}` },
+      `${compact(was, unit)} → ${compact(is, unit)}`,
+    );
+    const verdict = h("span", toneOf(was, is), change(was, is, unit ? "less" : "fewer"));
+    return h("p", {}, h("span", "eyebrow", label), amounts, verdict);
+  };
+  return [figure("FLOPs", "flops"), figure("Bytes moved", "bytes_moved", "B"), figure("Operators", "operators")];
+}
+
+/** One region in full. The caller keeps `work` up to date. */
+export function regionCard(rewrite: Rewrite, work: HTMLElement, note?: Child): HTMLElement {
+  const { before, after } = rewrite;
+  const formulas = h("dd", {}, h("code", {}, before.flops), " → ", h("code", {}, after.flops));
+  const flops = before.flops != null && after.flops != null ? [h("dt", {}, "FLOPs"), formulas] : [];
+  return h(
+    "article",
+    { class: "card region", "aria-label": placeOf(rewrite) },
+    h("header", {}, h("h3", {}, placeOf(rewrite)), work),
+    note,
+    ...walkthrough(rewrite),
+    h("dl", "facts", ...chips("Original nodes", rewrite.nodes), ...chips("Rules", rewrite.rules), ...flops),
+  );
+}

@@ -1,0 +1,58 @@
+import { item } from "../graph/value";
+import type { Sizes } from "../notation/expression";
+import { isName, tokenize } from "../notation/tokens";
+import { meter, sizeField } from "../ui/controls";
+import { type Child, fill, h } from "../ui/dom";
+import { change, exact, ratio } from "../ui/numbers";
+import type { Formula, Rule } from "./rule";
+
+/** Unequal, since equal sizes make most conditional rules tie. */
+const firstValues = [8n, 256n, 64n, 16n, 128n, 32n];
+
+const verdict = (text: string, detail = "") => h("p", "verdict", h("strong", {}, text), detail && ` ${detail}`);
+
+function outcome({ lhs, rhs, when }: Rule, cheaperWhen: Formula, sizes: Sizes): Child[] {
+  if (when?.value(sizes) === 0n) return [verdict("The rule does not hold at these sizes.")];
+  const [left, right] = [lhs.flops?.value(sizes), rhs.flops?.value(sizes)];
+  if (left == null || right == null) {
+    const holds = cheaperWhen.value(sizes);
+    if (holds === null) return [verdict("The condition has no value at these sizes.")];
+    return [verdict(holds ? "The right side is cheaper." : "The right side is not cheaper.")];
+  }
+  const [least, most] = left < right ? [left, right] : [right, left];
+  const row = (label: string, flops: bigint) => [
+    h("span", "muted", label),
+    meter(ratio(flops, most), flops < most ? "good" : "plain"),
+    h("span", "figure", exact(flops)),
+  ];
+  return [
+    left === right
+      ? verdict("A tie:", "both sides have the same FLOPs")
+      : verdict(`The ${left < right ? "left" : "right"} side is cheaper:`, `${change(most, least)} FLOPs`),
+    h("div", "race", ...row("Left", left), ...row("Right", right)),
+  ];
+}
+
+/** Fields for the sizes of a conditional rule, and which side is cheaper at them. */
+export function calculator(rule: Rule, cheaperWhen: Formula): HTMLElement {
+  const used = new Set([rule.lhs.flops, rule.rhs.flops, rule.when, cheaperWhen].flatMap((part) => part?.names ?? []));
+  const declared = tokenize(rule.shapesText).flatMap((token) => (isName(token) ? token.text : []));
+  const names = [...new Set([...declared.filter((name) => used.has(name)), ...used])];
+  const sizes = new Map(names.map((name, i) => [name, item(firstValues, i % firstValues.length)]));
+  const result = h("output");
+  const update = () => {
+    const missing = names.find((name) => !sizes.has(name));
+    if (missing === undefined) fill(result, ...outcome(rule, cheaperWhen, sizes));
+    else fill(result, h("p", "verdict muted", `${missing} must be a whole number from 1 up.`));
+  };
+  const fields = [...sizes].map(([name, value]) =>
+    sizeField({ name, value, low: 1n }, (typed) => {
+      if (typed === null) sizes.delete(name);
+      else sizes.set(name, typed);
+      update();
+    }),
+  );
+  update();
+  const condition = h("p", {}, "The right side is cheaper when ", h("code", "condition", cheaperWhen.text));
+  return h("div", "calculator", h("div", {}, condition, h("div", "sizes", ...fields)), result);
+}

@@ -1,0 +1,129 @@
+import type { Value } from "../graph/value";
+import { type Expression, parseCondition, parseSize } from "../notation/expression";
+import { parseShapes, parseTerm, type Shapes } from "../notation/term";
+import { at, InputError } from "../notation/tokens";
+
+export const directions = ["forward", "conditional", "both"] as const;
+export const proofs = ["all-sizes", "bounded", "tested"] as const;
+export type Direction = (typeof directions)[number] | "unstated";
+export type Proof = (typeof proofs)[number] | "unstated";
+
+/** What call_shapes.cpp worked out for the two sides of a rule. */
+export type CallShapes = [(string | null)[], (string | null)[]];
+
+export interface Formula extends Expression {
+  text: string;
+}
+
+export interface Side {
+  text: string;
+  values: Value[];
+  flops: Formula | null;
+}
+
+export interface Rule {
+  name: string;
+  shapesText: string;
+  shapes: Shapes;
+  lhs: Side;
+  rhs: Side;
+  when: Formula | null;
+  cheaperWhen: Formula | null;
+  direction: Direction;
+  proof: Proof;
+  /** One entry for each operation on either side. */
+  operators: string[];
+  /** As a JSON rule file has it. */
+  source: Members;
+}
+
+type Members = Record<string, unknown>;
+
+const version = 1;
+const memberNames = "name shapes lhs rhs when lhs_flops rhs_flops direction cheaper_when proof".split(" ");
+
+const isObject = (json: unknown): json is Members => typeof json === "object" && json !== null && !Array.isArray(json);
+
+function optionalText(source: Members, key: string): string | null {
+  const member = source[key] ?? null;
+  if (key.endsWith("_flops") && Number.isInteger(member)) return JSON.stringify(member);
+  if (member !== null && typeof member !== "string") throw new InputError(`'${key}' must be a string`);
+  return member;
+}
+
+function requiredText(source: Members, key: string): string {
+  const text = optionalText(source, key);
+  if (text === null || (text === "" && key !== "shapes")) throw new InputError(`'${key}' is missing`);
+  return text;
+}
+
+function choice<T extends string>(source: Members, key: string, choices: readonly T[]): T | "unstated" {
+  const text = optionalText(source, key);
+  const found = text === null ? "unstated" : choices.find((known) => known === text);
+  if (!found) throw new InputError(`'${key}' must be one of ${choices.join(", ")}`);
+  return found;
+}
+
+function formula(source: Members, key: string, parse: (text: string) => Expression): Formula | null {
+  const text = optionalText(source, key);
+  return text === null ? null : { text, ...at(key, () => parse(text)) };
+}
+
+/** Throws `InputError`. */
+export function readRule(source: unknown, callShapes?: CallShapes): Rule {
+  if (!isObject(source)) throw new InputError("expected an object");
+  const unknown = Object.keys(source).find((key) => !memberNames.includes(key));
+  if (unknown !== undefined) throw new InputError(`unknown member '${unknown}'`);
+  const name = requiredText(source, "name");
+  const shapesText = requiredText(source, "shapes");
+  const shapes = at("shapes", () => parseShapes(shapesText));
+  const side = (key: string, known?: (string | null)[]): Side => {
+    const text = requiredText(source, key);
+    const values = at(key, () => parseTerm(text, shapes, known));
+    return { text, values, flops: formula(source, `${key}_flops`, parseSize) };
+  };
+  const [lhs, rhs] = [side("lhs", callShapes?.[0]), side("rhs", callShapes?.[1])];
+  const direction = choice(source, "direction", directions);
+  const cheaperWhen = formula(source, "cheaper_when", parseCondition);
+  if (direction === "conditional" && !cheaperWhen) throw new InputError("a conditional rule needs 'cheaper_when'");
+  const when = formula(source, "when", parseCondition);
+  const proof = choice(source, "proof", proofs);
+  const operators = [...lhs.values, ...rhs.values].flatMap(({ op }) => op ?? []);
+  return { name, shapesText, shapes, lhs, rhs, when, cheaperWhen, direction, proof, operators, source };
+}
+
+export function checkVersion(found: unknown): void {
+  if (found === version) return;
+  const isNewer = typeof found === "number" && found > version;
+  throw new InputError(
+    isNewer
+      ? `version ${found} of the rule format is newer than this page, which reads version ${version}`
+      : `expected version ${version} of the rule format`,
+  );
+}
+
+export function checkDistinctNames(rules: readonly Rule[]): void {
+  const names = new Set<string>();
+  for (const { name } of rules) {
+    if (names.has(name)) throw new InputError(`two rules are named '${name}'`);
+    names.add(name);
+  }
+}
+
+/** Reads a parsed JSON rule file. Throws `InputError`. */
+export function readRuleSet(json: unknown, callShapes: readonly CallShapes[] = []): Rule[] {
+  if (isObject(json) && json.format === "tautomer-optimize-report") {
+    throw new InputError("this is a report, and 'tautomer view' makes a page of it");
+  }
+  if (!isObject(json) || json.format !== "tautomer-rules") {
+    throw new InputError('not a rule set: it lacks "format": "tautomer-rules"');
+  }
+  checkVersion(json.version);
+  if (!Array.isArray(json.rules)) throw new InputError("'rules' must be a list");
+  const rules = json.rules.map((source: unknown, index) => {
+    const which = isObject(source) && typeof source.name === "string" ? `'${source.name}'` : index + 1;
+    return at(`rule ${which}`, () => readRule(source, callShapes[index]));
+  });
+  checkDistinctNames(rules);
+  return rules;
+}

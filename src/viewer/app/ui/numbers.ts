@@ -1,0 +1,38 @@
+const locale = "en-US";
+const threeDigits = new Intl.NumberFormat(locale, { maximumSignificantDigits: 3 });
+
+export const exact = (number: bigint | number): string => number.toLocaleString(locale);
+
+export const counted = (count: bigint | number, noun: string): string =>
+  `${exact(count)} ${noun}${Number(count) === 1 ? "" : "s"}`;
+
+export const magnitude = (number: bigint): bigint => (number < 0n ? -number : number);
+
+/** Three digits and an SI prefix, as in `33.6 M`, followed by `unit`. */
+export function compact(number: bigint, unit = ""): string {
+  if (magnitude(number) < 10_000n) return `${exact(number)} ${unit}`.trim();
+  const rounded = Number(Number(number).toPrecision(3));
+  const thousands = Math.floor(Math.log10(Math.abs(rounded)) / 3);
+  const prefix = "kMGTPE"[thousands - 1];
+  if (prefix === undefined) return `${rounded.toExponential()} ${unit}`.trim();
+  return `${threeDigits.format(rounded / 1000 ** thousands)} ${prefix}${unit}`;
+}
+
+/** Keeps its precision where the operands are too large for a `number`. */
+export function ratio(dividend: bigint, divisor: bigint): number {
+  const scale = 10n ** 18n;
+  return divisor === 0n ? 0 : Number((dividend * scale) / divisor) / Number(scale);
+}
+
+export function percent(fraction: number): string {
+  return fraction > 0 && fraction < 1e-4 ? "<0.01%" : `${threeDigits.format(100 * fraction)}%`;
+}
+
+/** How `after` compares to `before`: "12% fewer", "227× fewer", "3% more" or "unchanged". */
+export function change(before: bigint, after: bigint, less = "fewer"): string {
+  if (before === after) return "unchanged";
+  if (before === 0n || after === 0n) return after === 0n ? "none left" : "from none";
+  const [word, factor] = after < before ? [less, ratio(before, after)] : ["more", ratio(after, before)];
+  if (factor >= 2) return `${threeDigits.format(factor)}× ${word}`;
+  return `${percent(ratio(magnitude(before - after), before))} ${word}`;
+}

@@ -1,0 +1,67 @@
+#include "tautomer/viewer/page.hpp"
+
+#include <fmt/core.h>
+
+#include <cassert>
+
+#include "call_shapes.hpp"
+#include "report_check.hpp"
+#include "tautomer/rewrite/rule_export.hpp"
+#include "tautomer/rewrite/rule_file.hpp"
+#include "tautomer/support/error.hpp"
+
+namespace tautomer::rewrite {
+/// What bundle.js wrote, or nothing without the feature. embed.py chooses the namespace.
+std::string_view viewer_page_text();
+}  // namespace tautomer::rewrite
+
+namespace tautomer::viewer {
+namespace {
+
+constexpr std::string_view data_marker = "@DATA@";
+
+/// The page with `json` in its data block. Without a `<`, no user's text can end the block or open a comment in it.
+std::string page_with(std::string_view json) {
+  const std::string_view frame = rewrite::viewer_page_text();
+  const std::size_t marker = frame.find(data_marker);
+  assert(marker != std::string_view::npos);
+  std::string page(frame.substr(0, marker));
+  for (const char c : json) {
+    if (c == '<') {
+      page += "\\u003c";
+    } else {
+      page += c;
+    }
+  }
+  return page += frame.substr(marker + data_marker.size());
+}
+
+}  // namespace
+
+void check_available() {
+  if (!rewrite::viewer_page_text().empty()) return;
+  throw Error("this build has no viewer: install Node 18 or later and npm, and build with -Dviewer=enabled");
+}
+
+std::string rules_page(const rewrite::RuleSet& rules, std::string_view title) {
+  check_available();
+  const rewrite::RuleSet costed = rewrite::with_directions(rules);
+  Json::Array shapes;
+  for (const rewrite::Rule& rule : costed) {
+    try {
+      shapes.push_back(call_shapes(rule.identity));
+    } catch (const Error& error) {
+      throw Error(rule.place, fmt::format("rule {}: {}", quote(rule.name), error.what()));
+    }
+  }
+  return page_with(fmt::format(R"({{"title": {}, "shapes": {}, "set": {}}})", Json(title).dump(),
+                               Json(std::move(shapes)).dump(0), rewrite::write_rules_json(costed)));
+}
+
+std::string report_page(const Json& report) {
+  check_available();
+  check_report(report);
+  return page_with(fmt::format(R"({{"report": {}}})", report.dump(0)));
+}
+
+}  // namespace tautomer::viewer
