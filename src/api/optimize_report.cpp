@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <set>
 
 #include "tautomer/api/optimize_file.hpp"
+#include "tautomer/ir/graph_text.hpp"
+#include "tautomer/rewrite/vocabulary.hpp"
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::api {
@@ -123,6 +126,11 @@ std::string notes(const optimize::Report& report) {
   return text;
 }
 
+template <class Item>
+Json::Array array_of(const std::vector<Item>& items) {
+  return Json::Array(items.begin(), items.end());
+}
+
 Json::Object work_json(const std::optional<Work>& work, const ir::Substitution& known) {
   if (!work) return {{"flops", nullptr}, {"flops_assumed", nullptr}, {"operators", nullptr}, {"bytes_moved", nullptr}};
   const ir::Size assumed = at_known(work->flops, known);
@@ -139,11 +147,41 @@ Json graph_json(const std::optional<Work>& work, const FileSize& size, const ir:
   return members;
 }
 
+Json value_json(const optimize::Trace::Value& value, const std::string& name) {
+  constexpr std::array kinds{"input", "param", "constant", "operation"};
+  const std::optional<ir::Tensor> number = value.operation ? rewrite::scalar_constant(*value.operation) : std::nullopt;
+  std::string attributes = value.operation ? attributes_text(*value.operation) : "";
+  if (number)
+    attributes =
+        is_float(number->element()) ? fmt::format("{}", number->real_at(0)) : std::to_string(number->integer_at(0));
+  return Json::Object{{"name", name.empty() ? Json() : Json(name)},
+                      {"type", to_string(value.type)},
+                      {"kind", kinds[static_cast<std::size_t>(value.kind)]},
+                      {"op", value.operation && !number ? Json(value.operation->name()) : Json()},
+                      {"attributes", attributes},
+                      {"operands", array_of(value.operands)}};
+}
+
+Json trace_graph_json(const optimize::Rewrite& rewrite) {
+  const optimize::Trace& trace = *rewrite.trace;
+  Json::Array values;
+  for (std::size_t index = 0; index < trace.values.size(); ++index)
+    values.push_back(value_json(trace.values[index], rewrite.value_names[index]));
+  return Json::Object{{"values", values}, {"before", array_of(trace.before)}, {"after", array_of(trace.after)}};
+}
+
+Json steps_json(const optimize::Trace& trace) {
+  if (!trace.steps) return nullptr;
+  Json::Array steps;
+  for (const auto& [rule, forward, results] : *trace.steps)
+    steps.emplace_back(Json::Object{{"rule", rule}, {"forward", forward}, {"results", array_of(results)}});
+  return steps;
+}
+
 Json::Object rewrite_json(const optimize::Rewrite& rewrite, const ir::Substitution& known) {
-  return {{"nodes", Json::Array(rewrite.nodes.begin(), rewrite.nodes.end())},
-          {"before", work_json(rewrite.before, known)},
-          {"after", work_json(rewrite.after, known)},
-          {"rules", Json::Array(rewrite.rules.begin(), rewrite.rules.end())}};
+  return {{"nodes", array_of(rewrite.nodes)},         {"before", work_json(rewrite.before, known)},
+          {"after", work_json(rewrite.after, known)}, {"rules", array_of(rewrite.rules)},
+          {"graph", trace_graph_json(rewrite)},       {"steps", steps_json(*rewrite.trace)}};
 }
 
 Json declined_json(const Declined& declined, const ir::Substitution& known) {
@@ -193,10 +231,11 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
   for (const optimize::Rewrite& rewrite : report.applied) rewrites.emplace_back(rewrite_json(rewrite, known));
   Json::Array declined;
   for (const Declined& one : report.declined) declined.push_back(declined_json(one, known));
-  const std::vector<std::string> lines = warnings(result);
+
   return Json::Object{
       {"format", "tautomer-optimize-report"},
       {"version", 1},
+      {"input", std::filesystem::path(request.input).filename().string()},
       {"changed", result.changed},
       {"finished", report.finished},
       {"dims", dims},
@@ -210,7 +249,7 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
       {"too_large_to_fold", report.too_large_to_fold},
       {"rewrites", rewrites},
       {"declined", declined},
-      {"warnings", Json::Array(lines.begin(), lines.end())},
+      {"warnings", array_of(warnings(result))},
   };
 }
 

@@ -11,13 +11,6 @@ namespace {
 
 using Replacements = std::vector<ir::Replacement>;
 
-std::vector<ValueId> stand_ins(const ir::Graph& graph, std::span<const ir::Replacement> replacements) {
-  std::vector<ValueId> stand_in;
-  for (std::size_t index = 0; index < graph.value_count(); ++index) stand_in.emplace_back(index);
-  for (const auto& [old_value, new_value] : replacements) stand_in[old_value.index()] = new_value;
-  return stand_in;
-}
-
 std::vector<NodeId> without(std::vector<NodeId> nodes, std::vector<NodeId> others) {
   std::ranges::sort(others);
   std::erase_if(nodes, [&](NodeId node) { return std::ranges::binary_search(others, node); });
@@ -122,6 +115,13 @@ class Judge {
 };
 
 }  // namespace
+
+std::vector<ValueId> stand_ins(const ir::Graph& graph, std::span<const ir::Replacement> replacements) {
+  std::vector<ValueId> stand_in;
+  for (std::size_t index = 0; index < graph.value_count(); ++index) stand_in.emplace_back(index);
+  for (const auto& [old_value, new_value] : replacements) stand_in[old_value.index()] = new_value;
+  return stand_in;
+}
 
 std::optional<std::vector<NodeId>> nodes_after(const ir::Graph& graph, std::span<const ir::Replacement> replacements) {
   enum class State : std::uint8_t { unseen, open, done };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,9 +19,15 @@ struct Change {
   Work before;
   Work after;
   std::vector<std::string> rules;
+  std::shared_ptr<const Trace> trace;
+  /// For each of the trace's values: the excerpt's own that it is, if any.
+  std::vector<ValueId> origins;
   /// Empty if the change is to be made.
   std::optional<Declined::Cause> declined;
 };
+
+/// By value: its replacement, or else itself.
+std::vector<ValueId> stand_ins(const ir::Graph& graph, std::span<const ir::Replacement> replacements);
 
 /// The nodes that the outputs need once `replacements` are made, operands first; empty if they would form a cycle.
 std::optional<std::vector<NodeId>> nodes_after(const ir::Graph& graph, std::span<const ir::Replacement> replacements);

@@ -11,6 +11,7 @@ optimize_lib = static_library(
     'contraction/order.cpp',
     'cost.cpp',
     'excerpt.cpp',
+    'explain.cpp',
     'fold.cpp',
     'fusable.cpp',
     'optimize.cpp',

@@ -168,7 +168,10 @@ class Pipeline {
         const ValueId result = findings.graph[node].results.front();
         if (result.index() < placement.values.size()) removed.push_back(graph_[outer[result.index()]].producer);
       }
-      Rewrite rewrite{{}, change.before, change.after, change.rules};
+      Rewrite rewrite{{}, change.before, change.after, change.rules, change.trace};
+      for (const ValueId origin : change.origins) {
+        rewrite.value_names.push_back(origin.valid() ? graph_[placement.values[origin.index()]].name : "");
+      }
       for (const NodeId node : removed) {
         if (std::string name = display_name(graph_, node); !name.empty()) rewrite.nodes.push_back(std::move(name));
       }

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <unordered_map>
 
-#include "rules/compiled.hpp"
+#include "explain.hpp"
 #include "saturated.hpp"
-#include "tautomer/egraph/explain.hpp"
 #include "tautomer/extract/extract.hpp"
 
 namespace tautomer::optimize {
@@ -54,7 +52,7 @@ class Extractor {
   }
 
   /// Adds the chosen nodes that `grown` lacks, and returns the replacements that put them to use.
-  std::vector<ir::Replacement> build(const extract::Choice& choice, ir::Graph& grown) const {
+  std::vector<ir::Replacement> build(const extract::Choice& choice, ir::Graph& grown, Numbers& numbers) const {
     std::vector<ValueId> value_of(problem_.class_count());
     for (const extract::ClassIndex owner : chosen_classes(problem_, choice)) {
       const Entry& entry = entries_[choice[owner]];
@@ -64,6 +62,7 @@ class Extractor {
         value_of[owner] = entry.original;
       } else if (std::optional<ir::Tensor> number = rewrite::scalar_constant(operation(entry))) {
         value_of[owner] = grown.add_constant({}, std::move(*number));
+        numbers.emplace(value_of[owner], entry.inferred->operation);
       } else {
         value_of[owner] = grown.add(operation(entry), std::move(operands));
       }
@@ -75,19 +74,6 @@ class Extractor {
       if (is_own_[index] && chosen.valid() && chosen != value) replacements.push_back({value, chosen});
     }
     return replacements;
-  }
-
-  /// The id of the exact term that `choice` gives each class.
-  std::vector<ClassId> exact_terms(const extract::Choice& choice) const {
-    std::vector<ClassId> terms(problem_.class_count());
-    for (const extract::ClassIndex owner : chosen_classes(problem_, choice)) {
-      const Entry& entry = entries_[choice[owner]];
-      std::vector<ClassId> operands;
-      for (const extract::ClassIndex child : problem_.children(choice[owner])) operands.push_back(terms[child]);
-      terms[owner] = entry.inferred == nullptr ? saturated_.classes[entry.original.index()]
-                                               : graph_.add(entry.inferred->operation, operands);
-    }
-    return terms;
   }
 
   extract::ClassIndex class_of(ValueId value) const {
@@ -207,23 +193,6 @@ std::pair<double, double> merit(const std::vector<Change>& changes, const CostMo
   return saved;
 }
 
-void name_rules(std::vector<Change>& changes, const Extractor& extractor, const extract::Choice& choice,
-                const Saturated& saturated, const Rules::Compiled& rules) {
-  const std::vector<ClassId> terms = extractor.exact_terms(choice);
-  const egraph::Explainer explainer(saturated.graph.engine());
-  for (Change& change : changes) {
-    std::set<std::string> names;
-    for (const ir::Replacement& replacement : change.replacements) {
-      const ClassId old_term = saturated.classes[replacement.old_value.index()];
-      for (const egraph::Reason reason :
-           explainer.reasons(old_term, terms[extractor.class_of(replacement.old_value)])) {
-        if (reason != egraph::no_reason) names.insert(rules.names[rewrite::RuleUse::of(reason).rule]);
-      }
-    }
-    change.rules.assign(names.begin(), names.end());
-  }
-}
-
 }  // namespace
 
 Findings search(const Excerpt& excerpt, const Rules& rules, const CostModel& costs, std::size_t budget,
@@ -234,19 +203,20 @@ Findings search(const Excerpt& excerpt, const Rules& rules, const CostModel& cos
   Saturated saturated(excerpt, rules.compiled(), costs, points, budget, options.stop);
   Extractor extractor(excerpt, saturated, options);
   Findings best;
-  extract::Choice best_choice;
+  Numbers best_numbers;
   for (const Point& point : points) {
     const extract::Choice choice = extractor.cheapest(point, points.front());
     ir::Graph grown = excerpt.graph;
-    const std::vector<ir::Replacement> candidate = extractor.build(choice, grown);
+    Numbers numbers;
+    const std::vector<ir::Replacement> candidate = extractor.build(choice, grown, numbers);
     if (candidate.empty()) continue;
     std::vector<Change> changes = judge(excerpt, grown, candidate, costs, point, saturated.vocabulary);
     if (merit(changes, costs, points.front()) > merit(best.changes, costs, points.front())) {
       best = {std::move(grown), std::move(changes)};
-      best_choice = choice;
+      best_numbers = std::move(numbers);
     }
   }
-  if (!best.changes.empty()) name_rules(best.changes, extractor, best_choice, saturated, rules.compiled());
+  if (!best.changes.empty()) explain(best, best_numbers, saturated, rules.compiled());
   return best;
 }
 

@@ -229,6 +229,25 @@ output y = matmul(mul(mul(x, add(erf(div(x, 1.4142135)), 1)), 0.5), W))");
   CHECK(outcome.report.declined.front().cause == Declined::Cause::fusion);
 }
 
+TEST_CASE("a trace holds what changed, under the graph's names, and the rule that changed it") {
+  const Outcome outcome = optimized(R"(
+input x: f32[8, 64]
+param W: f32[64, 64]
+shared = add(x, x)
+product = matmul(shared, W)
+output y = gather(product, 0)
+output shared)");
+  const Rewrite& rewrite = outcome.report.applied.at(0);
+  const Trace& trace = *rewrite.trace;
+  CHECK(rewrite.value_names[trace.before.at(0)] == "y");
+  CHECK(trace.values[trace.after.at(0)].operation->is("matmul"));
+  CHECK(std::ranges::count(rewrite.value_names, "x") == 0);
+  const auto shared = std::ranges::find(rewrite.value_names, "shared") - rewrite.value_names.begin();
+  CHECK(trace.values.at(static_cast<std::size_t>(shared)).kind == ir::ValueKind::input);
+  CHECK(trace.steps->back().results == trace.after);
+  CHECK(std::ranges::count(rewrite.rules, trace.steps->front().rule) == 1);
+}
+
 TEST_CASE("folding stops at the growth limit") {
   const std::string text =
       "input x: f32[64, 64]\nparam U: f32[64, 1]\nparam V: f32[1, 64]\noutput y = maximum(x, add(U, V))";

@@ -112,6 +112,28 @@ void audit(const ir::Graph& graph, const Rules& rules, Random& random, std::set<
   }
 }
 
+/// Each operation has the type that its operands give it, and the steps lead to the cheaper form, one result at a time.
+void check_trace(const Rewrite& rewrite) {
+  const Trace& trace = *rewrite.trace;
+  CHECK(rewrite.value_names.size() == trace.values.size());
+  for (const Trace::Value& value : trace.values) {
+    std::vector<ir::Type> operands;
+    for (const std::size_t operand : value.operands) operands.push_back(trace.values[operand].type);
+    if (value.operation) CHECK(ir::apply(*value.operation, operands).definition.result_type() == value.type);
+  }
+  CHECK(trace.before != trace.after);
+  if (!trace.steps) return;
+  Trace::Positions results = trace.before;
+  for (const Trace::Step& step : *trace.steps) {
+    const auto [was, is] = std::ranges::mismatch(results, step.results);
+    REQUIRE(was != results.end());
+    CHECK(trace.values[*was].type == trace.values[*is].type);
+    *was = *is;
+    CHECK(results == step.results);
+  }
+  CHECK(results == trace.after);
+}
+
 }  // namespace
 
 TEST_CASE("every node that the rules add to a random graph's e-graph has the value of its class") {
@@ -143,6 +165,7 @@ TEST_CASE("optimizing a random graph keeps its values, costs no more, and leaves
     CAPTURE(seed);
     INFO(describe_graph(before), "became\n", describe_graph(after));
     improved += report.applied.empty() ? 0 : 1;
+    std::ranges::for_each(report.applied, check_trace);
     for (const Declined& declined : report.declined)
       CHECK_MESSAGE(declined.cause != Declined::Cause::check, declined.detail);
 

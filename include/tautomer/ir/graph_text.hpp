@@ -19,4 +19,7 @@ std::string describe_graph(const Graph& graph);
 /// The graph for Graphviz: inputs on the top rank, outputs on the bottom, and shapes on the edges.
 std::string graph_to_dot(const Graph& graph);
 
+/// `axis=0, keepdims=true`: the attributes that differ from their defaults.
+std::string attributes_text(const Operation& operation);
+
 }  // namespace tautomer::ir

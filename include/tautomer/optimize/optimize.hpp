@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "tautomer/ir/graph.hpp"
 #include "tautomer/optimize/rules.hpp"
+#include "tautomer/optimize/trace.hpp"
 #include "tautomer/support/progress.hpp"
 #include "tautomer/support/stop.hpp"
 
@@ -53,6 +55,10 @@ struct Rewrite {
   Work after;
   /// The rules that together prove it.
   std::vector<std::string> rules;
+  /// Never null. Repeated layers share one.
+  std::shared_ptr<const Trace> trace;
+  /// For each of the trace's values: its name in the graph, if it has one.
+  std::vector<std::string> value_names;
 };
 
 struct Declined {
