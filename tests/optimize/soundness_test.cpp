@@ -119,7 +119,7 @@ void check_trace(const Rewrite& rewrite) {
   for (const Trace::Value& value : trace.values) {
     std::vector<ir::Type> operands;
     for (const std::size_t operand : value.operands) operands.push_back(trace.values[operand].type);
-    if (value.operation) CHECK(ir::apply(*value.operation, operands).definition.result_type() == value.type);
+    if (value.operation) CHECK(ir::apply(*value.operation, operands).type() == value.type);
   }
   CHECK(trace.before != trace.after);
   if (!trace.steps) return;
