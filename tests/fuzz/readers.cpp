@@ -76,9 +76,11 @@ void read_graph(std::string_view bytes) {
 
 void read_rules(std::string_view bytes) {
   const rewrite::RuleSet rules = rewrite::load_rules(MemoryFile(bytes).path());
-  require_stable(rewrite::write_rules_text(rules), [](const auto& back) {
-    return rewrite::write_rules_text(rewrite::parse_rules_text(back, "written"));
-  });
+  // The text format holds no costs, so only the second writing is like the third.
+  const auto as_written = [](const auto& text) {
+    return rewrite::write_rules_text(rewrite::parse_rules_text(text, "written"));
+  };
+  require_stable(as_written(rewrite::write_rules_text(rules)), as_written);
   require_stable(rewrite::write_rules_json(rules), [](const auto& back) {
     return rewrite::write_rules_json(rewrite::parse_rules_json(back, "written"));
   });

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
 #include "random_graph.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/ir/term.hpp"
