@@ -19,11 +19,12 @@ std::ptrdiff_t count_proofs(const synth::Synthesis& result, rewrite::Proof proof
 
 }  // namespace
 
-std::vector<synth::Workload> workloads_of(const SearchSpace& space) {
+std::vector<synth::Workload> workloads_of(const SearchSpace& space, const std::string& output) {
   if (!space.recipe.empty()) {
     if (space.max_ops || space.max_rank || !space.ops.empty() || !space.shapes.empty()) {
       throw Error("--recipe", "a recipe takes the place of --max-ops, --max-rank, --ops and --shapes");
     }
+    if (same_file(space.recipe, output)) throw Error(output, "the rules would overwrite their recipe");
     return synth::parse_recipe(read_text(space.recipe), space.recipe);
   }
   synth::Workload workload = synth::default_workload();

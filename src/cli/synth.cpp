@@ -18,8 +18,7 @@ struct SynthFlags {
 };
 
 Exit run_synth(const SynthFlags& flags) {
-  const std::vector<synth::Workload> workloads = api::workloads_of(flags.space);
-  if (same_file(flags.space.recipe, flags.output)) throw Error(flags.output, "the rules would overwrite their recipe");
+  const std::vector<synth::Workload> workloads = api::workloads_of(flags.space, flags.output);
   const std::uint64_t memory_limit = api::parse_memory_limit(flags.memory_limit);
   const std::unique_ptr<synth::Cluster> cluster = synth::launched_cluster();
   const bool is_first = cluster->rank() == 0;
