@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t most_described_elements = 8;
 constexpr std::size_t elements_in_a_line = 8;
+/// Graphviz refuses a string of 16,384 bytes, and a box that is some thousands of characters wide.
+constexpr std::size_t longest_dot_label = 1000;
 
 /// A, B, ... Z, AA, AB, ...
 std::string letter_name(std::size_t index) {
@@ -169,10 +171,21 @@ class TextWriter {
   std::string text_;
 };
 
+/// `text` without its middle if it is too long for a label. UTF-8 characters stay whole.
+std::string fitted(std::string_view text) {
+  if (text.size() <= longest_dot_label) return std::string(text);
+  const auto character_start = [&](std::size_t at) {
+    for (int back = 0; back < 3 && (static_cast<unsigned char>(text[at]) & 0xc0) == 0x80; ++back) --at;
+    return at;
+  };
+  return fmt::format("{}...{}", text.substr(0, character_start(longest_dot_label / 2)),
+                     text.substr(character_start(text.size() - (longest_dot_label / 2))));
+}
+
 /// A DOT string that shows `text` as it is, with "\n" starting a line.
 std::string dot_text(std::string_view text) {
   std::string result = "\"";
-  for (const char c : text) {
+  for (const char c : fitted(text)) {
     if (c == '"' || c == '\\' || c == '\n') {
       (result += '\\') += c == '\n' ? 'n' : c;
     } else if (c == '&') {
@@ -184,44 +197,64 @@ std::string dot_text(std::string_view text) {
   return result + '"';
 }
 
+class DotWriter {
+ public:
+  explicit DotWriter(const Graph& graph) : graph_(graph), nodes_(graph.live_nodes()), names_(graph, nodes_) {}
+
+  std::string write() {
+    const std::vector<Output>& outputs = graph_.outputs();
+    text_ = "digraph {\n  node [shape=box];\n  edge [labelfontsize=9, labeldistance=1.5];\n  {\n    rank=source;\n";
+    for (const ValueId input : graph_.inputs()) {
+      text_ += fmt::format("    v{} [shape=ellipse, label={}];\n", input.index(), dot_text(names_.raw(input)));
+    }
+    text_ += "  }\n  {\n    rank=sink;\n";
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      text_ += fmt::format("    out{} [shape=ellipse, label={}];\n", i, dot_text(outputs[i].name));
+    }
+    text_ += "  }\n";
+    for (const NodeId node : nodes_) box(node);
+    for (std::size_t i = 0; i < outputs.size(); ++i) edge(outputs[i].value, fmt::format("out{}", i), "");
+    return std::move(text_) + "}\n";
+  }
+
+ private:
+  void box(NodeId id) {
+    const Node& node = graph_[id];
+    const std::string attributes = node.operation.is_opaque() ? "" : attributes_text(node.operation);
+    std::string label = node.operation.is_opaque() ? node.operation.text("label") : node.operation.name();
+    if (!attributes.empty()) label += "\n" + attributes;
+    const std::string name = fmt::format("n{}", id.index());
+    text_ += fmt::format("  {} [label={}];\n", name, dot_text(label));
+    // Graphviz places edges in any order, so they are numbered where there are several.
+    for (std::size_t i = 0; i < node.operands.size(); ++i) {
+      edge(node.operands[i], name, node.operands.size() > 1 ? fmt::format(", headlabel={}", i) : "");
+    }
+  }
+
+  void edge(ValueId id, const std::string& to, const std::string& more_attributes) {
+    const Value& value = graph_[id];
+    if (value.kind == ValueKind::constant && drawn_.insert(id).second) {
+      const std::string label = value.type.rank() == 0 ? element_text(*value.data, 0) : names_.raw(id);
+      text_ += fmt::format("  v{} [shape=plaintext, label={}];\n", id.index(), dot_text(label));
+    }
+    const bool is_result = value.kind == ValueKind::result;
+    const bool has_siblings = is_result && graph_[value.producer].results.size() > 1;
+    const std::string label = (has_siblings ? names_.raw(id) + ": " : "") + to_string(value.type);
+    text_ += fmt::format("  {}{} -> {} [label={}{}];\n", is_result ? 'n' : 'v',
+                         is_result ? value.producer.index() : id.index(), to, dot_text(label), more_attributes);
+  }
+
+  const Graph& graph_;
+  std::vector<NodeId> nodes_;
+  Names names_;
+  std::unordered_set<ValueId> drawn_;
+  std::string text_;
+};
+
 }  // namespace
 
 std::string write_graph(const Graph& graph) { return TextWriter(graph, false).write(); }
 std::string describe_graph(const Graph& graph) { return TextWriter(graph, true).write(); }
-
-std::string graph_to_dot(const Graph& graph) {
-  const std::vector<NodeId> nodes = graph.live_nodes();
-  Names names(graph, nodes);
-  std::string text = "digraph {\n  node [shape=box];\n  {\n    rank=source;\n";
-  for (const ValueId input : graph.inputs()) {
-    text += fmt::format("    v{} [shape=ellipse, label={}];\n", input.index(), dot_text(names.raw(input)));
-  }
-  text += "  }\n  {\n    rank=sink;\n";
-  for (std::size_t i = 0; i < graph.outputs().size(); ++i) {
-    text += fmt::format("    out{} [shape=ellipse, label={}];\n", i, dot_text(graph.outputs()[i].name));
-  }
-  text += "  }\n";
-  std::unordered_set<ValueId> drawn;
-  const auto edge = [&](ValueId id, const std::string& to) {
-    const Value& value = graph[id];
-    if (value.data && drawn.insert(id).second) {
-      const std::string label = value.type.rank() == 0 ? element_text(*value.data, 0) : names.raw(id);
-      text += fmt::format("  v{} [shape=plaintext, label={}];\n", id.index(), dot_text(label));
-    }
-    const bool is_result = value.kind == ValueKind::result;
-    text += fmt::format("  {}{} -> {} [label={}];\n", is_result ? 'n' : 'v',
-                        is_result ? value.producer.index() : id.index(), to, dot_text(to_string(value.type)));
-  };
-  for (const NodeId id : nodes) {
-    const Operation& operation = graph[id].operation;
-    const std::string attributes = operation.is_opaque() ? "" : attributes_text(operation);
-    const std::string& name = operation.is_opaque() ? operation.text("label") : operation.name();
-    text +=
-        fmt::format("  n{} [label={}];\n", id.index(), dot_text(attributes.empty() ? name : name + "\n" + attributes));
-    for (const ValueId operand : graph[id].operands) edge(operand, fmt::format("n{}", id.index()));
-  }
-  for (std::size_t i = 0; i < graph.outputs().size(); ++i) edge(graph.outputs()[i].value, fmt::format("out{}", i));
-  return text + "}\n";
-}
+std::string graph_to_dot(const Graph& graph) { return DotWriter(graph).write(); }
 
 }  // namespace tautomer::ir

@@ -1,7 +1,7 @@
 import { pager } from "../ui/controls";
 import { fill, h, icon, iconButton } from "../ui/dom";
 import { readAddress, writeAddress } from "../ui/host";
-import { counted } from "../ui/numbers";
+import { counted, exact } from "../ui/numbers";
 import { mount, onKeys } from "../ui/shell";
 import { ruleCard } from "./card";
 import { filterGroups } from "./filters";
@@ -63,8 +63,8 @@ class Explorer {
     this.rules = rules;
     document.title = `${name} · Tautomer rules`;
     const proved = rules.filter(({ proof }) => proof === "all-sizes").length;
-    const facts =
-      counted(rules.length, "rule") + (proved > 0 ? `, ${proved.toLocaleString("en-US")} proved for all sizes` : "");
+    const share = proved === rules.length && proved > 1 ? "each" : exact(proved);
+    const facts = counted(rules.length, "rule") + (proved > 0 ? `, ${share} proved for all sizes` : "");
     fill(this.title, h("h1", {}, name), h("p", "muted", facts));
     this.follow(address);
   }
