@@ -178,9 +178,9 @@ class Explorer(PageTest):
     def test_a_term_nested_10000_deep_is_drawn_in_part(self):
         self.show([ASSOC])
         self.pick("deep.tr", f"deep: {'neg(' * 10_000}a{')' * 10_000} => a for a=[m]")
-        expect(self.page.locator(".excerpt-note")).to_contain_text("48 of 10,001 values")
+        expect(self.page.locator(".excerpt-note")).to_contain_text("24 of 10,001 values")
         self.button("Draw more").click()
-        expect(self.page.get_by_role("img").first.locator(".box")).to_have_count(96)
+        expect(self.page.get_by_role("img").first.locator(".box")).to_have_count(48)
 
     def test_keyboard_and_mouse(self):
         self.show()

@@ -7,13 +7,19 @@ import type { Report } from "./report/format";
 import { showReport } from "./report/page";
 import { showExplorer } from "./rules/explorer";
 import { type CallShapes, readRuleSet } from "./rules/rule";
+import { h } from "./ui/dom";
 
 /** What page.cpp embeds. */
 type Data = { report: Report } | { title: string; shapes: CallShapes[]; set: unknown };
 
-const data = JSON.parse(document.getElementById("data")?.textContent ?? "") as Data;
-if ("report" in data) {
-  showReport(data.report);
-} else {
-  showExplorer(data.title, readRuleSet(data.set, data.shapes));
+function show(data: Data): void {
+  if ("report" in data) showReport(data.report);
+  else showExplorer(data.title, readRuleSet(data.set, data.shapes));
+}
+
+try {
+  show(JSON.parse(document.getElementById("data")?.textContent ?? "") as Data);
+} catch (error) {
+  document.body.append(h("p", { class: "notice bad", role: "alert" }, `This page cannot be shown. ${String(error)}`));
+  throw error;
 }

@@ -19,14 +19,14 @@ export interface Picture extends Graph {
 
 type Scene = Selection<SVGGElement, undefined, null, undefined>;
 
-const firstBudget = 48;
+const firstBudget = 24;
 const largestBudget = 384;
 const tallestCanvas = 560;
 const curve = line().curve(curveBumpY);
 
-function tooltip({ value, isCut }: Box): string {
+function tooltip(graph: Graph, { index, value, isCut }: Box): string {
   const { name, kind, op, attributes, type } = value;
-  const what = op == null ? `${kind} ${heading(value)}` : `${name ? `${name} = ` : ""}${op} ${attributes}`;
+  const what = op == null ? `${kind} ${heading(graph, index)}` : `${name ? `${name} = ` : ""}${op} ${attributes}`;
   return [what.trim(), type, isCut && "Its operands are not drawn."].filter(Boolean).join("\n");
 }
 
@@ -46,7 +46,7 @@ function drawBoxes(scene: Scene, boxes: Box[], picture: Picture): void {
     .attr("class", ({ index, value }) => `box ${value.kind} ${picture.tone(index)}`)
     .classed("result", ({ isResult }) => isResult)
     .attr("transform", ({ x, y }) => `translate(${x},${y})`);
-  groups.append("title").text(tooltip);
+  groups.append("title").text((box) => tooltip(picture, box));
   groups
     .filter(({ isCut }) => isCut)
     .append("path")

@@ -60,7 +60,7 @@ function widthOf({ role, text }: Line): number {
 function boxOf(graph: Graph, index: number, isCut: boolean): Box {
   const value = item(graph.values, index);
   const all: Line[] = [
-    { role: "heading", text: shortened(heading(value)) },
+    { role: "heading", text: shortened(heading(graph, index)) },
     { role: "attributes", text: value.kind === "operation" ? shortened(value.attributes) : "" },
     { role: "type", text: shortened(value.type) },
   ];

@@ -29,14 +29,18 @@ export function reachable({ values, results }: Graph): number[] {
   return [...found].sort((a, b) => a - b);
 }
 
+/** Its name, or else its index, which tells it from others in every state of a graph. */
+const nameIn = ({ values }: Graph, index: number): string => item(values, index).name ?? `%${index}`;
+
 /** What a value is called in a drawing. */
-export function heading({ op, name, kind, attributes }: Value): string {
-  return op ?? (kind === "constant" && attributes ? attributes : (name ?? kind));
+export function heading(graph: Graph, index: number): string {
+  const { op, kind, attributes } = item(graph.values, index);
+  return op ?? (kind === "constant" && attributes ? attributes : nameIn(graph, index));
 }
 
 /** One line for each value, in the manner of `tautomer show`. */
 export function listing(graph: Graph): string {
-  const nameOf = (index: number) => item(graph.values, index).name ?? `%${index}`;
+  const nameOf = (index: number) => nameIn(graph, index);
   const lines = reachable(graph).map((index) => {
     const { kind, type, op, attributes, operands } = item(graph.values, index);
     const typed = type ? `${nameOf(index)}: ${type}` : nameOf(index);

@@ -55,7 +55,7 @@ function stepper(steps: Step[], position: number, go: (position: number) => void
         h("code", {}, step.rule),
         !step.forward && ", right to left",
       ]
-    : [`In ${counted(steps.length, "step")}`];
+    : [counted(steps.length, "step")];
   return [
     h(
       "div",
@@ -69,19 +69,21 @@ function stepper(steps: Step[], position: number, go: (position: number) => void
   ];
 }
 
-function walkthrough({ graph, steps }: Rewrite): Child[] {
+function walkthrough(rewrite: Rewrite): Child[] {
+  const { graph, steps } = rewrite;
+  const [first, last] = "cause" in rewrite ? ["As it stays", "The other form"] : ["Before", "After"];
   if (!graph) return [h("p", "aside", "The report holds no graph of this region.")];
   const [controls, stage] = [h("div", "stepper"), h("div", "stage")];
   const states = [graph.before, ...(steps ?? []).map(({ results }) => results)];
   const stateAt = (position: number): State => ({
-    label: position === 0 ? "Before" : `After step ${exact(position)}`,
+    label: position === 0 ? first : `After step ${exact(position)}`,
     results: item(states, position),
   });
   const go = (position: number) => {
     if (steps?.length) fill(controls, ...stepper(steps, position, go));
     else fill(controls, h("p", "muted", steps ? "No rule was needed." : "The steps are too many to list."));
     const whole = position === 0;
-    const to = whole ? { label: "After", results: graph.after } : stateAt(position);
+    const to = whole ? { label: last, results: graph.after } : stateAt(position);
     fill(stage, comparison(graph.values, stateAt(whole ? 0 : position - 1), to));
   };
   go(0);
@@ -122,7 +124,8 @@ export function figures({ before, after }: Rewrite, sizing: Sizing): Child[] {
 export function regionCard(rewrite: Rewrite, work: HTMLElement, note?: Child): HTMLElement {
   const { before, after } = rewrite;
   const formulas = h("dd", {}, h("code", {}, before.flops), " → ", h("code", {}, after.flops));
-  const flops = before.flops != null && after.flops != null ? [h("dt", {}, "FLOPs"), formulas] : [];
+  const isSymbolic = before.flops != null && after.flops != null && /\D/.test(before.flops + after.flops);
+  const flops = isSymbolic ? [h("dt", {}, "FLOPs"), formulas] : [];
   return h(
     "article",
     { class: "card region", "aria-label": placeOf(rewrite) },
