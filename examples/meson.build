@@ -1,1 +1,6 @@
-constant_folding = executable('constant-folding', 'constant_folding.cpp', dependencies: extract_dep)
+constant_folding = executable(
+  'constant-folding',
+  'constant_folding.cpp',
+  dependencies: extract_dep,
+  build_by_default: false,
+)

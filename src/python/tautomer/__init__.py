@@ -1,0 +1,31 @@
+"""Makes ONNX models cheaper by equality saturation, with rewrite rules that it discovers and proves.
+
+The names here are the whole interface; docs/python.md describes them.
+"""
+
+from . import _loader as _loader  # Before anything imports the extension.
+from . import _native
+from ._errors import CheckError, Error
+from ._identities import Counterexample, Derivation, Step, Verdict, derive, prove
+from ._optimize import optimize
+from ._report import Report
+from ._rules import Rule, RuleSet, load_rules, synthesize
+
+__version__: str = _native.version
+
+__all__ = [
+    "CheckError",
+    "Counterexample",
+    "Derivation",
+    "Error",
+    "Report",
+    "Rule",
+    "RuleSet",
+    "Step",
+    "Verdict",
+    "derive",
+    "load_rules",
+    "optimize",
+    "prove",
+    "synthesize",
+]

@@ -1,0 +1,33 @@
+python_package = [
+  package_python.extension_module(
+    '_native',
+    '_native.cpp',
+    cpp_args: cli_args,
+    # Export nothing but the module: onnx and onnxruntime bring their own protobuf into the process.
+    link_args: cpp.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
+    dependencies: [viewer_dep, pybind11_dep, python_headers_dep],
+    subdir: 'tautomer',
+    install: true,
+  ),
+]
+
+foreach file : [
+  '__init__.py',
+  '_calls.py',
+  '_check.py',
+  '_errors.py',
+  '_identities.py',
+  '_loader.py',
+  '_native.pyi',
+  '_notebook.py',
+  '_optimize.py',
+  '_report.py',
+  '_rules.py',
+  '_samples.py',
+  '_scratch.py',
+  '_tensors.py',
+  'py.typed',
+]
+  package_python.install_sources(file, subdir: 'tautomer')
+  python_package += import('fs').copyfile(file)
+endforeach
