@@ -67,7 +67,8 @@ class Packages(unittest.TestCase):
         self.install_and_optimize(f"{wheel}[check]")
 
     def test_git(self):
-        self.install_and_optimize(f"tautomer[check] @ git+{self.clone('source').as_uri()}", f"-Csetup-args={STRICT}")
+        repository = f"git+{self.clone('source').as_uri()}"
+        self.install_and_optimize(repository, "onnxruntime", f"--config-settings=setup-args={STRICT}")
 
     def build_with_subproject(self, program):
         """Builds the manual's parent project for `program`, runs it, and returns Meson's log."""

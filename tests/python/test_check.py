@@ -62,6 +62,14 @@ class Check(Case):
         feeds = [{"q": normal(5, 16)}, {"v": normal(2, 16).tolist()}]
         self.assertEqual(sizes_checked(parse(CHAIN), feeds), [{"n": 5}, {"n": 2}])
 
+    def test_inputs_that_are_no_numbers_must_be_given(self):
+        model = parse(
+            "(seq(float[2]) x, string[n] s) => (int64 y, string[n] t) { y = SequenceLength(x) t = Identity(s) }"
+        )
+        self.assertEqual(len(sizes_checked(model, {"x": [normal(2), normal(2)], "s": ["a", "b"]})), 1)
+        with self.assertRaisesRegex(tautomer.Error, "'x' is no tensor of numbers"):
+            sizes_checked(model)
+
     def test_a_difference_raises_and_leaves_the_file_whole(self):
         path = self.folder / "model.onnx"
         onnx.save(parse(ROUNDING), path)

@@ -129,6 +129,8 @@ class Optimize(Case):
             self.assertNotIn(tempfile.gettempdir(), str(caught.exception))
         with self.assertRaisesRegex(tautomer.Error, "^model: "):
             tautomer.optimize(onnx.ModelProto())
+        with self.assertRaisesRegex(TypeError, "not bytes"):
+            tautomer.optimize(weighted(GATED).SerializeToString())
 
 
 if __name__ == "__main__":

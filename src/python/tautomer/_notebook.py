@@ -13,4 +13,5 @@ def cell(page: Callable[[], str], text: str) -> str:
     except Error:
         return f"<pre>{html.escape(text)}</pre>"
     style = "width: 100%; height: 640px; border: 0; resize: vertical"
-    return f'<iframe title="Tautomer" sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
+    rights = 'sandbox="allow-scripts" allow="clipboard-write"'
+    return f'<iframe title="Tautomer" {rights} style="{style}" srcdoc="{source}"></iframe>'

@@ -69,6 +69,8 @@ def optimize(
         Error: The model or an option is bad, or the check cannot run the original.
         CheckError: The check found a difference.
     """
+    if not isinstance(model, onnx.ModelProto | str | os.PathLike):
+        raise TypeError(f"the model must be an onnx.ModelProto or a path, not {type(model).__name__}")
     feeds = _feeds(check, tolerance)
     if numerics not in ("real", "exact"):
         raise Error(f"numerics: unknown choice {numerics!r}; the choices are 'real' and 'exact'")
@@ -111,7 +113,7 @@ def _feeds(check: bool | Feeds | Sequence[Feeds], tolerance: float | None) -> li
     _check.import_runtime()
     if check is True:
         return []
-    feeds = [check] if isinstance(check, Mapping) else list(check)
+    feeds = list(check) if isinstance(check, Sequence) else [check]
     if not feeds or not all(isinstance(values, Mapping) for values in feeds):
         raise TypeError("check must be True, False, a mapping from input names to arrays, or a list of some")
     return feeds

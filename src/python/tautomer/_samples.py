@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,11 +63,13 @@ class Sampler:
         arrays = {name: self._given_array(name, value) for name, value in values.items()} | self._bound
         return self._complete(self._settle(dict.fromkeys(self._ranges, 3) | self._assumed, arrays), arrays)
 
-    def _given_array(self, name: str, value: ArrayLike) -> Array:
+    def _given_array(self, name: str, value: ArrayLike) -> Any:
         if name not in self._inputs:
             raise Error(f"check: there is no input {name!r}; the inputs are {', '.join(map(repr, self._inputs))}")
         declared = self._inputs[name]
-        array = np.asarray(value, None if isinstance(value, np.ndarray) else DTYPE_NAMES.get(declared.element))
+        if declared.element not in DTYPE_NAMES:
+            return value  # Strings, a sequence or a map, which ONNX Runtime converts.
+        array = np.asarray(value, None if isinstance(value, np.ndarray) else DTYPE_NAMES[declared.element])
         if name in self._bound and not np.array_equal(array, self._bound[name]):
             raise Error(f"check: the input {name!r} is bound to another value")
         if name not in self._bound and self._frozen and declared.has_default:
@@ -91,7 +93,7 @@ class Sampler:
     def _sizes_in(self, arrays: Mapping[str, Array]) -> Sizes:
         sizes: Sizes = {}
         for input_name, array in arrays.items():
-            for text, extent in zip(self._inputs[input_name].shape or [], array.shape, strict=False):
+            for text, extent in zip(self._inputs[input_name].shape or [], getattr(array, "shape", ()), strict=False):
                 name = text.removeprefix('"').removesuffix('"')
                 if name not in self._ranges:
                     continue
