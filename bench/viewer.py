@@ -13,11 +13,15 @@ from playwright.sync_api import Browser, sync_playwright
 from bench import ROOT, TOOL
 from bench.measure import print_table, run
 
-HEAD = ("Rules", "`view`, s", "Page, KiB", "Opening, ms", "Search, ms", "Next page, ms")
+HEAD = ("Rules", "`view`, s", "Page, KiB", "First screen, ms", "All ten rules, ms", "Search, ms", "Next page, ms")
 RUNS = 5
 # Each returns the milliseconds until the frame after its action is drawn.
 PAINTED = "await new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
-OPENING = f"async () => {{ {PAINTED}; return performance.now(); }}"
+OPENING = f"""async () => {{
+    do {PAINTED}; while (document.querySelector("[aria-busy=true]"));
+    {PAINTED};
+    return [performance.getEntriesByName("first-contentful-paint")[0].startTime, performance.now()];
+}}"""
 SEARCH = f"""async () => {{
     const start = performance.now(), field = document.querySelector("[type=search]");
     field.value = "matmul";
@@ -46,7 +50,7 @@ def visit(browser: Browser, path: Path) -> list[float]:
     with browser.new_context() as context:
         page = context.new_page()
         page.goto(path.as_uri())
-        times = [page.evaluate(script) for script in (OPENING, SEARCH, NEXT_PAGE)]
+        times = [*page.evaluate(OPENING), page.evaluate(SEARCH), page.evaluate(NEXT_PAGE)]
         if not page.locator("article .box").count():
             raise RuntimeError("the page drew no rule")
         return times

@@ -36,6 +36,17 @@ std::string page_with(std::string_view json) {
   return page += frame.substr(marker + data_marker.size());
 }
 
+/// The `Known` of app/rules/rule.ts.
+Json known_about(const rewrite::Identity& identity) {
+  Json::Array operators;
+  for (const ir::Term* side : {&identity.lhs, &identity.rhs}) {
+    for (const ir::Term::Node& node : side->nodes) {
+      if (const auto* call = std::get_if<ir::Term::Call>(&node)) operators.emplace_back(call->operation.name());
+    }
+  }
+  return Json::Object{{"operators", std::move(operators)}, {"shapes", call_shapes(identity)}};
+}
+
 }  // namespace
 
 void check_available() {
@@ -46,16 +57,16 @@ void check_available() {
 std::string rules_page(const rewrite::RuleSet& rules, std::string_view title) {
   check_available();
   const rewrite::RuleSet costed = rewrite::with_directions(rules);
-  Json::Array shapes;
+  Json::Array known;
   for (const rewrite::Rule& rule : costed) {
     try {
-      shapes.push_back(call_shapes(rule.identity));
+      known.push_back(known_about(rule.identity));
     } catch (const Error& error) {
       throw Error(rule.place, fmt::format("rule {}: {}", quote(rule.name), error.what()));
     }
   }
-  return page_with(fmt::format(R"({{"title": {}, "shapes": {}, "set": {}}})", Json(title).dump(),
-                               Json(std::move(shapes)).dump(0), rewrite::write_rules_json(costed)));
+  return page_with(fmt::format(R"({{"title": {}, "known": {}, "set": {}}})", Json(title).dump(),
+                               Json(std::move(known)).dump(0), rewrite::write_rules_json(costed)));
 }
 
 std::string report_page(const Json& report) {

@@ -45,7 +45,7 @@ flat: reshape(relu(a), shape=[B*m]) => relu(reshape(a, shape=[B*m])) for a=[*B,m
 first: neg(sum(a, axis=0)) => sum(neg(a), axis=0) for a=[*B,m]
 """
         self.assertEqual(
-            data_of(self.call("view", "-", "-o", "-", stdin=rules))["shapes"],
+            [rule["shapes"] for rule in data_of(self.call("view", "-", "-o", "-", stdin=rules))["known"]],
             [[["[*B, m]", "[B*m]"], ["[B*m]", "[B*m]"]], [[None, None], ["[*B, m]", None]]],
         )
 

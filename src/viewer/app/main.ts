@@ -6,15 +6,15 @@ import "./style/report.css";
 import type { Report } from "./report/format";
 import { showReport } from "./report/page";
 import { showExplorer } from "./rules/explorer";
-import { type CallShapes, readRuleSet } from "./rules/rule";
+import { type Known, readRuleSet } from "./rules/rule";
 import { h } from "./ui/dom";
 
 /** What page.cpp embeds. */
-type Data = { report: Report } | { title: string; shapes: CallShapes[]; set: unknown };
+type Data = { report: Report } | { title: string; known: Known[]; set: unknown };
 
 function show(data: Data): void {
   if ("report" in data) showReport(data.report);
-  else showExplorer(data.title, readRuleSet(data.set, data.shapes));
+  else showExplorer(data.title, readRuleSet(data.set, data.known));
 }
 
 try {

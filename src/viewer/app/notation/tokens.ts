@@ -18,17 +18,20 @@ export interface Token {
   end: number;
 }
 
-const pattern = new RegExp(
-  [
-    /([A-Za-z_\u0080-\u009f\u00a1-\uffff][\w\u0080-\u009f\u00a1-\uffff]*)/,
-    /"((?:[^"\\\n]|\\.)*)"/,
-    /((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)/,
-    /\/\/|\*\*|[=!<>]=|\S/,
-  ]
-    .map((part) => part.source)
-    .join("|"),
-  "g",
-);
+const numberPattern = /(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?/y;
+const quotedPattern = /"(?:[^"\\\n]|\\.)*"/y;
+const longSignPattern = /\/\/|\*\*|[=!<>]=/y;
+
+const isDigit = (c: string) => c >= "0" && c <= "9";
+const isBlank = (c: string) => c === " " || c === "\n" || c === "\t" || c === "\r" || c === "\u00a0";
+const isLetter = (c: string) =>
+  (c >= "a" && c <= "z") || (c >= "A" && c <= "Z") || c === "_" || (c >= "\u0080" && !isBlank(c));
+
+/** Where a match at `start` ends, or 0. */
+function matchEnd(pattern: RegExp, text: string, start: number): number {
+  pattern.lastIndex = start;
+  return pattern.test(text) ? pattern.lastIndex : 0;
+}
 
 function unescape(text: string): string {
   return text.replace(/\\(x[\da-fA-F]{2}|.)/g, (_, code: string) => {
@@ -37,14 +40,36 @@ function unescape(text: string): string {
   });
 }
 
+/** Chooses by the first character: one pattern for all kinds takes most of the time of opening a large set. */
+function scan(text: string, start: number): Token {
+  const first = text.charAt(start);
+  let kind: Token["kind"] = "sign";
+  let end = start + 1;
+  if (isLetter(first)) {
+    kind = "name";
+    while (end < text.length && (isLetter(text.charAt(end)) || isDigit(text.charAt(end)))) end++;
+  } else if (isDigit(first) || (first === "." && isDigit(text.charAt(end)))) {
+    kind = "number";
+    end = matchEnd(numberPattern, text, start);
+  } else if (first === '"') {
+    const closed = matchEnd(quotedPattern, text, start);
+    if (closed) return { kind: "quoted", text: unescape(text.slice(start + 1, closed - 1)), start, end: closed };
+  } else if (text.charAt(end) === "=" || text.charAt(end) === first) {
+    end = matchEnd(longSignPattern, text, start) || end;
+  }
+  return { kind, text: text.slice(start, end), start, end };
+}
+
 /** The tokens of the notation that terms, shapes and sizes share. */
 export function tokenize(text: string): Token[] {
-  return Array.from(text.matchAll(pattern), (match): Token => {
-    const [whole, name, quoted, number] = match;
-    const [start, end] = [match.index, match.index + whole.length];
-    if (quoted !== undefined) return { kind: "quoted", text: unescape(quoted), start, end };
-    return { kind: name ? "name" : number ? "number" : "sign", text: whole, start, end };
-  });
+  const tokens = [];
+  for (let start = 0; start < text.length; start++) {
+    if (isBlank(text.charAt(start))) continue;
+    const token = scan(text, start);
+    tokens.push(token);
+    start = token.end - 1;
+  }
+  return tokens;
 }
 
 export const isName = (token: Token): boolean => token.kind === "name" || token.kind === "quoted";

@@ -12,10 +12,10 @@ const firstValues = [8n, 256n, 64n, 16n, 128n, 32n];
 const verdict = (text: string, detail = "") => h("p", "verdict", h("strong", {}, text), detail && ` ${detail}`);
 
 function outcome({ lhs, rhs, when }: Rule, cheaperWhen: Formula, sizes: Sizes): Child[] {
-  if (when?.value(sizes) === 0n) return [verdict("The rule does not hold at these sizes.")];
-  const [left, right] = [lhs.flops?.value(sizes), rhs.flops?.value(sizes)];
+  if (when?.parsed().value(sizes) === 0n) return [verdict("The rule does not hold at these sizes.")];
+  const [left, right] = [lhs.flops?.parsed().value(sizes), rhs.flops?.parsed().value(sizes)];
   if (left == null || right == null) {
-    const holds = cheaperWhen.value(sizes);
+    const holds = cheaperWhen.parsed().value(sizes);
     if (holds === null) return [verdict("The condition has no value at these sizes.")];
     return [verdict(holds ? "The right side is cheaper." : "The right side is not cheaper.")];
   }
@@ -35,7 +35,9 @@ function outcome({ lhs, rhs, when }: Rule, cheaperWhen: Formula, sizes: Sizes): 
 
 /** Fields for the sizes of a conditional rule, and which side is cheaper at them. */
 export function calculator(rule: Rule, cheaperWhen: Formula): HTMLElement {
-  const used = new Set([rule.lhs.flops, rule.rhs.flops, rule.when, cheaperWhen].flatMap((part) => part?.names ?? []));
+  const used = new Set(
+    [rule.lhs.flops, rule.rhs.flops, rule.when, cheaperWhen].flatMap((part) => part?.parsed().names ?? []),
+  );
   const declared = tokenize(rule.shapesText).flatMap((token) => (isName(token) ? token.text : []));
   const names = [...new Set([...declared.filter((name) => used.has(name)), ...used])];
   const sizes = new Map(names.map((name, i) => [name, item(firstValues, i % firstValues.length)]));

@@ -14,7 +14,7 @@ const longestColouredTerm = 2000;
 
 /** Each variable has one colour, in text and drawings and on both sides. */
 function hueOf(rule: Rule, variable: string): string {
-  return `hue hue-${[...rule.shapes.keys()].indexOf(variable) % hues}`;
+  return `hue hue-${[...rule.shapes().keys()].indexOf(variable) % hues}`;
 }
 
 function colouredTerm(rule: Rule, text: string): HTMLElement {
@@ -24,7 +24,7 @@ function colouredTerm(rule: Rule, text: string): HTMLElement {
   tokenize(text).forEach((token, i, tokens) => {
     const next = tokens[i + 1];
     const isOperator = token.kind === "name" && next !== undefined && isSign(next, "(");
-    const isVariable = isName(token) && rule.shapes.has(token.text) && !(next && isSign(next, "="));
+    const isVariable = isName(token) && rule.shapes().has(token.text) && !(next && isSign(next, "="));
     if (!isOperator && !isVariable) return;
     const word = h("span", isOperator ? "operator" : hueOf(rule, token.text), text.slice(token.start, token.end));
     code.append(text.slice(written, token.start), word);
@@ -34,7 +34,9 @@ function colouredTerm(rule: Rule, text: string): HTMLElement {
   return code;
 }
 
-function sideOf(rule: Rule, { text, values, flops }: Side): HTMLElement {
+function sideOf(rule: Rule, side: Side): HTMLElement {
+  const { text, flops } = side;
+  const values = side.values();
   const tone = (index: number) => {
     const { kind, name } = item(values, index);
     return kind === "input" ? hueOf(rule, name ?? "") : "";
@@ -81,7 +83,7 @@ export function ruleCard(rule: Rule, linked: () => void): HTMLElement {
   );
   const isOneWay = rule.direction === "forward" || rule.direction === "unstated";
   const arrow = h("span", `pair-arrow ${rule.direction}`, icon(isOneWay ? "forward" : "logo"));
-  const shapes = [...rule.shapes].map(([name, shape]) =>
+  const shapes = [...rule.shapes()].map(([name, shape]) =>
     h("code", {}, h("span", hueOf(rule, name), name), ` ${shape}`),
   );
   const when = rule.when && [h("span", "eyebrow", "Holds when"), h("code", "condition", rule.when.text)];

@@ -9,6 +9,7 @@ import { fileOpener } from "./opening";
 import { facetNames, matching, orders, pageSizes, type Query, readQuery, sorted, writeQuery } from "./query";
 import type { Rule } from "./rule";
 
+const cardsInABatch = 4;
 const noFilters = { text: "", direction: [], proof: [], op: [] };
 
 function menu(label: string, options: [value: string, text: string][]): HTMLSelectElement {
@@ -17,8 +18,11 @@ function menu(label: string, options: [value: string, text: string][]): HTMLSele
 
 class Explorer {
   private rules: Rule[] = [];
+  private readonly orderings = new Map<Query["order"], Rule[]>();
   private found: Rule[] = [];
   private query = readQuery(new URLSearchParams());
+  private nextFrame = 0;
+  private nextBatch = 0;
 
   private readonly title = h("div", "title");
   private readonly alert = h("div", { role: "alert" });
@@ -61,6 +65,7 @@ class Explorer {
 
   open(name: string, rules: Rule[], address: URLSearchParams): void {
     this.rules = rules;
+    this.orderings.clear();
     document.title = `${name} · Tautomer rules`;
     const proved = rules.filter(({ proof }) => proof === "all-sizes").length;
     const share = proved === rules.length && proved > 1 ? "each" : exact(proved);
@@ -100,24 +105,39 @@ class Explorer {
 
   private change(part: Partial<Query>): void {
     this.show({ ...this.query, page: 0, rule: null, ...part });
+    if (this.count.getBoundingClientRect().top < 0) this.count.scrollIntoView();
   }
 
   private turnTo(page: number): void {
     if (page < 0 || (page > 0 && page * this.query.size >= this.found.length)) return;
     this.change({ page });
-    if (this.count.getBoundingClientRect().top < 0) this.count.scrollIntoView();
   }
 
   private show(query: Query): void {
     this.query = query;
-    this.found = sorted(matching(this.rules, query), query.order);
+    const ordered = this.orderings.get(query.order) ?? sorted(this.rules, query.order);
+    this.orderings.set(query.order, ordered);
+    this.found = matching(ordered, query);
     const linked = this.found.findIndex(({ name }) => name === query.rule);
     const first = linked >= 0 ? linked : Math.min(query.page * query.size, this.found.length - 1);
     query.page = Math.max(0, Math.floor(first / query.size));
     writeAddress(writeQuery(query));
     this.showControls();
     const shown = this.found.slice(query.page * query.size, (query.page + 1) * query.size);
-    fill(this.list, ...shown.map((rule) => this.card(rule)), shown.length === 0 && this.emptyNote());
+    fill(this.list, shown.length === 0 && this.emptyNote());
+    cancelAnimationFrame(this.nextFrame);
+    clearTimeout(this.nextBatch);
+    this.addCards(shown, (Math.max(0, linked) % query.size) + cardsInABatch);
+  }
+
+  /** Adds `count` cards now and the rest between frames, so that typing never waits for a whole page of layouts. */
+  private addCards(rules: Rule[], count: number): void {
+    this.list.append(...rules.slice(0, count).map((rule) => this.card(rule)));
+    this.list.setAttribute("aria-busy", String(rules.length > count));
+    if (rules.length <= count) return;
+    this.nextFrame = requestAnimationFrame(() => {
+      this.nextBatch = window.setTimeout(() => this.addCards(rules.slice(count), cardsInABatch));
+    });
   }
 
   private showControls(): void {

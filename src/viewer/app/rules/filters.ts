@@ -10,7 +10,9 @@ const titles: Record<Facet, string> = { direction: "Direction", proof: "Proof", 
 function tally(rules: readonly Rule[], facet: Facet): Map<string, number> {
   const counts = new Map<string, number>();
   for (const rule of rules) {
-    for (const choice of new Set(facets[facet](rule))) counts.set(choice, (counts.get(choice) ?? 0) + 1);
+    facets[facet](rule).forEach((choice, i, choices) => {
+      if (choices.indexOf(choice) === i) counts.set(choice, (counts.get(choice) ?? 0) + 1);
+    });
   }
   return counts;
 }

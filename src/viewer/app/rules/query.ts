@@ -86,8 +86,9 @@ export function matching(rules: readonly Rule[], query: Query): Rule[] {
 /** The share of the left side's FLOPs that the rule saves when every size is 64. */
 function saving({ lhs, rhs }: Rule): number {
   if (!lhs.flops || !rhs.flops) return 0;
-  const sizes: Sizes = new Map([...lhs.flops.names, ...rhs.flops.names].map((name) => [name, 64n]));
-  const [before, after] = [lhs.flops.value(sizes), rhs.flops.value(sizes)];
+  const [left, right] = [lhs.flops.parsed(), rhs.flops.parsed()];
+  const sizes: Sizes = new Map([...left.names, ...right.names].map((name) => [name, 64n]));
+  const [before, after] = [left.value(sizes), right.value(sizes)];
   return before === null || after === null ? 0 : ratio(before - after, before);
 }
 

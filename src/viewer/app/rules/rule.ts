@@ -8,23 +8,27 @@ export const proofs = ["all-sizes", "bounded", "tested"] as const;
 export type Direction = (typeof directions)[number] | "unstated";
 export type Proof = (typeof proofs)[number] | "unstated";
 
-/** What call_shapes.cpp worked out for the two sides of a rule. */
-export type CallShapes = [(string | null)[], (string | null)[]];
+/** What page.cpp worked out about a rule: its operators, and for each side the shapes of its calls. */
+export interface Known {
+  operators: string[];
+  shapes: [(string | null)[], (string | null)[]];
+}
 
-export interface Formula extends Expression {
+export interface Formula {
   text: string;
+  parsed: () => Expression;
 }
 
 export interface Side {
   text: string;
-  values: Value[];
+  values: () => Value[];
   flops: Formula | null;
 }
 
 export interface Rule {
   name: string;
   shapesText: string;
-  shapes: Shapes;
+  shapes: () => Shapes;
   lhs: Side;
   rhs: Side;
   when: Formula | null;
@@ -46,7 +50,7 @@ const isObject = (json: unknown): json is Members => typeof json === "object" &&
 
 function optionalText(source: Members, key: string): string | null {
   const member = source[key] ?? null;
-  if (key.endsWith("_flops") && Number.isInteger(member)) return JSON.stringify(member);
+  if (Number.isInteger(member) && key.endsWith("_flops")) return JSON.stringify(member);
   if (member !== null && typeof member !== "string") throw new InputError(`'${key}' must be a string`);
   return member;
 }
@@ -64,31 +68,37 @@ function choice<T extends string>(source: Members, key: string, choices: readonl
   return found;
 }
 
-function formula(source: Members, key: string, parse: (text: string) => Expression): Formula | null {
-  const text = optionalText(source, key);
-  return text === null ? null : { text, ...at(key, () => parse(text)) };
-}
-
-/** Throws `InputError`. */
-export function readRule(source: unknown, callShapes?: CallShapes): Rule {
+/**
+ * Throws `InputError`. A rule that is `known` has been checked already, so its notation is parsed only when it is
+ * shown. That is what lets thousands of rules open at once.
+ */
+export function readRule(source: unknown, known?: Known): Rule {
   if (!isObject(source)) throw new InputError("expected an object");
   const unknown = Object.keys(source).find((key) => !memberNames.includes(key));
   if (unknown !== undefined) throw new InputError(`unknown member '${unknown}'`);
+  const parsing = <T>(key: string, parse: () => T): (() => T) => {
+    let parsed = known ? undefined : at(key, parse);
+    return () => (parsed ??= parse());
+  };
+  const formula = (key: string, parse: (text: string) => Expression): Formula | null => {
+    const text = optionalText(source, key);
+    return text === null ? null : { text, parsed: parsing(key, () => parse(text)) };
+  };
   const name = requiredText(source, "name");
   const shapesText = requiredText(source, "shapes");
-  const shapes = at("shapes", () => parseShapes(shapesText));
-  const side = (key: string, known?: (string | null)[]): Side => {
+  const shapes = parsing("shapes", () => parseShapes(shapesText));
+  const side = (key: string, flopsKey: string, callShapes?: (string | null)[]): Side => {
     const text = requiredText(source, key);
-    const values = at(key, () => parseTerm(text, shapes, known));
-    return { text, values, flops: formula(source, `${key}_flops`, parseSize) };
+    const values = parsing(key, () => parseTerm(text, shapes(), callShapes));
+    return { text, values, flops: formula(flopsKey, parseSize) };
   };
-  const [lhs, rhs] = [side("lhs", callShapes?.[0]), side("rhs", callShapes?.[1])];
+  const [lhs, rhs] = [side("lhs", "lhs_flops", known?.shapes[0]), side("rhs", "rhs_flops", known?.shapes[1])];
   const direction = choice(source, "direction", directions);
-  const cheaperWhen = formula(source, "cheaper_when", parseCondition);
+  const cheaperWhen = formula("cheaper_when", parseCondition);
   if (direction === "conditional" && !cheaperWhen) throw new InputError("a conditional rule needs 'cheaper_when'");
-  const when = formula(source, "when", parseCondition);
+  const when = formula("when", parseCondition);
   const proof = choice(source, "proof", proofs);
-  const operators = [...lhs.values, ...rhs.values].flatMap(({ op }) => op ?? []);
+  const operators = known?.operators ?? [...lhs.values(), ...rhs.values()].flatMap(({ op }) => op ?? []);
   return { name, shapesText, shapes, lhs, rhs, when, cheaperWhen, direction, proof, operators, source };
 }
 
@@ -111,7 +121,7 @@ export function checkDistinctNames(rules: readonly Rule[]): void {
 }
 
 /** Reads a parsed JSON rule file. Throws `InputError`. */
-export function readRuleSet(json: unknown, callShapes: readonly CallShapes[] = []): Rule[] {
+export function readRuleSet(json: unknown, known: readonly Known[] = []): Rule[] {
   if (isObject(json) && json.format === "tautomer-optimize-report") {
     throw new InputError("this is a report, and 'tautomer view' makes a page of it");
   }
@@ -122,7 +132,7 @@ export function readRuleSet(json: unknown, callShapes: readonly CallShapes[] = [
   if (!Array.isArray(json.rules)) throw new InputError("'rules' must be a list");
   const rules = json.rules.map((source: unknown, index) => {
     const which = isObject(source) && typeof source.name === "string" ? `'${source.name}'` : index + 1;
-    return at(`rule ${which}`, () => readRule(source, callShapes[index]));
+    return at(`rule ${which}`, () => readRule(source, known[index]));
   });
   checkDistinctNames(rules);
   return rules;

@@ -1,7 +1,10 @@
-const locale = "en-US";
-const threeDigits = new Intl.NumberFormat(locale, { maximumSignificantDigits: 3 });
+// Without Intl, which is slow to start.
+export const exact = (number: bigint | number): string => String(number).replace(/\B(?=(\d{3})+$)/g, ",");
 
-export const exact = (number: bigint | number): string => number.toLocaleString(locale);
+function threeDigits(number: number): string {
+  const rounded = Number(number.toPrecision(3));
+  return Number.isInteger(rounded) ? exact(rounded) : String(rounded);
+}
 
 export const counted = (count: bigint | number, noun: string): string =>
   `${exact(count)} ${noun}${Number(count) === 1 ? "" : "s"}`;
@@ -15,7 +18,7 @@ export function compact(number: bigint, unit = ""): string {
   const thousands = Math.floor(Math.log10(Math.abs(rounded)) / 3);
   const prefix = "kMGTPE"[thousands - 1];
   if (prefix === undefined) return `${rounded.toExponential()} ${unit}`.trim();
-  return `${threeDigits.format(rounded / 1000 ** thousands)} ${prefix}${unit}`;
+  return `${threeDigits(rounded / 1000 ** thousands)} ${prefix}${unit}`;
 }
 
 /** Keeps its precision where the operands are too large for a `number`. */
@@ -25,7 +28,7 @@ export function ratio(dividend: bigint, divisor: bigint): number {
 }
 
 export function percent(fraction: number): string {
-  return fraction > 0 && fraction < 1e-4 ? "<0.01%" : `${threeDigits.format(100 * fraction)}%`;
+  return fraction > 0 && fraction < 1e-4 ? "<0.01%" : `${threeDigits(100 * fraction)}%`;
 }
 
 /** How `after` compares to `before`: "12% fewer", "227× fewer", "3% more" or "unchanged". */
@@ -33,6 +36,6 @@ export function change(before: bigint, after: bigint, less = "fewer"): string {
   if (before === after) return "unchanged";
   if (before === 0n || after === 0n) return after === 0n ? "none left" : "from none";
   const [word, factor] = after < before ? [less, ratio(before, after)] : ["more", ratio(after, before)];
-  if (factor >= 2) return `${threeDigits.format(factor)}× ${word}`;
+  if (factor >= 2) return `${threeDigits(factor)}× ${word}`;
   return `${percent(ratio(magnitude(before - after), before))} ${word}`;
 }
