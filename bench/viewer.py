@@ -49,6 +49,8 @@ def visit(browser: Browser, path: Path) -> list[float]:
     """In a new context, so that nothing is cached."""
     with browser.new_context() as context:
         page = context.new_page()
+        # A new window keeps Chromium busy with its own pages for a while.
+        page.wait_for_timeout(3000)
         page.goto(path.as_uri())
         times = [*page.evaluate(OPENING), page.evaluate(SEARCH), page.evaluate(NEXT_PAGE)]
         if not page.locator("article .box").count():

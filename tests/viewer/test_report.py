@@ -61,7 +61,7 @@ class Report(PageTest):
         expect(self.page.locator("h1")).to_have_text("model.tg")
         expect(self.size("r")).to_have_value("8")
         expect(self.size("batch")).to_have_value("4")
-        expect(self.page.locator(".size")).to_contain_text(["example, of 2 to 4", "assumed"])
+        expect(self.page.locator(".size")).to_contain_text(["example (2 to 4)", "assumed"])
         self.size("batch").fill("100")
         for figure, key in zip(
             self.page.get_by_label("FLOPs").locator(".figure").all(), ("before", "after"), strict=True

@@ -38,7 +38,7 @@ export function tiles({ before, after }: Report, sizing: Sizing): HTMLElement {
 }
 
 function noteOn({ origin, low, high }: NamedSize): string {
-  return origin === "pinned" || (low === 0n && high === null) ? origin : `${origin}, of ${rangeText(low, high)}`;
+  return origin === "pinned" || (low === 0n && high === null) ? origin : `${origin} (${rangeText(low, high)})`;
 }
 
 /** Fields for the sizes that the figures depend on, if there are any. */
