@@ -41,6 +41,8 @@ void store(std::optional<Number>* target, const std::string& text) {
   *target = parse_number<Number>(text);
 }
 
+std::string long_name(const Argument& argument) { return argument.name.substr(argument.name.rfind(',') + 1); }
+
 void receive(const Argument& argument, const std::string& text) {
   try {
     if (!argument.choices.empty() && std::ranges::count(argument.choices, text) == 0) {
@@ -48,7 +50,7 @@ void receive(const Argument& argument, const std::string& text) {
     }
     std::visit([&](auto* target) { store(target, text); }, argument.target);
   } catch (const Error& error) {
-    throw Error(argument.name.substr(argument.name.rfind(',') + 1), error.what());
+    throw Error(long_name(argument), error.what());
   }
 }
 
@@ -80,15 +82,44 @@ void declare(CLI::App& parent, const std::vector<Command>& commands, const Comma
   }
 }
 
-/// The parser would only say that a command is required.
-void refuse_unknown_command(const std::vector<Command>& commands, std::span<const char* const> words) {
-  if (commands.empty() || words.empty() || *words.front() == '-') return;
+void refuse_unknown_flags(const Command& command, std::span<const char* const> words) {
+  std::vector<std::string> flags{"--help"};
+  for (const Argument& argument : command.arguments) flags.push_back(long_name(argument));
+  std::erase_if(flags, [](const std::string& flag) { return !flag.starts_with("--"); });
+  for (const std::string_view word : words) {
+    if (word == "--") return;
+    const std::string_view flag = word.substr(0, word.find('='));
+    if (flag.starts_with("--") && std::ranges::count(flags, flag) == 0) {
+      throw Error(fmt::format("'{}' has no option {}{}", command.name, quote(flag), suggestion(flag, flags)));
+    }
+  }
+}
+
+/// Says more than the parser does of a misspelt command or flag.
+void refuse_unknown_words(const std::vector<Command>& commands, std::span<const char* const> words) {
+  if (words.empty() || *words.front() == '-') return;
   std::vector<std::string> names;
   for (const Command& command : commands) {
-    if (command.name == words.front()) return refuse_unknown_command(command.subcommands, words.subspan(1));
+    if (command.name == words.front()) {
+      return command.subcommands.empty() ? refuse_unknown_flags(command, words.subspan(1))
+                                         : refuse_unknown_words(command.subcommands, words.subspan(1));
+    }
     names.push_back(command.name);
   }
   throw Error(fmt::format("unknown command {}{}", quote(words.front()), suggestion(words.front(), names)));
+}
+
+/// Returns the exit status if there is nothing to run.
+std::optional<int> parse(CLI::App& app, const std::vector<Command>& commands, int argc, const char* const* argv) {
+  try {
+    app.parse(argc, argv);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    refuse_unknown_words(commands, {argv + 1, argv + argc});
+    note(argc == 1 ? app.help() : fmt::format("error: {}\nAdd --help for usage.", error.what()));
+    return static_cast<int>(Exit::bad_input);
+  }
 }
 
 }  // namespace
@@ -113,12 +144,8 @@ int run_command_line(const std::vector<Command>& commands, int argc, const char*
     const Command* chosen = nullptr;
     app.set_version_flag("--version", "tautomer " TAUTOMER_VERSION);
     declare(app, commands, chosen);
-    if (argc > 1) refuse_unknown_command(commands, {argv + 1, argv + argc});
-    app.parse(argc, argv);
+    if (const std::optional<int> status = parse(app, commands, argc, argv)) return *status;
     return static_cast<int>(chosen->run());
-  } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return app.exit(error);
-    note(fmt::format("error: {}\nAdd --help for usage.", error.what()));
   } catch (const Error& error) {
     note(fmt::format("error: {}", error.what()));
   } catch (const std::bad_alloc&) {

@@ -1,6 +1,7 @@
 #include "console.hpp"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -13,10 +14,20 @@ namespace {
 
 std::atomic<bool> interrupted;  // A signal handler can reach nothing but a global.
 
-bool on_terminal() { return isatty(STDERR_FILENO) != 0; }
+/// Overwrites the status with spaces, which needs no escape codes and so suits any terminal and NO_COLOR.
+void show_status(std::string_view status) {
+  static std::atomic<std::size_t> shown;
+  if (const std::size_t old = shown.exchange(status.size()); old > 0 || !status.empty()) {
+    fmt::print(stderr, "\r{}\r{}", std::string(old, ' '), status);
+  }
+}
 
-void erase_status() {
-  if (on_terminal()) fmt::print(stderr, "\r\x1b[K");
+void erase_status() { show_status(""); }
+
+/// A line that wrapped could not be overwritten.
+std::size_t status_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col - 1U : 79;
 }
 
 }  // namespace
@@ -36,8 +47,8 @@ void note(std::string_view line) {
 void warn(std::string_view message) { note(fmt::format("warning: {}", message)); }
 
 Progress status_line() {
-  if (!on_terminal()) return {};
-  return [](std::string_view status) { fmt::print(stderr, "\r\x1b[K{}", status); };
+  if (isatty(STDERR_FILENO) == 0) return {};
+  return [](std::string_view status) { show_status(status.substr(0, status_width())); };
 }
 
 const std::atomic<bool>& catch_interrupt() {

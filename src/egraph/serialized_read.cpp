@@ -50,7 +50,11 @@ class Reader {
     if (is_new) graph_.classes.push_back({.id = eclass});
     if (!class_of_node_.try_emplace(id, entry->second).second) throw Error("it is defined twice");
     Serialized::Node node{.id = id, .op = json.at("op").as_string(), .eclass = entry->second};
-    if (const Json* cost = given(json, "cost")) node.cost = cost->as_number();
+    // Writers put null for an infinite cost, which must not pass for the default.
+    if (const Json* cost = json.find("cost")) {
+      if (!cost->is_number()) throw Error("its cost is no finite number");
+      node.cost = cost->as_number();
+    }
     if (const Json* subsumed = given(json, "subsumed")) node.subsumed = subsumed->as_bool();
     graph_.nodes.push_back(std::move(node));
   }

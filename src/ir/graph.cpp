@@ -1,6 +1,7 @@
 #include "tautomer/ir/graph.hpp"
 
 #include <cassert>
+#include <unordered_set>
 #include <utility>
 
 namespace tautomer::ir {
@@ -127,8 +128,13 @@ Application Graph::application(NodeId node) const {
 
 std::vector<std::string> input_size_names(const Graph& graph) {
   std::vector<std::string> names;
+  std::unordered_set<std::string> seen;
   for (const ValueId input : graph.inputs()) {
-    for (const Size& size : graph[input].type.shape) collect_names(size, names);
+    std::vector<std::string> own;
+    for (const Size& size : graph[input].type.shape) collect_names(size, own);
+    for (std::string& name : own) {
+      if (seen.insert(name).second) names.push_back(std::move(name));
+    }
   }
   return names;
 }

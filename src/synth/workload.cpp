@@ -137,7 +137,9 @@ std::vector<Workload> parse_recipe(std::string_view text, const std::string& fil
   std::string place = file;
   try {
     if (recipe.at("format").as_string() != "tautomer-recipe") throw Error("its format is not \"tautomer-recipe\"");
-    if (recipe.at("version").as_integer() != 1) throw Error("only version 1 of the recipe format is known");
+    if (const Json& version = recipe.at("version"); !version.is_integer() || version.as_integer() != 1) {
+      throw Error("this program reads only version 1 of the format tautomer-recipe");
+    }
     const Json* defaults = recipe.find("defaults");
     const Workload base = defaults != nullptr ? with_members({}, *defaults, operators) : Workload();
     for (const Json& entry : recipe.at("workloads").as_array()) {

@@ -1,1 +1,2 @@
 test('optimize-command', test_python, args: files('test_optimize.py'), env: test_env, depends: tautomer, timeout: 300)
+test('habits', test_python, args: files('test_habits.py'), env: test_env, depends: tautomer, timeout: 120)

@@ -144,9 +144,6 @@ class Optimize(unittest.TestCase):
         np.testing.assert_allclose(outputs(self.target, {"x": np.float32([[1, 2], [3, 4]])})[0], [12, 18])
         self.assertIn("output y: f32[2]", self.call("show", self.target).stdout)
 
-    def test_an_unknown_command_gets_a_suggestion(self):
-        self.assertIn("did you mean 'optimize'?", self.call("optimise", status=2).stderr)
-
 
 if __name__ == "__main__":
     unittest.main()

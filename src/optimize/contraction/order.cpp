@@ -128,6 +128,7 @@ class IntervalOrder {
         first_(problem.sizes.size(), count_),
         last_(problem.sizes.size(), 0),
         crossing_(count_),
+        least_flops_(count_, 1),
         cost_(count_ * count_, 0),
         split_(count_ * count_, 0) {
     for (std::size_t at = 0; at < count_; ++at) {
@@ -139,6 +140,10 @@ class IntervalOrder {
     for (Label label = 0; label < first_.size(); ++label) {
       for (std::size_t gap = first_[label]; last_[label] < count_ && gap < last_[label]; ++gap)
         crossing_[gap].push_back(label);
+      if (last_[label] < count_ && last_[label] == first_[label] + 1) {
+        double& least = least_flops_[first_[label]];
+        least = std::max(least, 2.0) * problem.sizes[label];
+      }
     }
     for (std::size_t begin = count_; begin-- > 0;) solve_from(begin);
   }
@@ -172,7 +177,7 @@ class IntervalOrder {
       split_[(begin * count_) + end] = static_cast<std::uint32_t>(begin);
       for (std::size_t gap = begin; gap < end; ++gap) {
         const double halves = cost_[(begin * count_) + gap] + cost_[(end * count_) + gap + 1];
-        if (halves >= best) continue;
+        if (halves + step_cost(problem_, elements * least_flops_[gap], 1, false, is_known_early) >= best) continue;
         double summed = 1;
         bool sums = false;
         for (const Label label : crossing_[gap]) {
@@ -197,6 +202,8 @@ class IntervalOrder {
   std::vector<std::size_t> last_;
   /// For each gap between neighbours, the summed labels that span it.
   std::vector<Group> crossing_;
+  /// For each gap, the FLOPs for each element that a split there takes at least. In a chain it takes just those.
+  std::vector<double> least_flops_;
   std::vector<double> cost_;
   std::vector<std::uint32_t> split_;
 };

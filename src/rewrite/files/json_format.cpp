@@ -122,6 +122,7 @@ const Json::Array& rule_list(const Json& document, const std::string& file) {
     if (format == nullptr || !format->is_string() || format->as_string() != format_name) {
       throw Error(fmt::format(R"(not a rule set: it lacks "format": "{}")", format_name));
     }
+    if (!document.at("version").is_integer()) throw Error("its 'version' is no whole number");
     check_version(document.at("version").as_integer());
     const Json::Array& rules = document.at("rules").as_array();
     for (const Json& rule : rules) {
