@@ -1,5 +1,7 @@
 #include "tautomer/ir/size.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cassert>
 #include <iterator>
@@ -16,7 +18,9 @@ constexpr std::size_t highest_degree = 256;
 constexpr std::size_t longest_function = 4096;
 
 [[noreturn]] void overflow() { throw Error("a size is too large: it does not fit in 64 bits"); }
-[[noreturn]] void too_complex() { throw Error("a size expression is too complex"); }
+[[noreturn]] void too_complex(std::size_t limit, std::string_view unit) {
+  throw Error(fmt::format("a size expression is too complex: it has over {} {}", limit, unit));
+}
 
 std::int64_t checked_add(std::int64_t a, std::int64_t b) {
   std::int64_t sum = 0;
@@ -88,7 +92,7 @@ Symbol::Symbol(std::string name) : data_(std::make_shared<const Data>(Data{Kind:
 Symbol::Symbol(Kind kind, const Size& left, const Size& right)
     : data_(std::make_shared<const Data>(Data{kind, function_text(kind, left, right), left, right})) {
   assert(kind != Kind::named);
-  if (data_->name.size() > longest_function) too_complex();
+  if (data_->name.size() > longest_function) too_complex(longest_function, "characters in one division, min or max");
 }
 
 Symbol::Kind Symbol::kind() const { return data_->kind; }
@@ -120,7 +124,8 @@ Size::Size(std::vector<Monomial> monomials) {
   }
   std::erase_if(merged, [](const Monomial& monomial) { return monomial.coefficient == 0; });
   if (merged.empty()) return;
-  if (merged.size() > most_monomials || merged.front().symbols.size() > highest_degree) too_complex();
+  if (merged.size() > most_monomials) too_complex(most_monomials, "terms");
+  if (merged.front().symbols.size() > highest_degree) too_complex(highest_degree, "factors in a term");
   monomials_ = std::make_shared<const std::vector<Monomial>>(std::move(merged));
 }
 
@@ -149,7 +154,7 @@ Size operator*(const Size& a, const Size& b) {
   if (a.is_constant() && b.is_constant()) return checked_mul(a.constant_, b.constant_);
   if (a == 1) return b;
   if (b == 1) return a;
-  if (a.monomials().size() * b.monomials().size() > most_monomials) too_complex();
+  if (a.monomials().size() * b.monomials().size() > most_monomials) too_complex(most_monomials, "terms");
   const std::vector<Monomial> right = all_monomials(b);
   std::vector<Monomial> products;
   for (const Monomial& x : all_monomials(a)) {

@@ -10,7 +10,9 @@
 #include <array>
 #include <cctype>
 #include <cerrno>
+#include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <system_error>
 #include <utility>
 
@@ -20,37 +22,22 @@ namespace tautomer {
 namespace {
 
 constexpr mode_t new_file_mode = 0666;
+constexpr std::size_t most_streamed_bytes = std::size_t{2} << 30U;
 
 [[noreturn]] void fail(const std::string& path, std::string_view action, int code = errno) {
   throw Error(path, fmt::format("cannot {}: {}", action, std::generic_category().message(code)));
 }
 
-class Descriptor {
- public:
-  explicit Descriptor(int value) : value_(value) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (value_ >= 0) close(value_);
-  }
-  int get() const { return value_; }
-
- private:
-  int value_;
-};
-
-std::string read_stream(int descriptor, const std::string& path) {
+std::string read_stream(std::FILE* stream, const std::string& path) {
   std::string bytes;
   std::array<char, 65536> block{};
-  while (true) {
-    const ssize_t count = read(descriptor, block.data(), block.size());
-    if (count == 0) return bytes;
-    if (count > 0) {
-      bytes.append(block.data(), static_cast<std::size_t>(count));
-    } else if (errno != EINTR) {
-      fail(path, "read");
-    }
+  while (std::feof(stream) == 0) {
+    bytes.append(block.data(), std::fread(block.data(), 1, block.size(), stream));
+    if (std::ferror(stream) != 0 && errno != EINTR) fail(path, "read");
+    if (std::ferror(stream) != 0) std::clearerr(stream);
+    if (bytes.size() > most_streamed_bytes) throw Error(path, "a pipe or device may hold at most 2 GiB");
   }
+  return bytes;
 }
 
 /// Calls `create` with unused names beside `target` until it succeeds, and returns that name.
@@ -78,13 +65,14 @@ bool same_file(const std::string& a, const std::string& b) {
 }
 
 MappedFile::MappedFile(const std::string& path) {
-  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const auto close_own = [](std::FILE* stream) { return stream == stdin ? 0 : std::fclose(stream); };
+  const std::unique_ptr<std::FILE, decltype(close_own)> file(path == "-" ? stdin : std::fopen(path.c_str(), "rbe"));
   struct stat status{};
-  if (file.get() < 0 || fstat(file.get(), &status) != 0) fail(path, "read");
+  if (!file || fstat(fileno(file.get()), &status) != 0) fail(path, "read");
   if (S_ISDIR(status.st_mode)) fail(path, "read", EISDIR);
   if (S_ISREG(status.st_mode) && status.st_size > 0 && path != "-") {
     const auto size = static_cast<std::size_t>(status.st_size);
-    if (const void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0); data != MAP_FAILED) {
+    if (const void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0); data != MAP_FAILED) {
       bytes_ = {static_cast<const char*>(data), size};
       mapped_ = true;
       return;
