@@ -111,7 +111,11 @@ Storage constant(const Storage& values, ElementType element) {
 
 Storage allocate(ElementType element, std::size_t count) {
   const std::size_t width = ir::byte_width(element);
-  void* data = count <= max_bytes / width ? std::malloc(std::max<std::size_t>(count * width, 1)) : nullptr;
+  if (count > max_bytes / width) {
+    throw Error(fmt::format("a tensor of {} {} elements is over the limit of {} GiB", count, ir::to_string(element),
+                            max_bytes >> 30U));
+  }
+  void* data = std::malloc(std::max<std::size_t>(count * width, 1));
   if (data == nullptr) {
     throw Error(fmt::format("a tensor of {} {} elements does not fit in memory", count, ir::to_string(element)));
   }

@@ -64,7 +64,7 @@ TEST_CASE("what is undefined is an error") {
   CHECK_ERROR(value_of("cast(a, to=\"u8\")", "f32[] = 256"), "outside the range of u8");
   CHECK_ERROR(value_of("cast(a, to=\"u64\")", "i8[] = -1"), "outside the range of u64");
   CHECK_ERROR(value_of("cast(div(a, a), to=\"i32\")", "f32[] = 0"), "outside the range of i32");
-  CHECK_ERROR(value_of("broadcast_to(a, shape=[1000000,1000000])", "f32[] = 0"), "does not fit in memory");
+  CHECK_ERROR(value_of("broadcast_to(a, shape=[1000000,1000000])", "f32[] = 0"), "over the limit of 16 GiB");
 }
 
 TEST_CASE("empty tensors") {
