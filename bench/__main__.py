@@ -5,8 +5,8 @@ import sys
 
 DEFAULT = ("saturation", "synth", "optimize")
 """These time Tautomer alone."""
-WITH_PEERS = ("engine", "extract", "models")
-"""These fetch other programs or data, and run only when named."""
+WITH_PEERS = ("engine", "extract", "models", "viewer")
+"""These need other programs or data, and run only when named."""
 
 
 def main() -> None:

@@ -4,7 +4,6 @@
 
 #include "place.hpp"
 #include "signature.hpp"
-#include "tautomer/api/graph_file.hpp"
 #include "tautomer/api/optimization.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/support/file.hpp"
@@ -32,16 +31,21 @@ void specialize(ir::Graph& graph, const OptimizeRequest& request) {
 
 }  // namespace
 
-Optimization::Optimization(OptimizeRequest request) : request_(std::move(request)) {
+Optimization::Optimization(OptimizeRequest request)
+    : request_(std::move(request)), input_format_(graph_format(request_.input)) {
   check_numbers(request_);
-  graph_format(request_.output);  // A bad name should not cost a whole search.
-  if (graph_format(request_.input) == GraphFormat::onnx) {
+  output_format(request_.output);  // A bad name should not cost a whole search.
+  if (input_format_ == GraphFormat::onnx) {
     read_onnx();
   } else {
     read_text_graph();
   }
   specialize(graph_, request_);
   report_ = optimize::optimize(graph_, optimize::Rules(request_.rules, request_.skipped_rules), search_options());
+}
+
+GraphFormat Optimization::output_format(const std::string& path) const {
+  return path == "-" ? input_format_ : graph_format(path);
 }
 
 void Optimization::read_onnx() {
@@ -75,7 +79,7 @@ optimize::Options Optimization::search_options() const {
                             .threads = request_.threads,
                             .stop = request_.stop,
                             .progress = request_.progress};
-  if (graph_format(request_.output) == GraphFormat::onnx) {
+  if (output_format(request_.output) == GraphFormat::onnx) {
     options.can_write = [this](const ir::Operation& operation, std::span<const ir::Type> operands) {
       return writer_.can_write(operation, operands);
     };
@@ -94,14 +98,16 @@ void Optimization::write_text_graph(const std::string& path, OptimizeResult& res
 }
 
 OptimizeResult Optimization::write(const std::string& path) const {
-  OptimizeResult result{
-      .report = report_, .before = size_, .changed = !report_.applied.empty() || report_.merged + report_.folded > 0};
-  if (graph_format(path) == GraphFormat::text) {
+  OptimizeResult result{.report = report_,
+                        .before = size_,
+                        .changed = !report_.applied.empty() || report_.merged + report_.folded > 0,
+                        .dims = graph_.ranges.declared};
+  if (output_format(path) == GraphFormat::text) {
     write_text_graph(path, result);
   } else {
     const onnx::Written written = request_.dry_run ? writer_.measure(graph_, path) : writer_.write(graph_, path);
     result.after = {written.nodes, written.bytes};
-    if (graph_format(request_.input) == GraphFormat::onnx) result.changed = written.changed;
+    if (input_format_ == GraphFormat::onnx) result.changed = written.changed;
   }
   return result;
 }

@@ -31,9 +31,9 @@ std::string counted(std::size_t count, std::string_view noun) {
 }
 
 /// The sizes that are assumed or pinned.
-ir::Substitution known_sizes(const OptimizeRequest& request) {
+ir::Substitution known_sizes(const OptimizeRequest& request, const OptimizeResult& result) {
   ir::Substitution known(request.assumed.begin(), request.assumed.end());
-  for (const auto& [name, range] : request.dims) {
+  for (const auto& [name, range] : result.dims) {
     if (range.high == range.low) known.emplace(name, range.low);
   }
   return known;
@@ -199,7 +199,7 @@ std::string summary(const OptimizeRequest& request, const OptimizeResult& result
   const optimize::Report& report = result.report;
   std::string text = result.changed ? "" : "Nothing to gain: the graph is as it was.\n";
   if (report.before && report.after) {
-    const ir::Substitution known = known_sizes(request);
+    const ir::Substitution known = known_sizes(request, result);
     text += flops_line(at_known(report.before->flops, known), at_known(report.after->flops, known));
   }
   const auto nodes = [](const FileSize& size) { return with_commas(static_cast<std::int64_t>(size.nodes)); };
@@ -224,9 +224,9 @@ std::vector<std::string> warnings(const OptimizeResult& result) {
 
 Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
   const optimize::Report& report = result.report;
-  const ir::Substitution known = known_sizes(request);
+  const ir::Substitution known = known_sizes(request, result);
   Json::Object dims;
-  for (const auto& [name, range] : request.dims) dims.emplace_back(name, Json::Array{range.low, range.high});
+  for (const auto& [name, range] : result.dims) dims.emplace_back(name, Json::Array{range.low, range.high});
   Json::Array rewrites;
   for (const optimize::Rewrite& rewrite : report.applied) rewrites.emplace_back(rewrite_json(rewrite, known));
   Json::Array declined;

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "tautomer/api/graph_file.hpp"
 #include "tautomer/api/optimize_file.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/file.hpp"
@@ -89,7 +90,8 @@ std::unique_ptr<AtomicFile> open_if_named(const std::string& path) {
 Exit run(Flags& flags) {
   api::OptimizeRequest& request = flags.request;
   if (request.output.empty() && !request.dry_run) throw Error("name the output with -o, or add --dry-run");
-  if (request.output.empty()) request.output = "out" + (request.input == "-" ? ".tg" : extension_of(request.input));
+  if (request.output.empty())
+    request.output = api::graph_format(request.input) == api::GraphFormat::onnx ? "out.onnx" : "out.tg";
   check_paths(flags);
   if (!flags.html.empty()) viewer::check_available();
   read_pairs("--dim", flags.dims, parse_range, request.dims);

@@ -9,7 +9,8 @@ namespace tautomer::api {
 
 enum class GraphFormat : std::uint8_t { text, onnx };
 
-/// By the extension, `.tg` or `.onnx` in any case; "-" is text. Throws `Error` for any other.
+/// By the extension, `.tg` or `.onnx` in any case; throws `Error` for any other. For "-" it looks at the next byte of
+/// standard input.
 GraphFormat graph_format(const std::string& path);
 
 /// Reads a `.tg` or `.onnx` file.

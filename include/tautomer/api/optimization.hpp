@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "tautomer/api/graph_file.hpp"
 #include "tautomer/api/optimize_file.hpp"
 #include "tautomer/onnx/model.hpp"
 #include "tautomer/optimize/specialize.hpp"
@@ -30,12 +31,15 @@ class Optimization {
   OptimizeResult write(const std::string& path) const;
 
  private:
+  /// Standard output gets the format that was read.
+  GraphFormat output_format(const std::string& path) const;
   void read_onnx();
   void read_text_graph();
   optimize::Options search_options() const;
   void write_text_graph(const std::string& path, OptimizeResult& result) const;
 
   OptimizeRequest request_;
+  GraphFormat input_format_;
   Signature signature_;
   ir::Graph graph_;
   onnx::Writer writer_;

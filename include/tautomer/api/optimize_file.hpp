@@ -51,6 +51,8 @@ struct OptimizeResult {
   FileSize after;
   /// False if there was nothing to gain, and the graph came back as it was.
   bool changed = false;
+  /// The ranges that the result relies on: the graph's own, narrowed by the request's.
+  std::map<std::string, ir::Range, std::less<>> dims;
 };
 
 /// Reads, optimizes and writes. On an `Error`, an existing output is left whole.
