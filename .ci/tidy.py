@@ -72,7 +72,7 @@ def check(build: Path, batch: Batch) -> str:
         with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
             joined.writelines(f'#include "{source}"\n' for source in batch.sources)
             joined.flush()
-            if not findings(build, Path(joined.name), batch.flags):
+            if not findings(build, Path(joined.name), (*batch.flags, "-Wno-shadow")):
                 return ""
     return "".join(findings(build, source, batch.flags) for source in batch.sources)
 

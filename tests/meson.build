@@ -32,6 +32,7 @@ foreach layer : [
   'optimize',
   'onnx',
   'cli',
+  'formats',
   'viewer',
   'python',
   'package',

@@ -19,7 +19,7 @@ DIRECT = {
     "api": ["optimize", "synth", "onnx"],
     "viewer": ["api"],
     "cli": ["viewer"],
-    "python": ["cli"],
+    "python": ["viewer"],
 }
 PRIVATE_LIBRARIES = {
     r"nlohmann/": {"support"},

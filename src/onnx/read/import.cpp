@@ -71,6 +71,7 @@ class Importer {
 
  private:
   void define(std::string_view name, ValueId value) {
+    if (name.empty()) throw Error("an input or an initializer has no name");
     if (!origin_->value_named.emplace(name, value).second) {
       throw Error(fmt::format("the value {} is defined twice", quote(name)));
     }

@@ -77,9 +77,9 @@ Term portable(const Term& term, const ir::Declarations& shapes) {
 }
 
 /// Gives a name to each compound size that a match observes, and solves for the names that none binds.
-class SizeSolver {
+class SizeFinder {
  public:
-  SizeSolver(Pattern& pattern, std::vector<std::string> taken) : pattern_(pattern), taken_(std::move(taken)) {}
+  SizeFinder(Pattern& pattern, std::vector<std::string> taken) : pattern_(pattern), taken_(std::move(taken)) {}
 
   Size observe(const Size& size) {
     if (size.is_constant()) return size;
@@ -150,7 +150,7 @@ Pattern make_pattern(const Rule& rule) {
                   .stars = ir::starred_names(identity.shapes)};
   std::vector<std::string> taken = size_names(identity.shapes);
   for (const ir::Declaration& variable : identity.shapes) taken.push_back(variable.name);
-  SizeSolver solver(pattern, std::move(taken));
+  SizeFinder solver(pattern, std::move(taken));
   const auto observe = [&](const Size& size) { return solver.observe(size); };
   for (ir::Declaration variable : identity.shapes) {
     if (!mentions(identity.lhs, variable.name)) continue;

@@ -1,0 +1,56 @@
+"""Files that a release wrote still open. The files under v1/ never change; a new format version gets a new folder."""
+
+import json
+import os
+import subprocess
+import unittest
+from pathlib import Path
+
+STORED = Path(__file__).resolve().parent / "v1"
+
+
+def call(*arguments):
+    return subprocess.run([os.environ["TAUTOMER"], *arguments], capture_output=True, text=True, cwd=STORED, check=False)
+
+
+def fields(value, path=""):
+    """The paths of all members, with the positions in lists left out."""
+    if isinstance(value, list):
+        return {field for item in value for field in fields(item, path)}
+    if isinstance(value, dict):
+        return {path}.union(*(fields(member, f"{path}/{key}") for key, member in value.items()))
+    return {path}
+
+
+class Version1(unittest.TestCase):
+    def output(self, *arguments):
+        done = call(*arguments)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def test_a_graph(self):
+        self.assertIn("output y: f32[n, 3, 3, 4]", self.output("show", "graph.tg"))
+
+    def test_rule_sets_keep_every_member(self):
+        stored = json.loads((STORED / "rules.json").read_text())["rules"]
+        for name in ("rules.tr", "rules.json"):
+            read = json.loads(self.output("rules", "export", name, "--to", "json"))["rules"]
+            for was, now in zip(stored, read, strict=True):
+                self.assertLessEqual(was.items(), now.items())
+
+    def test_a_recipe(self):
+        self.assertIn("transpose", self.output("synth", "--recipe", "recipe.json"))
+
+    def test_a_report_opens(self):
+        done = call("view", "report.json", "-o", "-")
+        if "has no viewer" in done.stderr:
+            self.skipTest("built without the viewer")
+        self.assertIn("contraction-order", done.stdout, done.stderr)
+
+    def test_a_report_loses_no_field(self):
+        now = self.output("optimize", "reported.tg", "--dry-run", "--assume", "batch=4", "--report", "-")
+        self.assertLessEqual(fields(json.loads((STORED / "report.json").read_text())), fields(json.loads(now)))
+
+
+if __name__ == "__main__":
+    unittest.main()
