@@ -25,6 +25,13 @@ std::pair<std::uint64_t, std::uint64_t> seeds(std::uint64_t count) {
 const std::vector<ir::SizeValues> size_choices{
     {{"m", 3}, {"n", 5}}, {{"m", 1}, {"n", 2}}, {{"m", 0}, {"n", 4}}, {{"m", 4}, {"n", 0}}};
 
+bool inputs_exist(const ir::Graph& graph, const ir::SizeValues& sizes) {
+  return std::ranges::all_of(graph.inputs(), [&](ValueId input) {
+    return std::ranges::all_of(graph[input].type.shape,
+                               [&](const ir::Size& size) { return evaluate(size, sizes) >= 0; });
+  });
+}
+
 /// Empty where the graph is undefined.
 std::optional<std::vector<ir::Tensor>> outputs_of(const ir::Graph& graph, const eval::Bindings& inputs,
                                                   const ir::SizeValues& sizes) {
@@ -101,6 +108,7 @@ void audit(const ir::Graph& graph, const Rules& rules, Random& random, std::set<
     note_rules_used(saturated, rules, used);
     for (const ir::SizeValues& sizes :
          std::span(size_choices).first(input_size_names(graph).empty() ? 1 : size_choices.size())) {
+      if (!inputs_exist(graph, sizes)) continue;
       const eval::Bindings inputs = testing::random_inputs(graph, sizes, random);
       if (!outputs_of(graph, inputs, sizes)) continue;
       std::vector<ValueId> leaves;
@@ -172,6 +180,7 @@ TEST_CASE("optimizing a random graph keeps its values, costs no more, and leaves
     Random random(seed);
     const auto total = [&](const Work& work) { return work.flops + ir::Size(options.op_cost) * work.operators; };
     for (const ir::SizeValues& sizes : size_choices) {
+      if (!inputs_exist(before, sizes)) continue;
       const eval::Bindings inputs = testing::random_inputs(before, sizes, random);
       const std::optional<std::vector<ir::Tensor>> wanted = outputs_of(before, inputs, sizes);
       if (!wanted) continue;

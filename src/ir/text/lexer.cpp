@@ -7,6 +7,8 @@
 #include <charconv>
 #include <utility>
 
+#include "tautomer/support/utf8.hpp"
+
 namespace tautomer::ir {
 namespace {
 
@@ -31,7 +33,7 @@ std::size_t word_length(std::string_view text) {
 
 bool is_identifier(std::string_view name) {
   constexpr auto reserved = std::to_array<std::string_view>({"true", "false", "True", "False", "and", "inf", "nan"});
-  return !name.empty() && word_length(name) == name.size() && std::ranges::count(reserved, name) == 0;
+  return !name.empty() && word_length(name) == name.size() && is_utf8(name) && std::ranges::count(reserved, name) == 0;
 }
 
 Lexer::Lexer(std::string_view text, Location start, bool reports_line_ends)
@@ -101,11 +103,16 @@ Token Lexer::scan() {
   if (rest.empty()) return cut(Token::Kind::end, 0);
   const char c = rest.front();
   if (c == '\n') return cut(Token::Kind::line_end, 1);
-  if (c == '"') return scan_quoted();
+  // Such a name would match none that the user types. One that is meant so has escapes.
+  const auto checked = [&](Token name) {
+    if (!is_utf8(rest.substr(0, position_ - start))) fail(start, "this name is not UTF-8; save the file as UTF-8");
+    return name;
+  };
+  if (c == '"') return checked(scan_quoted());
   if (is_digit(c) || (c == '.' && is_digit(ahead(1)))) return scan_number();
   if (const std::size_t length = word_length(rest); length > 0) {
     const std::string_view word = rest.substr(0, length);
-    return cut(word == "inf" || word == "nan" ? Token::Kind::real : Token::Kind::word, length);
+    return checked(cut(word == "inf" || word == "nan" ? Token::Kind::real : Token::Kind::word, length));
   }
   for (const std::string_view sign : {"..", "//", "**", "==", "!=", "<=", ">="}) {
     if (rest.starts_with(sign)) return cut(Token::Kind::sign, sign.size());

@@ -8,6 +8,7 @@
 #include "common_factor.hpp"
 #include "lexer.hpp"
 #include "tautomer/ir/term.hpp"
+#include "tautomer/support/utf8.hpp"
 
 namespace tautomer::ir {
 namespace {
@@ -65,11 +66,12 @@ std::string leaf_text(const Term::Node& node) {
 
 std::string quoted_text(std::string_view text) {
   std::string result = "\"";
+  const bool is_binary = !is_utf8(text);
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
     if (c == '"' || c == '\\') {
       (result += '\\') += c;
-    } else if (byte < 0x20 || byte == 0x7f) {
+    } else if (byte < 0x20 || byte == 0x7f || (byte > 0x7f && is_binary)) {
       result += c == '\n' ? "\\n" : fmt::format("\\x{:02x}", byte);
     } else {
       result += c;
