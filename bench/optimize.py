@@ -49,12 +49,18 @@ def workloads() -> Iterator[tuple[str, onnx.GraphProto]]:
         yield "layers of random widths", network(nodes, range(2, 22))
 
 
+def work(model: Path) -> dict[str, int]:
+    """Counted by a run that stops before it searches."""
+    run = measure.run([TOOL, "optimize", model, "--dry-run", "--time-limit", 0, "--report", "-"])
+    return dict(json.loads(run.stdout)["before"])
+
+
 def row(name: str, graph: onnx.GraphProto, folder: Path) -> list[str]:
-    source, report = folder / "in.onnx", folder / "report.json"
+    source = folder / "in.onnx"
     onnx.save(helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 18)]), source)
-    command: list[object] = [TOOL, "optimize", source, "-o", folder / "out.onnx"]
-    run = measure.fastest([*command, "--report", report], most_runs=3)
-    before, after = (json.loads(report.read_text())[side] for side in ("before", "after"))
+    target = folder / "out.onnx"
+    run = measure.fastest([TOOL, "optimize", source, "-o", target], most_runs=3)
+    before, after = work(source), work(target)
     nodes = f"{before['nodes']:,} → {after['nodes']:,}"
     return [name, nodes, f"{before['flops_assumed']:,} → {after['flops_assumed']:,}", f"{run.seconds:.2f}"]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench import TOOL
-from bench.measure import print_table, run
+from bench.measure import fastest, print_table
 
 HEAD = (
     "Operators",
@@ -26,7 +26,8 @@ HEAD = (
 def measure(size: int) -> Sequence[object]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "report.json")
-        one, two = (run([TOOL, "synth", "--max-ops", size, "--threads", n, "--report", path]) for n in (1, 2))
+        command = [TOOL, "synth", "--max-ops", size, "--report", path]
+        one, two = (fastest([*command, "--threads", n], most_runs=3, budget_seconds=12) for n in (1, 2))
         report = json.loads(path.read_text())
     if one.stdout != two.stdout:
         raise RuntimeError(f"one thread and two wrote different rules at size {size}")

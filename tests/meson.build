@@ -4,7 +4,8 @@ if not doctest_dep.found()
 endif
 
 # Test code is not worth optimizing: the libraries do the work, and it builds in half the time.
-test_options = ['optimization=0']
+# The linker then prefers its slow copies of inline functions, though, which a sanitized build cannot afford.
+test_options = get_option('optimization') == '1' ? [] : ['optimization=0']
 test_main_dep = declare_dependency(
   link_with: static_library('test-main', 'main.cpp', dependencies: doctest_dep, override_options: test_options),
   include_directories: include_directories('.'),

@@ -15,3 +15,10 @@ cli_sources = files(
 )
 cli_args = ['-DTAUTOMER_VERSION="@0@"'.format(meson.project_version())]
 cli_deps = [viewer_dep, dependency('CLI11', include_type: 'system')]
+
+# On a large graph, the C library's allocator takes over 40% of the time. A library must leave that choice to its user.
+mimalloc_dep = cpp.find_library('mimalloc', required: get_option('mimalloc'))
+if mimalloc_dep.found()
+  # The standard `operator new` must come first: mimalloc's own aborts when memory runs out.
+  cli_deps += [cpp.find_library('stdc++'), mimalloc_dep]
+endif

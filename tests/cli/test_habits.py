@@ -100,7 +100,9 @@ class Habits(unittest.TestCase):
         ]:
             wanted = self.call(*command, self.file(name, text)).stdout
             for fault, spoil in UNTIDY.items():
-                self.assertEqual(self.call(*command, self.file(name.upper(), spoil(text))).stdout, wanted, (name, fault))
+                self.assertEqual(
+                    self.call(*command, self.file(name.upper(), spoil(text))).stdout, wanted, (name, fault)
+                )
 
     def test_what_is_ambiguous_or_newer_is_refused_by_name(self):
         (self.folder / "wide.tg").write_text(GRAPH, encoding="utf-16")
@@ -129,8 +131,15 @@ class Habits(unittest.TestCase):
             self.assertRegex(self.refusal("show", self.file("g.tg", text)), r"g\.tg:\d+:\d+: .*" + cause)
         huge = "const c: f32[] = 1\noutput y = relu(broadcast_to(c, shape=[1000000, 1000000]))"
         self.assertIn("16 GiB", self.refusal("run", self.file("g.tg", huge)))
-        self.assertRegex(self.refusal("saturate", self.file("t", "(f " * deep + ")" * deep), "--rules", rules), "10,?000")
+        self.assertRegex(
+            self.refusal("saturate", self.file("t", "(f " * deep + ")" * deep), "--rules", rules), "10,?000"
+        )
         self.assertIn("500", self.refusal("extract", self.file("e.json", "[" * deep), "-o", "-"))
+
+    @unittest.skipIf("TAUTOMER_SANITIZED" in os.environ, "needs a cap on memory")
+    def test_running_out_of_memory_is_an_error(self):
+        text = "".join(f"const c{i}: f64[8192, 8192] = 1\noutput c{i}\n" for i in range(4))
+        self.assertIn("memory", self.refusal("show", self.file("g.tg", text)))
 
 
 if __name__ == "__main__":
