@@ -179,9 +179,12 @@ Json steps_json(const optimize::Trace& trace) {
 }
 
 Json::Object rewrite_json(const optimize::Rewrite& rewrite, const ir::Substitution& known) {
+  const Work saving{rewrite.before.flops - rewrite.after.flops, rewrite.before.operators - rewrite.after.operators,
+                    rewrite.before.bytes - rewrite.after.bytes};
   return {{"nodes", array_of(rewrite.nodes)},         {"before", work_json(rewrite.before, known)},
-          {"after", work_json(rewrite.after, known)}, {"rules", array_of(rewrite.rules)},
-          {"graph", trace_graph_json(rewrite)},       {"steps", steps_json(*rewrite.trace)}};
+          {"after", work_json(rewrite.after, known)}, {"saving", work_json(saving, known)},
+          {"rules", array_of(rewrite.rules)},         {"graph", trace_graph_json(rewrite)},
+          {"steps", steps_json(*rewrite.trace)}};
 }
 
 Json declined_json(const Declined& declined, const ir::Substitution& known) {

@@ -130,6 +130,14 @@ class Optimize(unittest.TestCase):
                 self.assertIn(cause, self.optimize(*flags, status=2).stderr)
                 self.assertEqual(self.target.read_text(), "earlier")
 
+    def test_the_report_gives_each_saving_and_the_ranges_of_the_file(self):
+        flags = ["--dry-run", "--assume", "batch=2", "--assume", "r=8", "--report", "-"]
+        report = json.loads(self.call("optimize", "examples/adapter.tg", *flags).stdout)
+        (rewrite,) = report["rewrites"]
+        for field in ("flops_assumed", "operators"):
+            self.assertEqual(rewrite["saving"][field], report["before"][field] - report["after"][field])
+        self.assertEqual(report["dims"], {"batch": [1, 16], "r": [1, 64]})
+
     def test_a_dry_run_writes_nothing(self):
         self.save(GATED, U=normal(8, 8), V=normal(8, 8))
         self.assertIn("Nodes  9 -> 2", self.optimize("--dry-run", "--bind", "gate=0,1").stdout)
