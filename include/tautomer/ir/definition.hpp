@@ -116,6 +116,11 @@ struct Step {
   /// Earlier steps.
   std::vector<StepId> inputs;
   Type type;
+
+  template <class... Primitives>
+  bool is_one_of() const {
+    return (std::holds_alternative<Primitives>(primitive) || ...);
+  }
 };
 
 /// The steps of one operator on operands of given types. The operands come first, and the last step is the result.

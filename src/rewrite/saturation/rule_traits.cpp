@@ -13,18 +13,13 @@ namespace {
 
 namespace primitive = ir::primitive;
 
-template <class... Kinds>
-bool is_one_of(const ir::Step& step) {
-  return (std::holds_alternative<Kinds>(step.primitive) || ...);
-}
-
 bool is_pointwise_step(const ir::Step& step) {
-  return is_one_of<primitive::Operand, primitive::Number, primitive::Map>(step);
+  return step.is_one_of<primitive::Operand, primitive::Number, primitive::Map>();
 }
 
 bool only_moves_data(const ir::Step& step) {
-  return is_one_of<primitive::Operand, primitive::Permute, primitive::Reshape, primitive::Broadcast, primitive::Slice,
-                   primitive::Concat>(step);
+  return step.is_one_of<primitive::Operand, primitive::Permute, primitive::Reshape, primitive::Broadcast,
+                        primitive::Slice, primitive::Concat>();
 }
 
 bool stays_in_ring(const ir::Step& step) {
@@ -35,7 +30,7 @@ bool stays_in_ring(const ir::Step& step) {
   if (const auto* reduce = std::get_if<primitive::Reduce>(&step.primitive)) {
     return reduce->fold == ir::Fold::sum || reduce->fold == ir::Fold::prod;
   }
-  return only_moves_data(step) || is_one_of<primitive::Contract, primitive::Sizes>(step);
+  return only_moves_data(step) || step.is_one_of<primitive::Contract, primitive::Sizes>();
 }
 
 bool all_steps(const ir::Graph& graph, ir::NodeId node, bool (*test)(const ir::Step&)) {
@@ -107,9 +102,14 @@ eval::Bindings random_inputs(const ir::Graph& graph, const ir::SizeValues& sizes
 
 bool is_pointwise(const Instance& instance) {
   const ir::Graph& graph = instance.graph;
-  return instance.when.empty() && std::ranges::all_of(graph.live_nodes(), [&](ir::NodeId id) {
-           return all_steps(graph, id, is_pointwise_step);
-         });
+  // Any identity holds of tensors without elements, and says nothing of others.
+  const auto has_elements = [&](ir::ValueId input) {
+    return std::ranges::all_of(graph[input].type.shape,
+                               [&](const ir::Size& size) { return provably_at_most(1, size, graph.ranges); });
+  };
+  return instance.when.empty() && std::ranges::all_of(graph.inputs(), has_elements) &&
+         std::ranges::all_of(graph.live_nodes(),
+                             [&](ir::NodeId id) { return all_steps(graph, id, is_pointwise_step); });
 }
 
 Laws laws_needed(const Instance& instance) {

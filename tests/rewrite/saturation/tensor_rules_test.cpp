@@ -36,6 +36,10 @@ TEST_CASE("a starred name takes any number of axes, and other ranks must be as d
   CHECK_FALSE(associates("[6,6]", "[6]"));
 }
 
+TEST_CASE("what holds only of tensors without elements is used on no others") {
+  CHECK_FALSE(connects("r: add(a, b) => a for a=[0] b=[0]", "input x: f32[3]\ninput y: f32[3]", "add(x, y)", "x"));
+}
+
 TEST_CASE("sizes are solved from shapes and attributes together") {
   const std::string rule =
       "r: slice(matmul(a, b), axis=-2, start=m, stop=m+p) => matmul(slice(a, axis=-2, start=m, stop=m+p), b)\n"
