@@ -39,6 +39,7 @@ subdir('src/egraph')
 subdir('src/extract')
 if not get_option('egraph_only')
   python = find_program('python3')
+  embed = [python, files('src/support/embed.py')]
   subdir('src/ir')
   subdir('src/eval')
   subdir('src/rewrite')
@@ -65,7 +66,6 @@ packages = {
   },
 }
 if not get_option('egraph_only')
-  onnx_links = [cpp.find_library('onnx_proto'), dependency('protobuf', include_type: 'system')]
   packages += {
     'tautomer': {
       'description': 'Equality saturation for tensor graphs',
@@ -84,7 +84,7 @@ if not get_option('egraph_only')
         viewer_lib,
       ],
       'objects': [],
-      'links': [fmt_dep, tbb_dep, threads_dep, cbc_dep, z3_dep, mpi_dep] + onnx_links,
+      'links': [fmt_dep, tbb_dep, threads_dep, cbc_dep, z3_dep, mpi_dep] + onnx_schema_links,
       'headers': {
         'support': ['json'],
         'ir': ['definition', 'graph', 'graph_text', 'operator', 'ranges', 'size', 'tensor', 'term', 'type'],
@@ -134,5 +134,4 @@ tautomer = executable('tautomer', cli_sources, cpp_args: cli_args, dependencies:
 subdir('src/python')
 
 subdir('examples')
-subdir('bench')
 subdir('tests')

@@ -3,35 +3,31 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
+#include <array>
 
 #include "tautomer/eval/npy.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/file.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::api {
 namespace {
 
-template <class Number>
-bool parse(std::string_view text, Number& number) {
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && rest == text.data() + text.size();
-}
-
 ir::Tensor parse_element(std::string_view text, ir::ElementType element) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
-  text = text.substr(0, text.find_last_not_of(" \t") + 1);
-  std::int64_t whole = 0;
-  if (element == ir::ElementType::i64 && parse(text, whole))
-    return ir::Tensor::of_integers(element, {}, std::span(&whole, 1));
-  if (std::uint64_t bits = 0; element == ir::ElementType::u64 && parse(text, bits)) {
-    whole = static_cast<std::int64_t>(bits);
-    return ir::Tensor::of_integers(element, {}, std::span(&whole, 1));
-  }
-  double real = text == "true" ? 1 : 0;
-  const bool is_truth = element == ir::ElementType::boolean && (text == "true" || text == "false");
-  if (!is_truth && !parse(text, real)) throw Error(fmt::format("{} is neither a number nor a .npy file", quote(text)));
-  return ir::Tensor::of_reals(element, {}, std::span(&real, 1));
+  text = trimmed(text);
+  if (text.starts_with('+')) text.remove_prefix(1);
+  const auto of_bits = [&](auto whole) {
+    return ir::Tensor::of_integers(element, {}, std::array{static_cast<std::int64_t>(whole)});
+  };
+  // A double would round these.
+  if (const auto whole = to_number<std::int64_t>(text); whole && element == ir::ElementType::i64)
+    return of_bits(*whole);
+  if (const auto whole = to_number<std::uint64_t>(text); whole && element == ir::ElementType::u64)
+    return of_bits(*whole);
+  if (element == ir::ElementType::boolean && (text == "true" || text == "false")) return of_bits(text == "true");
+  const std::optional<double> real = to_number<double>(text);
+  if (!real) throw Error(fmt::format("{} is neither a number nor a .npy file", quote(text)));
+  return ir::Tensor::of_reals(element, {}, std::array{*real});
 }
 
 /// The extents under which `count` numbers fill `type`.
@@ -66,11 +62,7 @@ ir::Tensor read_binding(const Binding& binding, const ir::Type& type) {
   const auto& text = std::get<std::string>(binding);
   if (extension_of(text) == ".npy") return fitting(eval::read_npy(text), text, type);
   std::string bytes;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find(',', start), text.size());
-    bytes += parse_element(std::string_view(text).substr(start, end - start), type.element).bytes();
-    start = end + 1;
-  }
+  for (const std::string_view number : split(text, ',')) bytes += parse_element(number, type.element).bytes();
   ir::Extents extents = extents_for(type, bytes.size() / byte_width(type.element));
   return {type.element, std::move(extents), std::move(bytes)};
 }

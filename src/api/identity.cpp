@@ -5,6 +5,7 @@
 #include <array>
 
 #include "tautomer/rewrite/rule_file.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::api {
 
@@ -24,9 +25,8 @@ std::string summary(const synth::Derivation& derivation, const rewrite::RuleSet&
     case Outcome::stopped: return "undecided: the search was stopped\n";
     case Outcome::derived: break;
   }
-  const std::size_t count = derivation.steps.size();
   std::string text =
-      fmt::format("derived in {} step{}\n  {}\n", count, count == 1 ? "" : "s", to_string(derivation.start));
+      fmt::format("derived in {}\n  {}\n", counted(derivation.steps.size(), "step"), to_string(derivation.start));
   for (const auto& [rule, reversed, term] : derivation.steps) {
     text += fmt::format("= {}    by {}{}\n", to_string(term), rules[rule].name, reversed ? ", right to left" : "");
   }

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "place.hpp"
 #include "signature.hpp"
 #include "tautomer/api/optimization.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/support/file.hpp"
+#include "tautomer/support/place.hpp"
 
 namespace tautomer::api {
 namespace {
@@ -23,10 +23,10 @@ void check_numbers(const OptimizeRequest& request) {
 }
 
 void specialize(ir::Graph& graph, const OptimizeRequest& request) {
-  at(request.input + ": --param", [&] { optimize::mark_params(graph, request.params); });
-  at(request.input + ": --keep-node", [&] { optimize::keep_nodes(graph, request.kept_nodes); });
+  at_place(request.input + ": --param", [&] { optimize::mark_params(graph, request.params); });
+  at_place(request.input + ": --keep-node", [&] { optimize::keep_nodes(graph, request.kept_nodes); });
   if (!request.outputs.empty())
-    at(request.input + ": --output", [&] { optimize::select_outputs(graph, request.outputs); });
+    at_place(request.input + ": --output", [&] { optimize::select_outputs(graph, request.outputs); });
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ void Optimization::read_text_graph() {
   signature_ = signature_of(request_, std::move(inputs), graph_.ranges);
   graph_.ranges = signature_.ranges;
   if (!signature_.bindings.empty())
-    graph_ = at(request_.input + ": --bind", [&] { return optimize::bind_inputs(graph_, signature_.bindings); });
+    graph_ = at_place(request_.input + ": --bind", [&] { return optimize::bind_inputs(graph_, signature_.bindings); });
 }
 
 optimize::Options Optimization::search_options() const {
@@ -92,7 +92,7 @@ void Optimization::write_text_graph(const std::string& path, OptimizeResult& res
   result.changed |= nodes != size_.nodes || !request_.bindings.empty() || !request_.outputs.empty();
   // The file itself keeps its comments and its layout.
   const bool is_as_read = !text_.empty() && !result.changed && request_.dims.empty() && request_.params.empty();
-  const std::string text = is_as_read ? text_ : at(path, [&] { return ir::write_graph(graph_); });
+  const std::string text = is_as_read ? text_ : at_place(path, [&] { return ir::write_graph(graph_); });
   result.after = {nodes, text.size()};
   if (!request_.dry_run) write_file(path, text);
 }

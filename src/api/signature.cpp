@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "binding.hpp"
-#include "place.hpp"
+#include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"
 
 namespace tautomer::api {
@@ -26,7 +26,7 @@ void require_size(const std::string& name, const Inputs& inputs) {
 /// `ranges`, narrowed by the request's. A graph that was optimized for a range may be wrong outside it.
 ir::Ranges promised_ranges(const OptimizeRequest& request, const Inputs& inputs, ir::Ranges ranges) {
   for (const auto& entry : request.dims) {
-    at(request.input + ": --dim", [&] {
+    at_place(request.input + ": --dim", [&] {
       const auto& [name, promised] = entry;
       require_size(name, inputs);
       if (promised.low < 0 || promised.high.value_or(promised.low) < promised.low)
@@ -40,7 +40,7 @@ ir::Ranges promised_ranges(const OptimizeRequest& request, const Inputs& inputs,
     });
   }
   for (const auto& entry : request.assumed) {
-    at(request.input + ": --assume", [&] {
+    at_place(request.input + ": --assume", [&] {
       const auto& [name, value] = entry;
       require_size(name, inputs);
       const ir::Range range = ranges.of(name);
@@ -62,7 +62,7 @@ optimize::Bindings read_bindings(const OptimizeRequest& request, const Inputs& i
                   fmt::format("there is no input {}{}", quote(entry.first), suggestion(entry.first, known)));
     }
     const std::string place = fmt::format("{}: --bind {}", request.input, quote(entry.first));
-    bindings.emplace(entry.first, at(place, [&] { return read_binding(entry.second, input->type); }));
+    bindings.emplace(entry.first, at_place(place, [&] { return read_binding(entry.second, input->type); }));
   }
   return bindings;
 }

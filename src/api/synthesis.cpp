@@ -1,14 +1,11 @@
 #include "tautomer/api/synthesis.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 
-#include "place.hpp"
 #include "tautomer/support/file.hpp"
+#include "tautomer/support/place.hpp"
 
 namespace tautomer::api {
 namespace {
@@ -19,12 +16,12 @@ std::ptrdiff_t count_proofs(const synth::Synthesis& result, rewrite::Proof proof
 
 }  // namespace
 
-std::vector<synth::Workload> workloads_of(const SearchSpace& space, const std::string& output) {
+std::vector<synth::Workload> workloads_of(const SearchSpace& space) {
   if (!space.recipe.empty()) {
     if (space.max_ops || space.max_rank || !space.ops.empty() || !space.shapes.empty()) {
       throw Error("--recipe", "a recipe takes the place of --max-ops, --max-rank, --ops and --shapes");
     }
-    if (same_file(space.recipe, output)) throw Error(output, "the rules would overwrite their recipe");
+
     return synth::parse_recipe(read_text(space.recipe), space.recipe);
   }
   synth::Workload workload = synth::default_workload();
@@ -37,24 +34,9 @@ std::vector<synth::Workload> workloads_of(const SearchSpace& space, const std::s
   if (!space.ops.empty()) {
     std::string names;
     for (const std::string& some : space.ops) names += some + ",";
-    workload.operators = at("--ops", [&] { return synth::parse_operators(names); });
+    workload.operators = at_place("--ops", [&] { return synth::parse_operators(names); });
   }
   return {workload};
-}
-
-std::uint64_t parse_memory_limit(const std::string& text) {
-  if (text.empty()) return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  double number = 0;
-  const char* end = text.data() + text.size();
-  std::string unit(std::from_chars(text.data(), end, number).ptr, end);
-  std::erase(unit, ' ');
-  std::ranges::transform(unit, unit.begin(), [](unsigned char letter) { return std::toupper(letter); });
-  const std::size_t power = unit.empty() ? 0 : std::string_view("BKMGT").find(unit[0]);
-  const std::string rest = unit.empty() ? unit : unit.substr(1);
-  if (!(number > 0) || power == std::string_view::npos || !(rest.empty() || rest == "B" || rest == "IB")) {
-    throw Error("--memory-limit", fmt::format("{} is no amount of memory, such as 512M or 4G", quote(text)));
-  }
-  return static_cast<std::uint64_t>(std::min(std::ldexp(number, static_cast<int>(10 * power)), 0x1p62));
 }
 
 std::string summary(const synth::Synthesis& result) {

@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <new>
 #include <thread>
@@ -10,7 +9,9 @@
 #include "command.hpp"
 #include "console.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::cli {
 namespace {
@@ -19,14 +20,12 @@ constexpr std::int64_t most_threads = 1024;
 
 template <class Number>
 Number parse_number(const std::string& text) {
-  Number number{};
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || rest != end || number < 0 || !std::isfinite(static_cast<double>(number))) {
+  const std::optional<Number> number = to_number<Number>(text);
+  if (!number || *number < 0 || !std::isfinite(static_cast<double>(*number))) {
     throw Error(
         fmt::format("{} is not {} from 0 up", quote(text), std::is_integral_v<Number> ? "a whole number" : "a number"));
   }
-  return number;
+  return *number;
 }
 
 void store(bool* target, const std::string& /*text*/) { *target = true; }
@@ -44,14 +43,12 @@ void store(std::optional<Number>* target, const std::string& text) {
 std::string long_name(const Argument& argument) { return argument.name.substr(argument.name.rfind(',') + 1); }
 
 void receive(const Argument& argument, const std::string& text) {
-  try {
+  at_place(long_name(argument), [&] {
     if (!argument.choices.empty() && std::ranges::count(argument.choices, text) == 0) {
       throw Error(fmt::format("unknown choice {}{}", quote(text), suggestion(text, argument.choices)));
     }
     std::visit([&](auto* target) { store(target, text); }, argument.target);
-  } catch (const Error& error) {
-    throw Error(long_name(argument), error.what());
-  }
+  });
 }
 
 void declare(CLI::App& app, const Argument& argument) {

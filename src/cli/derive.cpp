@@ -2,9 +2,9 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "outputs.hpp"
 #include "tautomer/api/identity.hpp"
 #include "tautomer/api/rule_sets.hpp"
-#include "tautomer/support/file.hpp"
 
 namespace tautomer::cli {
 namespace {
@@ -19,6 +19,8 @@ struct DeriveFlags {
 };
 
 Exit run_derive(const DeriveFlags& flags) {
+  check_outputs(rule_files(flags.rules), {flags.search.report});
+  Output report(flags.search.report);
   const rewrite::Identity identity = api::parse_identity(flags.identity);
   const rewrite::RuleSet rules = api::load_rule_sets(flags.rules);
   const synth::Derivation derivation = synth::derive(identity, rules,
@@ -26,7 +28,7 @@ Exit run_derive(const DeriveFlags& flags) {
                                                       .threads = flags.search.thread_count(),
                                                       .stop = flags.search.start()});
   print(api::summary(derivation, rules));
-  if (!flags.search.report.empty()) write_file(flags.search.report, api::report_json(derivation, rules).dump());
+  if (report.is_wanted()) report.write(api::report_json(derivation, rules).dump());
   if (derivation.outcome == Outcome::stopped) return Exit::undecided;
   return derivation.outcome == Outcome::derived ? Exit::yes : Exit::no;
 }

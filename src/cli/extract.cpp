@@ -9,9 +9,9 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "outputs.hpp"
 #include "tautomer/extract/egraph.hpp"
 #include "tautomer/support/error.hpp"
-#include "tautomer/support/file.hpp"
 #include "tautomer/support/json.hpp"
 
 namespace tautomer::cli {
@@ -38,15 +38,6 @@ const char* name_of(extract::Ending ending) {
 extract::Method method_named(const std::string& name) {
   if (name == "tree") return extract::Method::tree;
   return name == "greedy" ? extract::Method::greedy : extract::Method::exact;
-}
-
-void refuse_overwriting(const ExtractFlags& flags) {
-  for (const std::string& written : {flags.output, flags.search.report}) {
-    if (written != "-" && same_file(written, flags.input)) throw Error(written, "this would overwrite the input");
-  }
-  if (flags.output == flags.search.report || same_file(flags.output, flags.search.report)) {
-    throw Error("--report", "the choice is written there already");
-  }
 }
 
 /// The library would know the class by its number alone.
@@ -101,27 +92,20 @@ Exit run_extract(const ExtractFlags& flags) {
                            .progress = status_line()};
   const bool until_limit = options.method == extract::Method::exact && flags.search.time_limit;
   options.effort = flags.effort.value_or(until_limit ? std::numeric_limits<double>::infinity() : 1);
-  refuse_overwriting(flags);
+  check_outputs({flags.input}, {flags.output, flags.search.report});
   const egraph::Serialized graph = egraph::read_serialized(flags.input);
   const extract::Problem problem = extract::problem_of(graph);
   check_roots(graph, problem, flags.input);
 
-  // Opened first, so that a bad path costs no search.
-  AtomicFile output(flags.output);
-  std::optional<AtomicFile> report;
-  if (!flags.search.report.empty()) report.emplace(flags.search.report);
-
+  Output output(flags.output);
+  Output report(flags.search.report);
   const auto start = std::chrono::steady_clock::now();
   const extract::Extraction result = extract::solve(problem, options);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   if (!std::isfinite(result.cost)) throw Error(flags.input, "the costs add up to more than a double can hold");
   note(summary(result));
-  output.write(choice_json(graph, result).dump());
-  output.commit();
-  if (report) {
-    report->write(report_json(flags, graph, result, elapsed.count()).dump());
-    report->commit();
-  }
+  if (output.is_wanted()) output.write(choice_json(graph, result).dump());
+  if (report.is_wanted()) report.write(report_json(flags, graph, result, elapsed.count()).dump());
   return Exit::yes;
 }
 

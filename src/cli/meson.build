@@ -5,11 +5,13 @@ cli_sources = files(
   'extract.cpp',
   'main.cpp',
   'optimize.cpp',
+  'outputs.cpp',
   'prove.cpp',
   'rules.cpp',
   'run.cpp',
   'saturate.cpp',
   'show.cpp',
+  'smallest_terms.cpp',
   'synth.cpp',
   'view.cpp',
 )

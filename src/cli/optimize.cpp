@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 
-#include <charconv>
-#include <filesystem>
 #include <memory>
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "outputs.hpp"
 #include "tautomer/api/graph_file.hpp"
 #include "tautomer/api/optimize_file.hpp"
 #include "tautomer/support/error.hpp"
-#include "tautomer/support/file.hpp"
+#include "tautomer/support/place.hpp"
+#include "tautomer/support/text.hpp"
 #include "tautomer/viewer/page.hpp"
 
 namespace tautomer::cli {
@@ -26,12 +26,9 @@ struct Flags {
 };
 
 std::int64_t parse_size(std::string_view text) {
-  std::int64_t size = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-  if (error != std::errc() || rest != text.data() + text.size() || size < 0) {
-    throw Error(fmt::format("{} is not a whole number from 0 up", quote(text)));
-  }
-  return size;
+  const std::optional<std::int64_t> size = to_number<std::int64_t>(text);
+  if (!size || *size < 0) throw Error(fmt::format("{} is not a whole number from 0 up", quote(text)));
+  return *size;
 }
 
 ir::Range parse_range(std::string_view text) {
@@ -48,43 +45,23 @@ ir::Range parse_range(std::string_view text) {
 template <class Map, class Parse>
 void read_pairs(std::string_view flag, const std::vector<std::string>& pairs, const Parse& parse, Map& into) {
   for (const std::string& pair : pairs) {
-    try {
+    at_place(fmt::format("{} {}", flag, quote(pair)), [&] {
       const std::size_t equals = pair.find('=');
       if (equals == std::string::npos) throw Error("expected NAME=VALUE");
       if (!into.emplace(pair.substr(0, equals), parse(std::string_view(pair).substr(equals + 1))).second) {
         throw Error("that name is given twice");
       }
-    } catch (const Error& error) {
-      throw Error(fmt::format("{} {}", flag, quote(pair)), error.what());
-    }
+    });
   }
 }
 
-/// Whether writing to both paths would write to one file, which need not exist yet.
-bool collide(const std::string& a, const std::string& b) {
-  if (a == "-" || b == "-") return a == b;
-  const auto resolved = [](const std::string& path) {
-    std::error_code failed;
-    const std::filesystem::path full =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(path, failed), failed);
-    return failed ? std::filesystem::path(path) : full;
-  };
-  return same_file(a, b) || resolved(a) == resolved(b);
-}
-
+/// The graph alone may take the place of the one read.
 void check_paths(const Flags& flags) {
-  const auto is_a_graph = [&](const std::string& path) {
-    return same_file(path, flags.request.input) || collide(path, flags.request.output);
-  };
-  const std::string& report = flags.search.report;
-  if (!report.empty() && is_a_graph(report)) throw Error("--report", "the report needs a file of its own");
-  if (!flags.html.empty() && (is_a_graph(flags.html) || (!report.empty() && collide(flags.html, report)))) {
-    throw Error("--html", "the page needs a file of its own");
-  }
-}
-
-std::unique_ptr<AtomicFile> open_if_named(const std::string& path) {
-  return path.empty() ? nullptr : std::make_unique<AtomicFile>(path);
+  const api::OptimizeRequest& request = flags.request;
+  std::vector<std::string> inputs = rule_files(request.rules);
+  for (const auto& [name, value] : request.bindings) inputs.push_back(std::get<std::string>(value));
+  check_outputs(inputs, {request.output, flags.search.report, flags.html});
+  check_outputs({request.input}, {flags.search.report, flags.html});
 }
 
 Exit run(Flags& flags) {
@@ -92,29 +69,22 @@ Exit run(Flags& flags) {
   if (request.output.empty() && !request.dry_run) throw Error("name the output with -o, or add --dry-run");
   if (request.output.empty())
     request.output = api::graph_format(request.input) == api::GraphFormat::onnx ? "out.onnx" : "out.tg";
-  check_paths(flags);
   if (!flags.html.empty()) viewer::check_available();
   read_pairs("--dim", flags.dims, parse_range, request.dims);
   read_pairs("--assume", flags.assumed, parse_size, request.assumed);
   read_pairs("--bind", flags.bindings, [](std::string_view text) { return std::string(text); }, request.bindings);
+  check_paths(flags);
   request.numerics = flags.numerics == "exact" ? optimize::Numerics::exact : optimize::Numerics::real;
   request.threads = flags.search.thread_count();
   request.stop = flags.search.start();
   request.progress = status_line();
 
-  // Opened first, so that a path that cannot be written is found before the output is replaced.
-  const std::unique_ptr<AtomicFile> report_file = open_if_named(flags.search.report);
-  const std::unique_ptr<AtomicFile> page_file = open_if_named(flags.html);
+  Output report_file(flags.search.report);
+  Output page_file(flags.html);
   const api::OptimizeResult result = api::optimize_file(request);
-  const Json report = report_file || page_file ? api::report_json(request, result) : Json();
-  if (report_file) {
-    report_file->write(report.dump());
-    report_file->commit();
-  }
-  if (page_file) {
-    page_file->write(viewer::report_page(report));
-    page_file->commit();
-  }
+  const Json report = report_file.is_wanted() || page_file.is_wanted() ? api::report_json(request, result) : Json();
+  if (report_file.is_wanted()) report_file.write(report.dump());
+  if (page_file.is_wanted()) page_file.write(viewer::report_page(report));
   for (const std::string& warning : api::warnings(result)) warn(warning);
   const std::string summary = api::summary(request, result);
   if (request.output == "-" || flags.search.report == "-" || flags.html == "-") {

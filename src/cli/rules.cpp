@@ -5,10 +5,12 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "outputs.hpp"
 #include "tautomer/api/rule_sets.hpp"
 #include "tautomer/prove/check_rule.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/file.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::cli {
 namespace {
@@ -22,12 +24,10 @@ struct RulesFlags {
   std::string output = "-";
 };
 
-std::string count_of_rules(std::size_t count) { return fmt::format("{} rule{}", count, count == 1 ? "" : "s"); }
-
 Exit list_rules(const RulesFlags& flags) {
   const std::vector<std::string> lines = api::list_rules(rewrite::load_rules(flags.set), flags.set);
   for (const std::string& line : lines) print(line + "\n");
-  note(count_of_rules(lines.size()));
+  note(counted(lines.size(), "rule"));
   return Exit::yes;
 }
 
@@ -61,12 +61,13 @@ Exit check_rules(const RulesFlags& flags) {
     miscosted += check.cost_faults.empty() ? 0 : 1;
   }
   print(fmt::format("{}: {} proved for all sizes, {} at bounded sizes, {} undecided, {} refuted, {} wrongly costed\n",
-                    count_of_rules(rules.size()), all_sizes, outcomes[prove::Outcome::proved] - all_sizes,
+                    counted(rules.size(), "rule"), all_sizes, outcomes[prove::Outcome::proved] - all_sizes,
                     outcomes[prove::Outcome::undecided], outcomes[prove::Outcome::refuted], miscosted));
   return status;
 }
 
 Exit export_rules(const RulesFlags& flags) {
+  check_outputs(rule_files({flags.set}), {flags.output});
   const rewrite::ExportFormat format = api::parse_export_format(flags.format);
   const rewrite::Export exported = api::export_rules(rewrite::load_rules(flags.set), flags.set, format, flags.directed);
   write_file(flags.output, exported.text);

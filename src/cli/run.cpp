@@ -5,10 +5,12 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "outputs.hpp"
 #include "tautomer/api/graph_file.hpp"
 #include "tautomer/eval/evaluate.hpp"
 #include "tautomer/eval/npy.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"
 
 namespace tautomer::cli {
@@ -97,13 +99,11 @@ Exit run_graph(const RunFlags& flags) {
     wanted.push_back(graph.outputs()[position].value);
     files.push_back(file);
   }
+  // An input tensor may be overwritten, so that a state can be carried from one run to the next.
+  check_outputs({flags.graph}, files);
   const eval::Bindings given = read_inputs(graph, flags.inputs);
-  std::vector<ir::Tensor> results;
-  try {
-    results = eval::evaluate(graph, wanted, given, eval::infer_sizes(graph, given));
-  } catch (const Error& error) {
-    throw Error(flags.graph, error.what());
-  }
+  const std::vector<ir::Tensor> results =
+      at_place(flags.graph, [&] { return eval::evaluate(graph, wanted, given, eval::infer_sizes(graph, given)); });
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (files.empty()) {
       print(fmt::format("{}: {}\n{}\n", names[i], to_string(results[i].type()), block_text(results[i], 0, 0)));

@@ -6,30 +6,30 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "outputs.hpp"
+#include "smallest_terms.hpp"
+#include "tautomer/api/memory_limit.hpp"
 #include "tautomer/egraph/explain.hpp"
 #include "tautomer/egraph/language.hpp"
 #include "tautomer/egraph/runner.hpp"
 #include "tautomer/egraph/serialized.hpp"
-#include "tautomer/extract/egraph.hpp"
-#include "tautomer/extract/extract.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/json.hpp"
+#include "tautomer/support/place.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::cli {
 namespace {
 
 using namespace egraph;
 
-/// A larger term is not written out. Only an e-graph file can have so large a smallest one.
-constexpr std::uint32_t max_printed_nodes = 100'000'000;
-
 struct Flags {
   std::string input;
   std::vector<std::string> rules;
   std::int64_t iterations = 30;
   std::int64_t node_limit = 10'000'000;
-  std::optional<std::int64_t> memory_limit;
+  std::string memory_limit;
   std::optional<std::int64_t> match_limit;
   std::string scheduler = "backoff";
   std::string goal;
@@ -38,21 +38,14 @@ struct Flags {
   SearchFlags search;
 };
 
-void check_outputs(const Flags& flags) {
+void check_paths(const Flags& flags) {
   const std::string extension = extension_of(flags.output);
   if (!flags.output.empty() && extension != ".json" && extension != ".dot") {
     throw Error(flags.output, "an e-graph is written as .json or .dot");
   }
   std::vector<std::string> inputs = flags.rules;
   inputs.insert(inputs.end(), {flags.input, flags.goal});
-  for (const std::string& input : inputs) {
-    for (const std::string& output : {flags.output, flags.search.report}) {
-      if (same_file(input, output)) throw Error(output, "writing this would overwrite an input");
-    }
-  }
-  if (!flags.output.empty() && flags.output == flags.search.report) {
-    throw Error(flags.output, "the e-graph and the report need a file each");
-  }
+  check_outputs(inputs, {flags.output, flags.search.report});
 }
 
 RuleSet read_rules(const std::vector<std::string>& paths, Language& language) {
@@ -68,14 +61,11 @@ std::vector<ClassId> load(const std::string& path, EGraph& graph, Language& lang
   if (extension_of(path) != ".json") return {graph.add(parse_term(read_text(path), language, path))};
   const Serialized source = read_serialized(path);
   if (source.roots.empty()) throw Error(path, "the e-graph has no \"root_eclasses\"");
-  try {
-    const auto ids = deserialize(source, graph, [&](std::string_view name) { return language.op(name); });
-    std::vector<ClassId> roots;
-    for (const std::uint32_t root : source.roots) roots.push_back(ids[root]);
-    return roots;
-  } catch (const Error& error) {
-    throw Error(path, error.what());
-  }
+  const auto op = [&](std::string_view name) { return language.op(name); };
+  const std::vector<ClassId> ids = at_place(path, [&] { return deserialize(source, graph, op); });
+  std::vector<ClassId> roots;
+  for (const std::uint32_t root : source.roots) roots.push_back(ids[root]);
+  return roots;
 }
 
 RunOptions run_options(const Flags& flags, const Stop& stop) {
@@ -85,69 +75,8 @@ RunOptions run_options(const Flags& flags, const Stop& stop) {
   options.limits.iterations = static_cast<std::size_t>(flags.iterations);
   options.limits.nodes = static_cast<std::size_t>(flags.node_limit);
   if (flags.match_limit) options.limits.matches = static_cast<std::size_t>(*flags.match_limit);
-  if (flags.memory_limit) {
-    options.limits.memory = std::min(static_cast<std::size_t>(*flags.memory_limit), unlimited >> 20U) << 20U;
-  }
+  if (!flags.memory_limit.empty()) options.limits.memory = api::parse_memory_limit(flags.memory_limit);
   return options;
-}
-
-std::uint64_t size_of(Node node, const std::vector<std::uint32_t>& sizes) {
-  std::uint64_t size = 1;
-  for (const ClassId child : node.children) size += sizes[child.index()];
-  return size;
-}
-
-/// The size of each class's smallest term, by index, or just over `max_printed_nodes`. Nothing if a few sweeps over the
-/// e-graph do not settle the sizes.
-std::optional<std::vector<std::uint32_t>> settled_sizes(const EGraph& graph) {
-  constexpr int most_sweeps = 12;
-  std::vector<std::uint32_t> sizes(graph.id_bound(), max_printed_nodes + 1);
-  for (int sweep = 0; sweep < most_sweeps; ++sweep) {
-    bool changed = false;
-    for (const ClassId id : graph.classes()) {
-      std::uint64_t least = sizes[id.index()];
-      for (const Node node : graph.nodes(id)) least = std::min(least, size_of(node, sizes));
-      changed |= std::exchange(sizes[id.index()], static_cast<std::uint32_t>(least)) != least;
-    }
-    if (!changed) return sizes;
-  }
-  return std::nullopt;
-}
-
-/// Copying a whole e-graph for the extractor takes as long as building it did, and as much memory. So where the sizes
-/// are known, it gets only the nodes of the roots' smallest terms.
-extract::EGraphProblem size_problem(const EGraph& graph, std::span<const ClassId> roots) {
-  const auto sizes = settled_sizes(graph);
-  if (!sizes) return extract::problem_of(graph, roots, [](ClassId, const Node&) { return 1.0; });
-  extract::EGraphProblem source{extract::Problem(graph.id_bound()), {}};
-  std::vector<bool> seen(graph.id_bound());
-  std::vector<extract::ClassIndex> children;
-  for (std::vector<ClassId> work(roots.begin(), roots.end()); !work.empty();) {
-    const ClassId id = graph.find(work.back());
-    work.pop_back();
-    if (seen[id.index()]) continue;
-    seen[id.index()] = true;
-    const Node best = std::ranges::min(graph.nodes(id), {}, [&](Node node) { return size_of(node, *sizes); });
-    children.clear();
-    for (const ClassId child : best.children) children.push_back(work.emplace_back(child).index());
-    source.problem.add_node(id.index(), 1, children);
-    source.nodes.push_back(best);
-  }
-  return source;
-}
-
-/// For each root, its term with the fewest nodes.
-std::vector<Term> smallest_terms(const EGraph& graph, std::span<const ClassId> roots) {
-  const extract::EGraphProblem source = size_problem(graph, roots);
-  const extract::Trees trees = extract::cheapest_trees(source.problem);
-  std::vector<Term> terms;
-  for (const ClassId root : roots) {
-    if (trees.cost[graph.find(root).index()] > max_printed_nodes) {
-      throw Error(fmt::format("the smallest term has over {} nodes, too many to print", max_printed_nodes));
-    }
-    terms.push_back(extract::term_of(source, trees.choice, graph.find(root)));
-  }
-  return terms;
 }
 
 void print_steps(const Explainer& explainer, ClassId from, ClassId to, const RuleSet& rules, const Language& language) {
@@ -185,11 +114,9 @@ Json report_of(const RunReport& run, const EGraph& graph, const RuleSet& rules, 
 }
 
 Exit run(const Flags& flags) {
-  check_outputs(flags);
-  std::optional<AtomicFile> output;
-  std::optional<AtomicFile> report;
-  if (!flags.output.empty()) output.emplace(flags.output);
-  if (!flags.search.report.empty()) report.emplace(flags.search.report);
+  check_paths(flags);
+  Output output(flags.output);
+  Output report(flags.search.report);
 
   Language language;
   EGraph graph;
@@ -207,17 +134,13 @@ Exit run(const Flags& flags) {
   const RunReport outcome = saturate(graph, rules, options);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
-  if (output) {
+  if (output.is_wanted()) {
     const Serialized plain = serialize(graph, roots, [&](Op op) { return std::string(language.name(op)); });
-    output->write(extension_of(flags.output) == ".dot" ? to_dot(plain) : to_json(plain));
-    output->commit();
+    output.write(extension_of(flags.output) == ".dot" ? to_dot(plain) : to_json(plain));
   }
-  if (report) {
-    report->write(report_of(outcome, graph, rules, elapsed.count()).dump());
-    report->commit();
-  }
-  note(fmt::format("{}: {} nodes in {} classes after {} iteration{}", to_string(outcome.stop), graph.node_count(),
-                   graph.class_count(), outcome.iterations.size(), outcome.iterations.size() == 1 ? "" : "s"));
+  if (report.is_wanted()) report.write(report_of(outcome, graph, rules, elapsed.count()).dump());
+  note(fmt::format("{}: {} nodes in {} classes after {}", to_string(outcome.stop), graph.node_count(),
+                   graph.class_count(), counted(outcome.iterations.size(), "iteration")));
 
   const bool reached = outcome.stop == StopReason::goal;
   const std::vector<Term> smallest = smallest_terms(graph, roots);
@@ -247,7 +170,7 @@ Command saturate_command() {
               {"--rules", &flags->rules, "FILE", "Lines of 'name: (add ?a ?b) => (add ?b ?a)'; may be repeated", true},
               {"--iterations", &flags->iterations, "N", "Stop after this many iterations"},
               {"--node-limit", &flags->node_limit, "N", "Stop at this many e-nodes"},
-              {"--memory-limit", &flags->memory_limit, "MIB", "Stop before the e-graph outgrows this"},
+              {"--memory-limit", &flags->memory_limit, "SIZE", "Stop before the e-graph outgrows this, such as 4G"},
               {"--match-limit", &flags->match_limit, "N", "Stop after this many matches"},
               {"--scheduler",
                &flags->scheduler,

@@ -2,6 +2,8 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "outputs.hpp"
+#include "tautomer/api/memory_limit.hpp"
 #include "tautomer/api/synthesis.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/file.hpp"
@@ -18,15 +20,13 @@ struct SynthFlags {
 };
 
 Exit run_synth(const SynthFlags& flags) {
-  const std::vector<synth::Workload> workloads = api::workloads_of(flags.space, flags.output);
+  check_outputs({flags.space.recipe}, {flags.output, flags.search.report});
+  const std::vector<synth::Workload> workloads = api::workloads_of(flags.space);
   const std::uint64_t memory_limit = api::parse_memory_limit(flags.memory_limit);
   const std::unique_ptr<synth::Cluster> cluster = synth::launched_cluster();
   const bool is_first = cluster->rank() == 0;
-  // Opened now, so that a bad path does not cost a whole search.
-  std::optional<AtomicFile> output;
-  std::optional<AtomicFile> report;
-  if (is_first) output.emplace(flags.output);
-  if (is_first && !flags.search.report.empty()) report.emplace(flags.search.report);
+  Output output(is_first ? flags.output : "");
+  Output report(is_first ? flags.search.report : "");
 
   const synth::Synthesis result = synth::synthesize(workloads, {.threads = flags.search.thread_count(),
                                                                 .memory_limit = memory_limit,
@@ -38,12 +38,9 @@ Exit run_synth(const SynthFlags& flags) {
   for (const std::string& warning : api::warnings(result)) warn(warning);
   note(api::summary(result));
   const bool as_text = extension_of(flags.output) == ".tr";
-  output->write(as_text ? rewrite::write_rules_text(result.rules) : rewrite::write_rules_json(result.rules));
-  output->commit();
-  if (report) {
-    report->write(api::report_json(result).dump());
-    report->commit();
-  }
+  if (output.is_wanted())
+    output.write(as_text ? rewrite::write_rules_text(result.rules) : rewrite::write_rules_json(result.rules));
+  if (report.is_wanted()) report.write(api::report_json(result).dump());
   return Exit::yes;
 }
 

@@ -2,9 +2,12 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "outputs.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/file.hpp"
+#include "tautomer/support/place.hpp"
+#include "tautomer/support/text.hpp"
 #include "tautomer/viewer/page.hpp"
 
 namespace tautomer::cli {
@@ -23,11 +26,7 @@ std::string page_of_json(const std::string& text, const std::string& path, const
   if (name != "tautomer-optimize-report") {
     throw Error(path, R"(expected "format": "tautomer-rules" or "tautomer-optimize-report")");
   }
-  try {
-    return viewer::report_page(document);
-  } catch (const Error& error) {
-    throw Error(path, error.what());
-  }
+  return at_place(path, [&] { return viewer::report_page(document); });
 }
 
 std::string page_of(const std::string& input) {
@@ -42,8 +41,7 @@ std::string page_of(const std::string& input) {
   }
   // Read once, since it may be a pipe.
   const std::string text = read_text(input);
-  const std::size_t first = text.find_first_not_of(" \t\n");
-  if (extension == ".json" || (first != std::string::npos && text[first] == '{')) {
+  if (extension == ".json" || trimmed(text).starts_with('{')) {
     return page_of_json(text, input, title);
   }
   return viewer::rules_page(rewrite::parse_rules_text(text, input), title);
@@ -51,9 +49,7 @@ std::string page_of(const std::string& input) {
 
 Exit run(const Flags& flags) {
   viewer::check_available();
-  if (!rewrite::is_builtin_set(flags.input) && same_file(flags.input, flags.output)) {
-    throw Error(flags.output, "this is the input; the page needs a file of its own");
-  }
+  check_outputs(rule_files({flags.input}), {flags.output});
   write_file(flags.output, page_of(flags.input));
   return Exit::yes;
 }

@@ -293,7 +293,7 @@ std::size_t Matcher::advance(Batch& batch, std::size_t budget) {
 std::vector<Found> search(const EGraph& graph, const Pattern& pattern) {
   const RuleSet rules({{.name = "search", .lhs = pattern}});
   const Store& store = Store::of(graph);
-  Search shared(rules.program(), store.index(), store.sets());
+  Search shared(program_of(rules), store.index(), store.sets());
   shared.prepare(Order::oldest_first);
   shared.demand(std::array{Demand::all});
   Matcher matcher(shared);
@@ -305,7 +305,7 @@ std::vector<Found> search(const EGraph& graph, const Pattern& pattern) {
   for (const Batch::Run& run : batch.runs()) {
     for (std::uint32_t match = 0; match < run.count; ++match) {
       found.push_back({batch.column(run, 0)[match], {}});
-      for (Slot slot = 1; slot < rules.program().actions[0].inputs; ++slot) {
+      for (Slot slot = 1; slot < program_of(rules).actions[0].inputs; ++slot) {
         found.back().bindings.push_back(batch.column(run, slot)[match]);
       }
     }

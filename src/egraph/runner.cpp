@@ -218,11 +218,11 @@ class Runner {
 std::string_view to_string(StopReason reason) {
   switch (reason) {
     case StopReason::saturated: return "saturated";
-    case StopReason::iteration_limit: return "iteration_limit";
-    case StopReason::node_limit: return "node_limit";
-    case StopReason::memory_limit: return "memory_limit";
-    case StopReason::match_limit: return "match_limit";
-    case StopReason::time_limit: return "time_limit";
+    case StopReason::iteration_limit: return "iteration-limit";
+    case StopReason::node_limit: return "node-limit";
+    case StopReason::memory_limit: return "memory-limit";
+    case StopReason::match_limit: return "match-limit";
+    case StopReason::time_limit: return "time-limit";
     case StopReason::interrupted: return "interrupted";
     case StopReason::goal: return "goal";
   }
@@ -230,7 +230,7 @@ std::string_view to_string(StopReason reason) {
 }
 
 RunReport saturate(EGraph& graph, const RuleSet& rules, const RunOptions& options) {
-  return Runner(graph, rules.program(), options).run();
+  return Runner(graph, program_of(rules), options).run();
 }
 
 }  // namespace tautomer::egraph

@@ -2,6 +2,7 @@
 
 #include "tautomer/egraph/serialized.hpp"
 #include "tautomer/support/json.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::egraph {
 namespace {
@@ -11,17 +12,6 @@ std::vector<std::vector<std::size_t>> members_of(const Serialized& graph) {
   std::vector<std::vector<std::size_t>> members(graph.classes.size());
   for (std::size_t node = 0; node < graph.nodes.size(); ++node) members[graph.nodes[node].eclass].push_back(node);
   return members;
-}
-
-/// A quoted string that Graphviz shows as it is.
-std::string dot_label(std::string_view text) {
-  std::string label = "\"";
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\') label += '\\';
-    label += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-    if (letter == '&') label += "amp;";
-  }
-  return label + '"';
 }
 
 }  // namespace
@@ -63,9 +53,9 @@ std::string to_dot(const Serialized& graph) {
   std::string dot = "digraph egraph {\n  compound=true\n  ordering=out\n  node [shape=box, style=rounded]\n";
   for (std::size_t eclass = 0; eclass < members.size(); ++eclass) {
     dot += fmt::format("  subgraph cluster_{} {{\n    label={}\n    style={}\n", eclass,
-                       dot_label(graph.classes[eclass].id), is_root[eclass] ? "bold" : "dashed");
+                       dot_string(graph.classes[eclass].id), is_root[eclass] ? "bold" : "dashed");
     for (const std::size_t node : members[eclass]) {
-      dot += fmt::format("    n{} [label={}]\n", node, dot_label(graph.nodes[node].op));
+      dot += fmt::format("    n{} [label={}]\n", node, dot_string(graph.nodes[node].op));
     }
     dot += "  }\n";
   }

@@ -10,9 +10,9 @@
 namespace tautomer::eval {
 namespace {
 
-std::string describe_node(const ir::Graph& graph, const ir::Node& node) {
-  const std::string& name = node.name.empty() && !node.results.empty() ? graph[node.results[0]].name : node.name;
-  return name.empty() ? node.operation.name() : fmt::format("{} {}", node.operation.name(), quote(name));
+std::string describe_node(const ir::Graph& graph, ir::NodeId node) {
+  const std::string& name = display_name(graph, node);
+  return graph[node].operation.name() + (name.empty() ? "" : " " + quote(name));
 }
 
 void check_fit(const ir::Value& value, const ir::Tensor& tensor, const ir::SizeValues& sizes) {
@@ -49,7 +49,7 @@ class GraphRun {
       try {
         slots_.at(value).tensor = evaluate(node.operation, operands, sizes_);
       } catch (const Error& error) {
-        throw Error(describe_node(graph_, node), error.what());
+        throw Error(describe_node(graph_, graph_[value].producer), error.what());
       }
     }
     return take(wanted);
@@ -75,7 +75,7 @@ class GraphRun {
       if (slot.uses++ > 0 || (slot.tensor = leaf(value))) continue;
       const ir::Node& node = graph_[graph_[value].producer];
       if (node.operation.is_opaque()) {
-        throw Error(describe_node(graph_, node), "cannot evaluate an operator of unknown meaning");
+        throw Error(describe_node(graph_, graph_[value].producer), "cannot evaluate an operator of unknown meaning");
       }
       work.emplace_back(value, true);
       for (std::size_t i = node.operands.size(); i-- > 0;) work.emplace_back(node.operands[i], false);

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "tautomer/support/file.hpp"
+#include "tautomer/support/place.hpp"
 #include "tensor_kernels.hpp"
 
 namespace tautomer::eval {
@@ -115,11 +116,7 @@ ir::Tensor parse_npy(std::string_view bytes) {
 
 ir::Tensor read_npy(const std::string& path) {
   const MappedFile file(path);
-  try {
-    return parse_npy(file.bytes());
-  } catch (const Error& error) {
-    throw Error(path, error.what());
-  }
+  return at_place(path, [&] { return parse_npy(file.bytes()); });
 }
 
 void write_npy(const std::string& path, const ir::Tensor& tensor) {

@@ -5,7 +5,7 @@ extract_deps = [egraph_dep]
 
 if not get_option('egraph_only')
   cbc_dep = dependency('cbc', include_type: 'system')
-  extract_deps += [cbc_dep, threads_dep]
+  extract_deps += cbc_dep
   extract_sources += files(
     'branch.cpp',
     'exit_cuts.cpp',

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <future>
 
 #include "branch.hpp"
 #include "integer_program.hpp"
@@ -11,6 +10,7 @@
 #include "local_search.hpp"
 #include "reduction.hpp"
 #include "tautomer/support/random.hpp"
+#include "tautomer/support/tasks.hpp"
 
 namespace tautomer::extract {
 namespace {
@@ -28,20 +28,6 @@ constexpr double exact_growth = 3;
 constexpr double exact_most_work = 3e8;
 /// Branch and cut has as much work as the other lanes together, which balances two threads.
 constexpr std::int64_t cut_share = 3;
-
-/// Calls `task` on 0 to `count` - 1.
-void run_tasks(std::size_t count, int threads, const std::function<void(std::size_t)>& task) {
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t index = next++; index < count; index = next++) task(index);
-  };
-  std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min<std::size_t>(count, std::max(threads, 1))) {
-    helpers.push_back(std::async(std::launch::async, work));
-  }
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
-}
 
 /// The ways to go on with a part, which run side by side.
 enum class Lane : std::uint8_t { cut, branch, anneal, anneal_again };

@@ -126,6 +126,11 @@ Application Graph::application(NodeId node) const {
   return ir::apply((*this)[node].operation, types((*this)[node].operands));
 }
 
+const std::string& display_name(const Graph& graph, NodeId node) {
+  const Node& named = graph[node];
+  return named.name.empty() && !named.results.empty() ? graph[named.results.front()].name : named.name;
+}
+
 std::vector<std::string> input_size_names(const Graph& graph) {
   std::vector<std::string> names;
   std::unordered_set<std::string> seen;

@@ -1,7 +1,8 @@
 # Only the schema is used: this library's checker and shape inference know no recent opset.
+onnx_schema_links = [cpp.find_library('onnx_proto'), dependency('protobuf', include_type: 'system')]
 onnx_schema_dep = declare_dependency(
   compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx', '-DONNX_API='],
-  dependencies: [cpp.find_library('onnx_proto'), dependency('protobuf', include_type: 'system')],
+  dependencies: onnx_schema_links,
 )
 
 onnx_lib = static_library(

@@ -25,8 +25,7 @@ bool has_one_result(const ir::Step& step) {
   if (const auto* map = std::get_if<ir::primitive::Map>(&step.primitive)) {
     return map->function != ir::Function::pow && map->function < ir::Function::exp;
   }
-  return !std::holds_alternative<ir::primitive::Contract>(step.primitive) &&
-         !std::holds_alternative<ir::primitive::Reduce>(step.primitive);
+  return !step.is_one_of<ir::primitive::Contract, ir::primitive::Reduce>();
 }
 
 class Folder {

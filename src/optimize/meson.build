@@ -29,6 +29,6 @@ optimize_lib = static_library(
     'survey.cpp',
   ),
   include_directories: optimize_private,
-  dependencies: [prove_dep, extract_dep, dependency('threads')],
+  dependencies: [prove_dep, extract_dep],
 )
 optimize_dep = declare_dependency(link_with: optimize_lib, dependencies: [prove_dep, extract_dep])

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <future>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -13,6 +11,7 @@
 #include "check.hpp"
 #include "fold.hpp"
 #include "search.hpp"
+#include "tautomer/support/tasks.hpp"
 
 namespace tautomer::optimize {
 namespace {
@@ -40,20 +39,6 @@ std::size_t budget_for(std::size_t regions) {
   std::size_t budget = region_budget;
   while (budget > smallest_region_budget && budget * regions > cut_budget) budget /= 2;
   return budget;
-}
-
-template <class Task>
-void run_in_parallel(std::size_t count, int threads, const Task& task) {
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t index = next++; index < count; index = next++) task(index);
-  };
-  std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min(count, static_cast<std::size_t>(threads))) {
-    helpers.push_back(std::async(std::launch::async, work));
-  }
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
 }
 
 std::optional<Work> countable_work(const ir::Graph& graph, rewrite::Vocabulary& vocabulary) {
@@ -148,7 +133,7 @@ class Pipeline {
       options_.progress(
           fmt::format("{} rewrites so far; searching {} regions", report_.applied.size(), searches.size()));
     }
-    run_in_parallel(searches.size(), options_.threads, [&](std::size_t index) {
+    run_tasks(searches.size(), options_.threads, [&](std::size_t index) {
       if (options_.stop.requested()) return;
       try {
         *searches[index].second = search(searches[index].first, rules_, costs_, budget, options_);
@@ -185,7 +170,7 @@ class Pipeline {
       std::vector<ir::Replacement> with_this = made;
       with_this.insert(with_this.end(), change.replacements.begin(), change.replacements.end());
       if (!nodes_after(findings.graph, with_this)) continue;
-      const CheckResult& checked = check(findings, change, placement, removed);
+      const CheckResult& checked = check(findings, change, placement);
       if (checked.verdict == CheckResult::Verdict::differs) {
         declined_.try_emplace(removed, Declined{std::move(rewrite), Declined::Cause::check, {}, checked.detail});
         continue;
@@ -203,16 +188,17 @@ class Pipeline {
     }
   }
 
-  /// A change that fails comes up again in each round, so results are kept.
-  const CheckResult& check(const Findings& findings, const Change& change, const Placement& placement,
-                           const std::vector<NodeId>& removed) {
-    const auto [entry, is_new] = checks_.try_emplace({&change, removed});
-    if (!is_new) return entry->second;
+  /// Results are kept: equal regions share a change, and one that fails comes up again in each round.
+  const CheckResult& check(const Findings& findings, const Change& change, const Placement& placement) {
     eval::Bindings weights;
+    std::vector<ValueId> constants;
     for (const ValueId input : findings.graph.inputs()) {
-      if (const std::optional<ir::Tensor>& data = graph_[placement.values[input.index()]].data)
-        weights.emplace(input, *data);
+      const ValueId value = placement.values[input.index()];
+      constants.push_back(graph_[value].data ? value : ValueId());
+      if (graph_[value].data) weights.emplace(input, *graph_[value].data);
     }
+    const auto [entry, is_new] = checks_.try_emplace({&change, std::move(constants)});
+    if (!is_new) return entry->second;
     return entry->second = check_replacements(findings.graph, change.replacements, weights);
   }
 
@@ -243,7 +229,8 @@ class Pipeline {
   /// The cuts take turns, so that one that yields slowly does not hold up the others.
   std::size_t turn_ = 0;
   std::unordered_map<std::u32string, Findings> findings_;
-  std::map<std::pair<const Change*, std::vector<NodeId>>, CheckResult> checks_;
+  /// By the change, and the constant that each of its inputs is, if any.
+  std::map<std::pair<const Change*, std::vector<ValueId>>, CheckResult> checks_;
   /// Of the current round, by the nodes that would go.
   std::map<std::vector<NodeId>, Declined> declined_;
   Report report_;

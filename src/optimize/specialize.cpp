@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 
 #include "tautomer/eval/evaluate.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::optimize {
 namespace {
@@ -24,19 +25,13 @@ ValueId input_named(const ir::Graph& graph, const std::string& name) {
   throw Error(fmt::format("there is no input {}{}", quote(name), suggestion(name, known)));
 }
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
-
 std::int64_t parse_index(std::string_view text) {
   text = trimmed(text);
-  std::int64_t index = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), index);
-  if (error != std::errc() || rest != text.data() + text.size() || index == std::numeric_limits<std::int64_t>::min()) {
+  const std::optional<std::int64_t> index = to_number<std::int64_t>(text);
+  if (!index || *index == std::numeric_limits<std::int64_t>::min()) {
     throw Error(fmt::format("{} is no index; write a number, START:STOP or ...", quote(text)));
   }
-  return index;
+  return *index;
 }
 
 /// A bound of a range, counted from the end if negative and clamped to the axis, as in Python.
@@ -69,12 +64,8 @@ ValueId take_part(ir::Graph& graph, ValueId value, std::size_t axis, std::string
 
 ValueId take_subscript(ir::Graph& graph, ValueId value, std::string_view subscript) {
   if (!graph[value].type.is_modelled()) throw Error("the output's rank or element type is unknown");
-  std::vector<std::string_view> items;
-  for (std::size_t start = 0; start <= subscript.size();) {
-    const std::size_t end = std::min(subscript.find(',', start), subscript.size());
-    items.push_back(trimmed(subscript.substr(start, end - start)));
-    start = end + 1;
-  }
+  std::vector<std::string_view> items = split(subscript, ',');
+  std::ranges::transform(items, items.begin(), trimmed);
   const std::size_t rank = graph[value].type.rank();
   if (auto dots = std::ranges::find(items, "..."); dots != items.end()) {
     dots = items.erase(dots);
@@ -98,16 +89,14 @@ ir::Output select_output(ir::Graph& graph, const std::string& selection) {
     throw Error(fmt::format("there is no output {}{}", quote(name), suggestion(name, known)));
   }
   const ValueId whole = found->value;
-  try {
+  return at_place(quote(selection), [&]() -> ir::Output {
     const ValueId part =
         take_subscript(graph, whole, std::string_view(selection).substr(bracket + 1, selection.size() - bracket - 2));
     if (part != whole && graph[whole].name == name && graph[whole].kind != ir::ValueKind::result) {
       throw Error("the output is an input or a constant of the same name");
     }
     return {name, part};
-  } catch (const Error& error) {
-    throw Error(quote(selection), error.what());
-  }
+  });
 }
 
 }  // namespace

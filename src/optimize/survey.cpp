@@ -89,25 +89,4 @@ Work Survey::work(std::span<const NodeId> nodes) const {
   return {ir::Size(std::move(flops)), operators, ir::Size(std::move(bytes))};
 }
 
-Work work_of(const ir::Graph& graph) {
-  rewrite::Vocabulary vocabulary(graph.ranges);
-  const Survey survey(graph, vocabulary);
-  return survey.work(survey.order());
-}
-
-std::string display_name(const ir::Graph& graph, NodeId node) {
-  const ir::Node& named = graph[node];
-  return named.name.empty() && !named.results.empty() ? graph[named.results.front()].name : named.name;
-}
-
-bool is_elementwise(const ir::Operation& operation, std::span<const ir::Type> operands) {
-  const ir::Application applied = ir::apply(operation, operands);
-  return std::ranges::all_of(applied.definition.steps(), [](const ir::Step& step) {
-    return std::holds_alternative<ir::primitive::Operand>(step.primitive) ||
-           std::holds_alternative<ir::primitive::Number>(step.primitive) ||
-           std::holds_alternative<ir::primitive::Map>(step.primitive) ||
-           std::holds_alternative<ir::primitive::Cast>(step.primitive);
-  });
-}
-
 }  // namespace tautomer::optimize

@@ -56,10 +56,4 @@ class Survey {
   std::vector<NodeId> users_;
 };
 
-/// The name by which a user knows a node.
-std::string display_name(const ir::Graph& graph, NodeId node);
-
-/// Whether an operator applies a function of scalars to each element, with broadcasting.
-bool is_elementwise(const ir::Operation& operation, std::span<const ir::Type> operands);
-
 }  // namespace tautomer::optimize

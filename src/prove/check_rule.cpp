@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tautomer/rewrite/rule_cost.hpp"
+#include "tautomer/rewrite/rule_place.hpp"
 #include "tautomer/support/random.hpp"
 
 namespace tautomer::prove {
@@ -71,14 +72,12 @@ std::vector<std::string> cost_faults(const Rule& rule) {
 }  // namespace
 
 RuleCheck check_rule(const Rule& rule, const Options& options) {
-  try {
+  return at_rule(rule, [&] {
     RuleCheck check{prove(rule.identity, options), cost_faults(rule)};
     const std::optional<rewrite::Proof> reached = check.verdict.proof;
     check.proof_confirmed = reached && *reached <= rule.proof.value_or(rewrite::Proof::bounded);
     return check;
-  } catch (const Error& error) {
-    throw Error(rule.place, fmt::format("rule {}: {}", quote(rule.name), error.what()));
-  }
+  });
 }
 
 }  // namespace tautomer::prove

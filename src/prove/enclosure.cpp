@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 
 #include "tautomer/ir/tensor.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::prove {
 namespace {
@@ -153,20 +153,6 @@ Enclosure rounded(const Enclosure& x, ir::ElementType element) {
 }
 
 }  // namespace
-
-Decimal shortest_decimal(double value) {
-  std::array<char, 32> text{};
-  const char* end = std::to_chars(text.begin(), text.end(), std::abs(value), std::chars_format::scientific).ptr;
-  Decimal decimal{.exponent = 1};
-  const char* at = text.data();
-  for (; *at != 'e'; ++at) {
-    if (*at == '.') continue;
-    decimal = {decimal.digits * 10 + (*at - '0'), decimal.exponent - 1};
-  }
-  int exponent = 0;
-  std::from_chars(at + (at[1] == '+' ? 2 : 1), end, exponent);
-  return {value < 0 ? -decimal.digits : decimal.digits, decimal.exponent + exponent};
-}
 
 bool certainly_differ(const Enclosure& a, const Enclosure& b) {
   if (a.state == State::perhaps_undefined || b.state == State::perhaps_undefined) return false;

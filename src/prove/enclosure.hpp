@@ -37,12 +37,4 @@ struct EnclosureArithmetic {
   static std::int64_t index(const Enclosure& x);
 };
 
-/// `digits * 10^exponent`
-struct Decimal {
-  std::int64_t digits = 0;
-  int exponent = 0;
-};
-/// The shortest that reads back as `value`, which is finite.
-Decimal shortest_decimal(double value);
-
 }  // namespace tautomer::prove

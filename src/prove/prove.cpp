@@ -35,15 +35,15 @@ std::optional<Counterexample> named(std::optional<Counterexample> found, const I
 }
 
 /// For an identity that `holds_for_all_sizes` has not proved, and that evaluation has not refuted.
-Verdict prove_bounded(const Identity& identity, std::vector<Claim> claims) {
-  if (std::optional<std::vector<Claim>> enough = claims_for_all_ranks(identity)) return solve_bounded(*enough);
+Verdict prove_bounded(const Identity& identity, std::vector<Claim> claims, const Stop& stop) {
+  if (std::optional<std::vector<Claim>> enough = claims_for_all_ranks(identity)) return solve_bounded(*enough, stop);
   if (std::ranges::all_of(claims, holds_in_every_case)) {
     return {.outcome = Outcome::proved,
             .proof = rewrite::Proof::bounded,
             .detail = fmt::format("all sizes, with up to {} starred axes", greatest_rank(claims.back()))};
   }
   std::erase_if(claims, [](const Claim& claim) { return greatest_rank(claim) > max_solver_rank; });
-  Verdict verdict = solve_bounded(claims);
+  Verdict verdict = solve_bounded(claims, stop);
   if (verdict.outcome == Outcome::proved) verdict.detail += fmt::format(" and up to {} starred axes", max_solver_rank);
   return verdict;
 }
@@ -90,7 +90,7 @@ Verdict prove(const Identity& identity, const Options& options) {
   Search search = search_counterexample(claims);
   if (search.counterexample) return {Outcome::refuted, std::nullopt, named(std::move(search.counterexample), identity)};
 
-  Verdict verdict = options.use_solver ? prove_bounded(identity, std::move(claims))
+  Verdict verdict = options.use_solver ? prove_bounded(identity, std::move(claims), options.stop)
                                        : Verdict{.detail = "the normal forms differ, and the solver was not asked"};
   verdict.counterexample = named(std::move(verdict.counterexample), identity);
   if (verdict.outcome == Outcome::undecided && search.tested) verdict.proof = rewrite::Proof::tested;

@@ -96,8 +96,7 @@ bool uses_integer_arithmetic(const Claim& claim) {
   const auto computes = [](const ir::Step& step) {
     const auto* map = std::get_if<ir::primitive::Map>(&step.primitive);
     return ir::is_integer(step.type.element) && ((map != nullptr && map->function != ir::Function::select) ||
-                                                 std::holds_alternative<ir::primitive::Reduce>(step.primitive) ||
-                                                 std::holds_alternative<ir::primitive::Contract>(step.primitive));
+                                                 step.is_one_of<ir::primitive::Reduce, ir::primitive::Contract>());
   };
   return std::ranges::any_of(claim.lhs, computes) || std::ranges::any_of(claim.rhs, computes);
 }

@@ -10,6 +10,7 @@
 #include "enclosure.hpp"
 #include "refute.hpp"
 #include "tautomer/eval/scalar_kernels.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::prove {
 namespace {
@@ -136,6 +137,8 @@ using Kernels = eval::ScalarKernels<SolverArithmetic>;
 
 class BoundedSolver {
  public:
+  explicit BoundedSolver(const Stop& stop) : stop_(stop) {}
+
   /// Empty if the sides agree at `sizes`. Throws `Error` if that cannot be decided.
   std::optional<Counterexample> solve(const Claim& claim, const ir::SizeValues& sizes) {
     SolverArithmetic arithmetic(context_);
@@ -167,6 +170,7 @@ class BoundedSolver {
  private:
   /// Tries the linear engine, which is quick on case splits, then the one that is complete for polynomials.
   std::optional<z3::model> satisfy(const z3::expr& goal, const z3::expr_vector& facts) {
+    if (stop_.requested()) throw Error("the proof was stopped");
     const z3::expr simplified = expanded(goal);
     if (simplified.is_false()) return std::nullopt;
     for (const bool complete : {false, true}) {
@@ -208,6 +212,7 @@ class BoundedSolver {
     return inputs;
   }
 
+  const Stop& stop_;
   z3::context context_;
   double spent_ = 0;
 };
@@ -230,10 +235,10 @@ std::vector<ir::SizeValues> solver_sizes(const Claim& claim, std::int64_t most) 
 
 }  // namespace
 
-Verdict solve_bounded(std::span<const Claim> claims) {
+Verdict solve_bounded(std::span<const Claim> claims, const Stop& stop) {
   std::int64_t most = 3;
   for (const Claim& claim : claims) most = std::min(most, grid_within(claim, 32));
-  BoundedSolver solver;
+  BoundedSolver solver(stop);
   std::size_t solved = 0;
   try {
     for (const Claim& claim : claims) {
@@ -250,10 +255,9 @@ Verdict solve_bounded(std::span<const Claim> claims) {
   } catch (const z3::exception& error) {
     return {.detail = fmt::format("the solver failed: {}", error.msg())};
   }
-  return {
-      .outcome = Outcome::proved,
-      .proof = rewrite::Proof::bounded,
-      .detail = fmt::format("{} choice{} of sizes, with every one from 1 to {}", solved, solved == 1 ? "" : "s", most)};
+  return {.outcome = Outcome::proved,
+          .proof = rewrite::Proof::bounded,
+          .detail = fmt::format("{} of sizes, with every one from 1 to {}", counted(solved, "choice"), most)};
 }
 
 }  // namespace tautomer::prove

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
+#include "tautomer/support/text.hpp"
+#include "tautomer/support/utf8.hpp"
+
 namespace tautomer {
 namespace {
-
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
 
 std::string escaped(std::string_view text) {
   std::string result;
@@ -44,13 +45,8 @@ Error::Error(std::string_view place, std::string_view cause)
     : std::runtime_error(place.empty() ? std::string(cause) : fmt::format("{}: {}", place, cause)) {}
 
 std::string quote(std::string_view text) {
-  constexpr std::size_t kept_at_each_end = 80;
-  if (text.size() <= 2 * kept_at_each_end) return fmt::format("'{}'", escaped(text));
-  std::size_t head = kept_at_each_end;
-  std::size_t tail = text.size() - kept_at_each_end;
-  while (head > 0 && continues_character(text[head])) --head;
-  while (tail < text.size() && continues_character(text[tail])) ++tail;
-  return fmt::format("'{}...{}'", escaped(text.substr(0, head)), escaped(text.substr(tail)));
+  constexpr std::size_t longest_quoted = 160;
+  return fmt::format("'{}'", escaped(abridged(text, longest_quoted)));
 }
 
 }  // namespace tautomer

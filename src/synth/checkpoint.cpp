@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "parallel.hpp"
+#include "ranks.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/random.hpp"

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "parallel.hpp"
+#include "ranks.hpp"
 #include "tautomer/support/random.hpp"
 
 // Each candidate is made by its larger operand, its major. A major is evaluated afresh from its term, which its

@@ -185,9 +185,7 @@ Identity tidied(Identity identity) {
 
 bool has_only_maps(const Identity& identity) {
   const auto is_map = [](const ir::Step& step) {
-    return std::holds_alternative<ir::primitive::Operand>(step.primitive) ||
-           std::holds_alternative<ir::primitive::Number>(step.primitive) ||
-           std::holds_alternative<ir::primitive::Map>(step.primitive);
+    return step.is_one_of<ir::primitive::Operand, ir::primitive::Number, ir::primitive::Map>();
   };
   return all_calls(identity, [&](const Call& call) {
     if (!sizes_in(call.operation).empty()) return false;

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "kernel.hpp"
+#include "tautomer/eval/scalar_kernels.hpp"
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::synth {
@@ -83,11 +84,6 @@ ir::Labels other_labels(std::size_t count, const ir::Labels& listed) {
 ir::Labels joined(ir::Labels front, const ir::Labels& back) {
   front.insert(front.end(), back.begin(), back.end());
   return front;
-}
-
-Function function_of(ir::Fold fold) {
-  constexpr std::array functions = {Function::add, Function::mul, Function::maximum, Function::minimum};
-  return functions[static_cast<std::size_t>(fold)];
 }
 
 [[noreturn]] void refuse_step() {
@@ -177,7 +173,7 @@ class KernelCompiler {
   Elements lower(const ir::primitive::Reduce& reduce) {
     const std::size_t rank = input(0).extents.size();
     const ir::Labels order = joined(other_labels(rank, reduce.axes), reduce.axes);
-    return fold(function_of(reduce.fold), {walk_labels(input(0), first_labels(rank), order, input(0).extents)});
+    return fold(eval::function_of(reduce.fold), {walk_labels(input(0), first_labels(rank), order, input(0).extents)});
   }
 
   Elements lower(const ir::primitive::Contract& contract) {

@@ -22,6 +22,7 @@ synth_lib = static_library(
     'moves.cpp',
     'naming.cpp',
     'parallel.cpp',
+    'ranks.cpp',
     'redundancy.cpp',
     'samples.cpp',
     'sieve.cpp',

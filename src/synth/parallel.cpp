@@ -7,7 +7,6 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
-#include <numeric>
 
 #include "tautomer/support/error.hpp"
 
@@ -43,15 +42,6 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
 
 void parallel_invoke(const std::function<void()>& first, const std::function<void()>& second) {
   parallel_for(2, [&](std::size_t index) { (index == 0 ? first : second)(); });
-}
-
-std::vector<std::string> all_gather(Cluster& cluster, const std::string& bytes) {
-  return cluster.exchange(std::vector(cluster.size(), bytes));
-}
-
-std::uint64_t sum_over(Cluster& cluster, std::uint64_t count) {
-  const std::vector<std::uint64_t> counts = all_gather(cluster, std::vector{count});
-  return std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
 }
 
 }  // namespace tautomer::synth

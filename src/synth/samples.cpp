@@ -1,11 +1,12 @@
 #include "samples.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <string_view>
 
+#include "tautomer/support/error.hpp"
 #include "tautomer/support/random.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::synth {
 namespace {
@@ -50,18 +51,11 @@ Distribution distribution_of(std::size_t lane, Random& random) {
 std::uint32_t inverse(std::uint32_t residue) { return power(residue, modulus - 2); }
 
 Sample constant_sample(double value) {
-  std::array<char, 32> buffer{};
-  const char* end = std::to_chars(buffer.begin(), buffer.end(), std::abs(value), std::chars_format::scientific).ptr;
-  const std::string_view text(buffer.data(), end);
-  const std::size_t mark = std::min(text.find('e'), text.size());
-  int exponent = 0;
-  if (mark != text.size()) std::from_chars(&text[text[mark + 1] == '+' ? mark + 2 : mark + 1], end, exponent);
-  std::int64_t digits = text[0] - '0';
-  for (std::size_t place = 2; place < mark; ++place, --exponent) digits = digits * 10 + (text[place] - '0');
-
+  if (!std::isfinite(value)) throw Error("synthesis evaluates real numbers only, and a constant is not finite");
+  const auto [digits, exponent] = shortest_decimal(value);
   const std::uint32_t scale = power(exponent < 0 ? inverse(10) : 10, static_cast<std::uint32_t>(std::abs(exponent)));
   Sample sample{};
-  sample.residue.fill(times(residue_of(value < 0 ? -digits : digits), scale));
+  sample.residue.fill(times(residue_of(digits), scale));
   sample.value.fill(value);
   return sample;
 }

@@ -12,6 +12,7 @@
 #include "judge.hpp"
 #include "naming.hpp"
 #include "parallel.hpp"
+#include "ranks.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 
 namespace tautomer::synth {

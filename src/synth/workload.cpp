@@ -8,6 +8,7 @@
 #include "kernel.hpp"
 #include "moves.hpp"
 #include "tautomer/support/json.hpp"
+#include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"
 
 namespace tautomer::synth {
@@ -82,12 +83,8 @@ void read_member(Workload& workload, const std::string& key, const Json& value, 
 }
 
 Workload with_members(Workload workload, const Json& members, const ir::OperatorTable& operators) {
-  for (const auto& [key, value] : members.as_object()) {
-    try {
-      read_member(workload, key, value, operators);
-    } catch (const Error& error) {
-      throw Error(quote(key), error.what());
-    }
+  for (const auto& member : members.as_object()) {
+    at_place(quote(member.first), [&] { read_member(workload, member.first, member.second, operators); });
   }
   return workload;
 }

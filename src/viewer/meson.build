@@ -18,7 +18,12 @@ endif
 viewer_lib = static_library(
   'tautomer-viewer',
   files('call_shapes.cpp', 'page.cpp', 'report_check.cpp'),
-  custom_target('viewer-page-text', input: viewer_page, output: 'viewer_page.cpp', command: embed),
+  custom_target(
+    'viewer-page-text',
+    input: viewer_page,
+    output: 'viewer_page.cpp',
+    command: [embed, 'viewer', '@OUTPUT@', '@INPUT@'],
+  ),
   dependencies: api_dep,
 )
 viewer_dep = declare_dependency(link_with: viewer_lib, dependencies: api_dep)

@@ -8,21 +8,21 @@
 #include "report_check.hpp"
 #include "tautomer/rewrite/rule_export.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
+#include "tautomer/rewrite/rule_place.hpp"
 #include "tautomer/support/error.hpp"
 
-namespace tautomer::rewrite {
-/// What bundle.js wrote, or nothing without the feature. embed.py chooses the namespace.
-std::string_view viewer_page_text();
-}  // namespace tautomer::rewrite
-
 namespace tautomer::viewer {
+
+/// What bundle.js wrote, which the build embeds. Empty without the feature.
+std::string_view viewer_page_text();
+
 namespace {
 
 constexpr std::string_view data_marker = "@DATA@";
 
 /// The page with `json` in its data block. Without a `<`, no user's text can end the block or open a comment in it.
 std::string page_with(std::string_view json) {
-  const std::string_view frame = rewrite::viewer_page_text();
+  const std::string_view frame = viewer_page_text();
   const std::size_t marker = frame.find(data_marker);
   assert(marker != std::string_view::npos);
   std::string page(frame.substr(0, marker));
@@ -50,7 +50,7 @@ Json known_about(const rewrite::Identity& identity) {
 }  // namespace
 
 void check_available() {
-  if (!rewrite::viewer_page_text().empty()) return;
+  if (!viewer_page_text().empty()) return;
   throw Error("this build has no viewer: install Node 18 or later and npm, and build with -Dviewer=enabled");
 }
 
@@ -59,11 +59,7 @@ std::string rules_page(const rewrite::RuleSet& rules, std::string_view title) {
   const rewrite::RuleSet costed = rewrite::with_directions(rules);
   Json::Array known;
   for (const rewrite::Rule& rule : costed) {
-    try {
-      known.push_back(known_about(rule.identity));
-    } catch (const Error& error) {
-      throw Error(rule.place, fmt::format("rule {}: {}", quote(rule.name), error.what()));
-    }
+    known.push_back(at_rule(rule, [&] { return known_about(rule.identity); }));
   }
   return page_with(fmt::format(R"({{"title": {}, "known": {}, "set": {}}})", Json(title).dump(),
                                Json(std::move(known)).dump(0), rewrite::write_rules_json(costed)));

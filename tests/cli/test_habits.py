@@ -79,6 +79,24 @@ class Habits(unittest.TestCase):
             self.assertEqual(piped, (self.folder / ("cheaper-" + name)).read_bytes())
             self.assertEqual(self.call("show", "-", input=piped).stdout, self.call("show", "cheaper-" + name).stdout)
 
+    def test_no_output_takes_the_place_of_an_input_or_of_another_output(self):
+        graph, rules, term = self.file("g.tg", GRAPH), self.file("r.tr", RULES), self.file("t.term", "x")
+        plain, twice = self.file("a.rules", "\n"), self.file("two.tg", "const c: f32[] = 1\noutput c\noutput d = c")
+        for arguments in [
+            ["optimize", graph, "-o", "o.tg", "--rules", rules, "--report", rules],
+            ["optimize", graph, "-o", "o.tg", "--bind", "w=" + self.file("w.npy", ""), "--report", "w.npy"],
+            ["derive", "a", "a", "--shapes", "a=[n]", "--rules", rules, "--report", "./r.tr"],
+            ["rules", "export", rules, "-o", rules],
+            ["synth", "--max-ops", "1", "-o", "s.json", "--report", "./s.json"],
+            ["saturate", term, "--rules", plain, "-o", "e.json", "--report", "./e.json"],
+            ["run", twice, "-o", "c=" + twice],
+            ["run", twice, "-o", "c=y.npy", "-o", "d=y.npy"],
+        ]:
+            before = {path: path.read_bytes() for path in self.folder.iterdir()}
+            self.assertIn("a file of its own", self.refusal(*arguments))
+            self.assertEqual({path: path.read_bytes() for path in self.folder.iterdir()}, before)
+        self.call("synth", "--max-ops", "1", "--ops", "add", "-o", os.devnull, "--report", os.devnull)
+
     def test_progress_is_for_terminals_and_needs_no_escape_codes(self):
         arguments = ["optimize", self.file("g.tg", GRAPH), "--dry-run"]
         self.assertEqual(self.call(*arguments).stderr, b"")

@@ -27,7 +27,7 @@ class Saturate(unittest.TestCase):
         return [os.environ["TAUTOMER"], "saturate", term, "--rules", rules, *options]
 
     def saturate(self, *arguments, status=0):
-        done = subprocess.run(self.command(*arguments), capture_output=True, text=True, timeout=60)
+        done = subprocess.run(self.command(*arguments), capture_output=True, text=True)
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
@@ -35,6 +35,10 @@ class Saturate(unittest.TestCase):
         report = self.folder / "report.json"
         self.assertEqual(self.saturate("(f (add 0 (add x 0)))", SUM, "--report", report).stdout, "(f x)\n")
         self.assertEqual(json.loads(report.read_text())["stop"], "saturated")
+
+    def test_the_memory_limit_takes_a_unit(self):
+        term = "".join(f"(add x{i} " for i in range(14)) + "y" + ")" * 14
+        self.assertIn("memory-limit: ", self.saturate(term, SUM, "--memory-limit", "1M").stderr)
 
     def test_a_smallest_term_that_takes_many_steps_to_find(self):
         wide = "a " * 30

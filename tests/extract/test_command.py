@@ -45,7 +45,7 @@ class Extract(unittest.TestCase):
     def extract(self, egraph, *flags):
         self.input.write_text(json.dumps(egraph))
         command = [TOOL, "extract", self.input, "--report", self.report, *flags]
-        return subprocess.run(command, capture_output=True, text=True, check=False, timeout=100)
+        return subprocess.run(command, capture_output=True, text=True, check=False)
 
     def stop(self):
         return json.loads(self.report.read_text())["stop"]
@@ -84,8 +84,8 @@ class Extract(unittest.TestCase):
             (endless, ("-o", output), "root class 'c' has no finite term"),
             (SHARING | {"root_eclasses": ["nowhere"]}, ("-o", output), "'nowhere'"),
             (SHARING | {"root_eclasses": []}, ("-o", output), "nothing to extract"),
-            (SHARING, ("-o", self.input), "overwrite the input"),
-            (SHARING, ("-o", self.report), "written there already"),
+            (SHARING, ("-o", self.input), "overwrite an input"),
+            (SHARING, ("-o", self.report), "another output"),
             (SHARING, ("--method", "gredy"), "did you mean 'greedy'"),
         ):
             done = self.extract(egraph, *flags)

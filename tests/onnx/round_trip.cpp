@@ -4,11 +4,8 @@
 // `copy` writes the graph as it is, `renew` first replaces every node that can be written by an equal new one, `fold`
 // replaces every node of constants by its value, and `text` reads a text graph. The flags are `freeze`,
 // `bind:NAME=INTEGER` and `from:NAME=LOWEST_SIZE`.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <iostream>
-#include <ranges>
 #include <string>
 #include <vector>
 
@@ -17,37 +14,29 @@
 #include "tautomer/onnx/model.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/file.hpp"
+#include "tautomer/support/json.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace {
 
 using namespace tautomer;
 
-std::string json_text(std::string_view text) {
-  std::string result = "\"";
-  for (const char c : text) {
-    const bool is_plain = c != '"' && c != '\\' && c >= ' ';
-    result += is_plain ? std::string(1, c) : fmt::format("\\u{:04x}", static_cast<unsigned char>(c));
-  }
-  return result + '"';
-}
-
-void append_item(std::string& list, const std::string& item) { list += (list.empty() ? "" : ",") + item; }
-
 /// For each named value, its operator, element type and sizes.
-std::string describe_values(const ir::Graph& graph) {
-  std::string values;
+Json describe_values(const ir::Graph& graph) {
+  Json::Object values;
   for (std::size_t i = 0; i < graph.value_count(); ++i) {
     const ir::Value& value = graph[ir::ValueId(i)];
     if (value.name.empty()) continue;
-    std::string sizes;
-    for (const ir::Size& size : value.type.shape) append_item(sizes, json_text(to_string(size)));
+    Json::Array sizes;
+    for (const ir::Size& size : value.type.shape) sizes.emplace_back(to_string(size));
     const ir::Node* node = value.kind == ir::ValueKind::result ? &graph[value.producer] : nullptr;
     const std::string op = node != nullptr ? node->operation.name() : value.data ? "constant" : "input";
-    append_item(values, fmt::format(R"({}:{{"op":"{}","kept":{},"element":"{}","shape":{}}})", json_text(value.name),
-                                    op, node != nullptr && node->kept, to_string(value.type.element),
-                                    value.type.ranked ? "[" + sizes + "]" : "null"));
+    values.emplace_back(value.name, Json::Object{{"op", op},
+                                                 {"kept", node != nullptr && node->kept},
+                                                 {"element", to_string(value.type.element)},
+                                                 {"shape", value.type.ranked ? Json(sizes) : Json()}});
   }
-  return "{" + values + "}";
+  return values;
 }
 
 void renew(ir::Graph& graph, const onnx::Writer& writer) {
@@ -105,24 +94,23 @@ onnx::Imported read(const std::vector<std::string>& words) {
   return onnx::import_graph(model, options_of(model, std::span(words).subspan(3)));
 }
 
-std::string answer(const std::vector<std::string>& words) try {
+Json answer(const std::vector<std::string>& words) try {
   auto [graph, writer] = read(words);
-  const std::string values = describe_values(graph);
+  const Json values = describe_values(graph);
   if (words[0] == "renew") renew(graph, writer);
   if (words[0] == "fold") fold(graph);
   const onnx::Written written = writer.write(graph, words[2]);
-  return fmt::format(R"({{"changed":{},"nodes":{},"bytes":{},"values":{}}})", written.changed, written.nodes,
-                     written.bytes, values);
+  return Json::Object{
+      {"changed", written.changed}, {"nodes", written.nodes}, {"bytes", written.bytes}, {"values", values}};
 } catch (const Error& error) {
-  return fmt::format(R"({{"error":{}}})", json_text(error.what()));
+  return Json::Object{{"error", error.what()}};
 }
 
 }  // namespace
 
 int main() {
   for (std::string line; std::getline(std::cin, line);) {
-    std::vector<std::string> words;
-    for (const auto word : std::views::split(line, '\t')) words.emplace_back(word.begin(), word.end());
-    std::cout << answer(words) << std::endl;
+    const std::vector<std::string_view> words = split(line, '\t');
+    std::cout << answer({words.begin(), words.end()}).dump(0) << std::flush;
   }
 }

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "identities.hpp"
+#include "identity_text.hpp"
 #include "tautomer/prove/check_rule.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "testing.hpp"
@@ -178,6 +178,10 @@ strided: conv(neg(x), u, pads=[1,1,1,1], strides=[2,2]) => neg(conv(x, u, pads=[
 TEST_CASE("the solver takes what the normal form leaves") {
   const rewrite::Identity hard = crossed_cuts();
   CHECK(prove(hard).proof == Proof::bounded);
+  const std::atomic<bool> interrupt = true;
+  const Verdict stopped = prove(hard, {.stop = Stop(std::nullopt, &interrupt)});
+  CHECK(stopped.outcome == Outcome::undecided);
+  CHECK(stopped.detail == "the proof was stopped");
   CHECK(prove(hard, {.use_solver = false}).outcome == Outcome::undecided);
   CHECK(prove(hard, {.use_solver = false}).proof == Proof::tested);
   check_all("circle: add(mul(sin(a), sin(a)), mul(cos(a), cos(a))) => 1 for a=[]", Outcome::undecided, Proof::tested);

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "identities.hpp"
+#include "identity_text.hpp"
 #include "refute.hpp"
 #include "stars.hpp"
 #include "tautomer/eval/evaluate.hpp"

@@ -145,10 +145,10 @@ TEST_CASE("an operator from outside the library gets rules") {
   search.operators.push_back(&sum_of_squares);
 
   const Synthesis result = synthesize(std::vector{search});
-  CHECK(
-      derives(result, identity("a=[p,m,n]", "sum_of_squares(neg(a), axis=2)", "sum_of_squares(a, axis=2)", operators)));
-  CHECK(derives(result,
-                identity("a=[m,n]", "sum_of_squares(transpose(a), axis=0)", "sum_of_squares(a, axis=1)", operators)));
+  CHECK(derives(
+      result, identity("a=[p,m,n]", "sum_of_squares(neg(a), axis=2)", "sum_of_squares(a, axis=2)", "true", operators)));
+  CHECK(derives(result, identity("a=[m,n]", "sum_of_squares(transpose(a), axis=0)", "sum_of_squares(a, axis=1)", "true",
+                                 operators)));
   CHECK(std::ranges::count(result.rules, rewrite::Proof::all_sizes, &rewrite::Rule::proof) == std::ssize(result.rules));
 }
 

@@ -19,7 +19,7 @@ SMALL = ["synth", "--max-ops", "3", "--ops", "add,matmul,transpose,max", "--shap
 def run(*arguments, ranks=None):
     launcher = [MPIRUN, *LOOPBACK, "-n", str(ranks)] if ranks else []
     command = [*launcher, TOOL, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=100, env=os.environ | AS_ROOT, check=False)
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | AS_ROOT, check=False)
 
 
 class Synth(unittest.TestCase):
@@ -28,9 +28,7 @@ class Synth(unittest.TestCase):
         cls.expected = run(*SMALL, "--threads", 1).stdout
 
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.output = self.folder / "rules.json"
 
     def search(self, *flags, ranks=None):
@@ -79,7 +77,7 @@ class Synth(unittest.TestCase):
             (["--ops", "where"], "cannot search 'where'"),
             (["--memory-limit", "lots"], "no amount of memory"),
             (["--max-ops", 1, "--memory-limit", "1M"], "would need about"),
-            (["--recipe", self.output, "--max-ops", 2], "takes the place"),
+            (["--recipe", RULES / "synthesized.recipe.json", "--max-ops", 2], "takes the place"),
             (["--recipe", self.output], "overwrite"),
         ]:
             done = run("synth", "-o", self.output, *flags)

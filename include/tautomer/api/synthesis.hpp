@@ -22,11 +22,7 @@ struct SearchSpace {
   std::string recipe;
 };
 
-/// `output` is the file that the rules will go to, if any. It may not be the recipe.
-std::vector<synth::Workload> workloads_of(const SearchSpace& space, const std::string& output = {});
-
-/// `512M`, `4GiB` or a number of bytes. An empty text means the machine's memory.
-std::uint64_t parse_memory_limit(const std::string& text);
+std::vector<synth::Workload> workloads_of(const SearchSpace& space);
 
 /// One line, without its end.
 std::string summary(const synth::Synthesis& result);

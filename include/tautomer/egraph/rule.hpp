@@ -68,9 +68,10 @@ class RuleSet {
   explicit RuleSet(std::vector<Rule> rules = {});
 
   std::span<const Rule> rules() const;
-  const Program& program() const { return *program_; }
 
  private:
+  friend const Program& program_of(const RuleSet& rules) { return *rules.program_; }
+
   std::shared_ptr<const Program> program_;
 };
 

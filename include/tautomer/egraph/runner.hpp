@@ -53,7 +53,7 @@ enum class StopReason : std::uint8_t {
   goal,
 };
 
-/// The enumerator's name.
+/// As reports spell it: "saturated", "node-limit" and so on.
 std::string_view to_string(StopReason reason);
 
 /// The state after one iteration, and the work done in it.

@@ -115,6 +115,9 @@ class Graph {
   std::vector<Output> outputs_;
 };
 
+/// The name by which a user knows a node: its own, or else that of its first result. May be empty.
+const std::string& display_name(const Graph& graph, NodeId node);
+
 /// The names of the sizes in the inputs' types, in order of appearance.
 std::vector<std::string> input_size_names(const Graph& graph);
 

@@ -97,7 +97,4 @@ struct Report {
 /// somewhere, or is cheaper at the assumed sizes. It ends where no rewrite is left, so a second call changes nothing.
 Report optimize(ir::Graph& graph, const Rules& rules, const Options& options = {});
 
-/// The work of the live nodes. Throws `Error` if a count does not fit in 64 bits.
-Work work_of(const ir::Graph& graph);
-
 }  // namespace tautomer::optimize

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tautomer/rewrite/rule.hpp"
+#include "tautomer/support/stop.hpp"
 
 // Decides identities from the operators' definitions alone; docs/proofs.md says how. Budgets count work, so answers are
 // the same on any machine, and any thread may call these. Where one side of an identity is undefined, as by a
@@ -52,6 +53,8 @@ std::string to_string(const Verdict& verdict, const rewrite::Identity& identity)
 struct Options {
   /// Without the solver, which takes milliseconds to seconds, no proof is `bounded`.
   bool use_solver = true;
+  /// Asked between the solver's queries; the stages before it are brief. A stopped proof is undecided.
+  Stop stop;
 };
 
 /// Tries `holds_for_all_sizes`, then `refute`, then the solver.

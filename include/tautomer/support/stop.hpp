@@ -22,12 +22,6 @@ class Stop {
   bool requested() const { return interrupted() || timed_out(); }
   std::optional<double> seconds_left() const { return deadline_ ? std::optional(*deadline_ - now()) : std::nullopt; }
 
-  /// A copy that also stops `seconds` from now.
-  Stop within(double seconds) const {
-    const std::optional<double> left = seconds_left();
-    return Stop(left && *left < seconds ? *left : seconds, interrupt_);
-  }
-
  private:
   static double now() {
     return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();

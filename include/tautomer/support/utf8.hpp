@@ -5,6 +5,8 @@
 
 namespace tautomer {
 
+inline bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
+
 /// The length of the well-formed UTF-8 character that `text` starts with, or 0.
 inline std::size_t character_length(std::string_view text) {
   const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };

@@ -87,6 +87,19 @@ std::string real_text(double value) {
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
+std::string element_text(const Tensor& tensor, std::size_t index) {
+  const ElementType type = tensor.element();
+  if (type == ElementType::boolean) return tensor.integer_at(index) != 0 ? "true" : "false";
+  if (type == ElementType::u64) return std::to_string(static_cast<std::uint64_t>(tensor.integer_at(index)));
+  if (!is_float(type)) return std::to_string(tensor.integer_at(index));
+  const double value = tensor.real_at(index);
+  std::string text = type == ElementType::f64 ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
+  // The reader rounds through a double, so the shortest text of a float must survive that too.
+  if (type != ElementType::f64 && static_cast<float>(std::strtod(text.c_str(), nullptr)) != value)
+    return real_text(value);
+  return text == "-0" || text.size() > 15 ? real_text(std::strtod(text.c_str(), nullptr)) : text;
+}
+
 std::string attributes_text(const Operation& operation) {
   std::string text;
   for (std::size_t i = 0; i < operation.attributes().size(); ++i) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "tautomer/ir/graph_text.hpp"
+#include "tautomer/ir/tensor.hpp"
 
 // How the parts of terms and text graphs are written. Everything here reads back.
 namespace tautomer::ir {
@@ -13,5 +14,8 @@ std::string quoted_text(std::string_view text);
 std::string name_text(std::string_view name);
 /// Always with a point or an exponent.
 std::string real_text(double value);
+
+/// The shortest text of one element.
+std::string element_text(const Tensor& tensor, std::size_t index);
 
 }  // namespace tautomer::ir

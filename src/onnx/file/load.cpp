@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_set.hpp>
-#include <charconv>
 #include <filesystem>
 #include <map>
 
@@ -10,6 +9,8 @@
 #include "file/scopes.hpp"
 #include "file/splice.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/place.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::onnx {
 namespace {
@@ -21,13 +22,9 @@ bool lies_within(const fs::path& path, const fs::path& folder) {
 }
 
 std::uint64_t parse_count(const pb::StringStringEntryProto& entry) {
-  const std::string& text = entry.value();
-  std::uint64_t count = 0;
-  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (fault != std::errc() || end != text.data() + text.size()) {
-    throw Error(fmt::format("its {} {} is no number of bytes", entry.key(), quote(text)));
-  }
-  return count;
+  const std::optional<std::uint64_t> count = to_number<std::uint64_t>(entry.value());
+  if (!count) throw Error(fmt::format("its {} {} is no number of bytes", entry.key(), quote(entry.value())));
+  return *count;
 }
 
 /// Finds the bytes of external tensors. Errors have no place.
@@ -115,11 +112,7 @@ Rope without_weights(Document& document, const Payload& model, const std::string
     }
     pb::TensorProto tensor;
     if (!tensor.ParseFromString(parts.before + parts.after)) throw Error("no ONNX model: a tensor is malformed");
-    try {
-      append_payload(side_files.find(tensor), rope);
-    } catch (const Error& error) {
-      throw Error("tensor " + quote(tensor.name()), error.what());
-    }
+    append_payload(at_place("tensor " + quote(tensor.name()), [&] { return side_files.find(tensor); }), rope);
     tensor.clear_external_data();
     tensor.clear_data_location();
     rope.append(tensor.SerializeAsString());
@@ -181,7 +174,7 @@ void list_inputs(Document& document) {
 }
 
 void load(Document& document, const Payload& model, const std::string& path) {
-  try {
+  at_place(document.name, [&] {
     if (model.bytes.empty()) throw Error("the file is empty");
     if (model.bytes.starts_with("version https://git-lfs")) {
       throw Error("this is a Git LFS pointer, not the model; fetch that with `git lfs pull`");
@@ -192,9 +185,7 @@ void load(Document& document, const Payload& model, const std::string& path) {
     document.names.reserve(static_cast<std::size_t>(document.graph->node_size()));
     count_names(document, *document.graph);
     list_inputs(document);
-  } catch (const Error& error) {
-    throw Error(document.name, error.what());
-  }
+  });
 }
 
 }  // namespace

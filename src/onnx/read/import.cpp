@@ -7,6 +7,7 @@
 #include "read/node.hpp"
 #include "tautomer/onnx/model.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/place.hpp"
 
 namespace tautomer::onnx {
 namespace {
@@ -235,15 +236,13 @@ class Importer {
 }  // namespace
 
 Imported import_graph(const Model& model, const ImportOptions& options) {
-  try {
+  return at_place(model.document()->name, [&] {
     try {
       return Importer(model.document(), options, false).run();
     } catch (const StaleDeclarations&) {
       return Importer(model.document(), options, true).run();
     }
-  } catch (const Error& error) {
-    throw Error(model.document()->name, error.what());
-  }
+  });
 }
 
 }  // namespace tautomer::onnx

@@ -14,11 +14,6 @@ constexpr std::size_t most_terms = 16;
 /// A walk through shared values stops at this many nodes, since repeated squaring doubles it with each step.
 constexpr std::size_t most_shared_nodes = 128;
 
-template <class... Kinds>
-bool is_one_of(const ir::Step& step) {
-  return (std::holds_alternative<Kinds>(step.primitive) || ...);
-}
-
 Sum multiplied(const Sum& left, const Sum& right) {
   Sum products;
   for (const Product& a : left) {
@@ -109,7 +104,7 @@ class Gatherer::Walk {
         summed.insert(summed.end(), group.begin(), group.end());
       }
     } else {
-      inner = is_one_of<primitive::Reshape>(current) ? labels_.regroup(layout, shape) : aligned(layout, shape);
+      inner = current.is_one_of<primitive::Reshape>() ? labels_.regroup(layout, shape) : aligned(layout, shape);
     }
     const std::optional<Sum> operand = inner ? step(id, current.inputs.front(), *inner) : std::nullopt;
     return operand ? std::optional(multiplied(*operand, {Product{.summed = summed}})) : std::nullopt;
@@ -185,9 +180,8 @@ Gatherer::Kind Gatherer::classify(NodeId node) const {
   const ir::Definition& definition = definitions_[node.index()];
   Kind kind = Kind::product;
   for (const ir::Step& step : definition.steps()) {
-    bool fits =
-        is_one_of<primitive::Operand, primitive::Number, primitive::Permute, primitive::Reshape, primitive::Broadcast>(
-            step);
+    bool fits = step.is_one_of<primitive::Operand, primitive::Number, primitive::Permute, primitive::Reshape,
+                               primitive::Broadcast>();
     if (const auto* map = std::get_if<primitive::Map>(&step.primitive)) {
       if (map->function == Function::add || map->function == Function::sub) kind = Kind::sum;
       fits = map->function <= Function::mul || map->function == Function::neg;
@@ -195,7 +189,7 @@ Gatherer::Kind Gatherer::classify(NodeId node) const {
         // Only a divisor that is a count, or is known early, is worth inverting.
         const std::size_t divisor = step.inputs[1].index();
         fits = divisor < source.operands.size() ? survey_.timing(source.operands[divisor]) != Timing::run_time
-                                                : is_one_of<primitive::Sizes>(definition.steps()[divisor]);
+                                                : definition.steps()[divisor].is_one_of<primitive::Sizes>();
       }
     } else if (const auto* contract = std::get_if<primitive::Contract>(&step.primitive)) {
       const auto has_no_diagonal = [](const ir::Labels& labels) {
@@ -204,7 +198,7 @@ Gatherer::Kind Gatherer::classify(NodeId node) const {
       fits = std::ranges::all_of(contract->inputs, has_no_diagonal);
     } else if (const auto* reduce = std::get_if<primitive::Reduce>(&step.primitive)) {
       fits = reduce->fold == ir::Fold::sum;
-    } else if (is_one_of<primitive::Sizes>(step)) {
+    } else if (step.is_one_of<primitive::Sizes>()) {
       fits = step.type.rank() == 0;
     }
     if (!fits) return Kind::other;

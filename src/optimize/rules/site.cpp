@@ -61,7 +61,12 @@ ir::Application Site::application(const Call& form) const {
 }
 
 bool Site::is_elementwise(const Call& form) const {
-  return !form.operands.empty() && optimize::is_elementwise(form.operation, types_of(graph(), form.operands));
+  if (form.operands.empty()) return false;
+  const ir::Application applied = application(form);
+  return std::ranges::all_of(applied.definition.steps(), [](const ir::Step& step) {
+    using namespace ir::primitive;
+    return step.is_one_of<Operand, Number, Map, Cast>();
+  });
 }
 
 void Site::equate(ClassId result) const {

@@ -57,6 +57,7 @@ class Site : public Builder {
   /// The operations in a class, or only those of one operator.
   std::vector<Call> forms(ClassId id, std::string_view name = {}) const;
   ir::Application application(const Call& form) const;
+  /// Whether it applies a function of scalars to each element, with broadcasting.
   bool is_elementwise(const Call& form) const;
   /// Declares `result` equal to the matched node, unless it is invalid or has another type.
   void equate(ClassId result) const;

@@ -90,7 +90,7 @@ def prove(lhs: str, rhs: str, /, *, shapes: str, when: str | None = None) -> Ver
         shapes: The variables, as in "a=[*B,m,k] b=[k,n+p] s=[]".
         when: Claims it only for such sizes, as in "m < n and k == 2".
     """
-    outcome = _calls.interruptible(lambda: _native.prove(lhs, rhs, shapes, when or "true"))
+    outcome = _calls.search(lambda search: _native.prove(lhs, rhs, shapes, when or "true", search), 1, None)
     fields = json.loads(outcome.json)
     return Verdict(
         outcome=fields["outcome"],

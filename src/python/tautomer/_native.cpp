@@ -9,6 +9,7 @@
 
 #include "tautomer/api/graph_file.hpp"
 #include "tautomer/api/identity.hpp"
+#include "tautomer/api/memory_limit.hpp"
 #include "tautomer/api/optimization.hpp"
 #include "tautomer/api/rule_sets.hpp"
 #include "tautomer/api/synthesis.hpp"
@@ -218,10 +219,11 @@ Json counterexample_json(const std::optional<prove::Counterexample>& found) {
                       {"fault", found->fault}};
 }
 
-Outcome prove(const std::string& lhs, const std::string& rhs, const std::string& shapes, const std::string& when) {
+Outcome prove(const std::string& lhs, const std::string& rhs, const std::string& shapes, const std::string& when,
+              const Search& search) {
   constexpr std::array outcomes{"proved", "refuted", "undecided"};
   const rewrite::Identity identity = api::parse_identity({lhs, rhs, shapes, when});
-  const prove::Verdict verdict = prove::prove(identity);
+  const prove::Verdict verdict = prove::prove(identity, {.stop = search.stop});
   const Json json = Json::Object{{"outcome", outcomes.at(static_cast<std::size_t>(verdict.outcome))},
                                  {"proof", verdict.proof ? Json(to_string(*verdict.proof)) : Json()},
                                  {"counterexample", counterexample_json(verdict.counterexample)}};

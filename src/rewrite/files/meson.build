@@ -1,4 +1,3 @@
-embed = [python, files('embed.py'), '@OUTPUT@', '@INPUT@']
 rule_file_sources = files(
   'egglog.cpp',
   'json_format.cpp',
@@ -13,12 +12,12 @@ rule_file_sources = files(
     'builtin-rules',
     input: files('../../../rules/core.tr', '../../../rules/synthesized.json'),
     output: 'builtin_rules.cpp',
-    command: embed,
+    command: [embed, 'rewrite', '@OUTPUT@', '@INPUT@'],
   ),
   custom_target(
     'export-preludes',
     input: files('egglog_prelude.egg', 'onnxscript_runtime.py'),
     output: 'export_preludes.cpp',
-    command: embed,
+    command: [embed, 'rewrite', '@OUTPUT@', '@INPUT@'],
   ),
 ]

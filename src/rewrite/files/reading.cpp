@@ -9,6 +9,7 @@
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/suggest.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::rewrite {
 namespace {
@@ -23,8 +24,7 @@ void collect_unstarred(const ir::Size& size, std::vector<std::string>& names) {
 }
 
 bool is_json(const std::string& path, std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t\n");
-  return extension_of(path) == ".json" || (first != std::string_view::npos && text[first] == '{');
+  return extension_of(path) == ".json" || trimmed(text).starts_with('{');
 }
 
 }  // namespace

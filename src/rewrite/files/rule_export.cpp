@@ -8,6 +8,7 @@
 #include "pattern.hpp"
 #include "tautomer/rewrite/rule_cost.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
+#include "tautomer/rewrite/rule_place.hpp"
 
 namespace tautomer::rewrite {
 namespace {
@@ -76,13 +77,9 @@ std::vector<Omission> for_each_direction(std::span<const Rule> rules, bool direc
 RuleSet directed_by_cost(std::span<const Rule> rules, bool keep_stated) {
   RuleSet result;
   for (const Rule& rule : rules) {
-    try {
-      Rule directed = direct_by_cost(rule);
-      if (keep_stated && rule.direction) directed = rule;
-      result.push_back(std::move(directed));
-    } catch (const Error& error) {
-      throw Error(rule.place, fmt::format("rule {}: {}", quote(rule.name), error.what()));
-    }
+    Rule directed = at_rule(rule, [&] { return direct_by_cost(rule); });
+    if (keep_stated && rule.direction) directed = rule;
+    result.push_back(std::move(directed));
   }
   return result;
 }

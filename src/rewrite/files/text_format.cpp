@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "reading.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/json.hpp"
+#include "tautomer/support/place.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::rewrite {
 namespace {
@@ -16,11 +17,6 @@ constexpr std::size_t nowhere = std::string_view::npos;
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 bool is_name_character(char c) { return is_word_character(c) || c == '-' || c == '.' || c == '/'; }
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 /// The position after the quoted text that starts at `open`, which ends with its line at the latest.
 std::size_t skip_quoted(std::string_view text, std::size_t open) {
@@ -127,15 +123,9 @@ class TextReader {
   }
 
   void read_version(std::string_view text) const {
-    std::int64_t version = 0;
-    const char* end = text.data() + text.size();
-    try {
-      const auto [stop, failure] = std::from_chars(text.data(), end, version);
-      if (stop != end || failure != std::errc()) throw Error("expected a version number");
-      check_version(version);
-    } catch (const Error& error) {
-      throw Error(place_of(text), error.what());
-    }
+    const std::optional<std::int64_t> version = to_number<std::int64_t>(text);
+    if (!version) throw Error(place_of(text), "expected a version number");
+    at_place(to_string(place_of(text)), [&] { check_version(*version); });
   }
 
   std::string read_name(std::string_view text) const {

@@ -1,4 +1,4 @@
-"""Writes a C++ file with a function `STEM_text()` for the contents of each file: embed.py OUTPUT FILE..."""
+"""Writes a C++ file with a function `STEM_text()` for the contents of each file: embed.py LAYER OUTPUT FILE..."""
 
 import sys
 from pathlib import Path
@@ -13,9 +13,9 @@ def literal(data: bytes) -> str:
     return "\n".join('"' + "".join(map(escaped, line)) + '"' for line in data.splitlines(keepends=True)) or '""'
 
 
-def main(output: str, *files: str) -> None:
+def main(layer: str, output: str, *files: str) -> None:
     source = '#pragma GCC diagnostic ignored "-Woverlength-strings"\n'
-    source += "#include <string_view>\n\nnamespace tautomer::rewrite {\n"
+    source += f"#include <string_view>\n\nnamespace tautomer::{layer} {{\n"
     for path in map(Path, files):
         data = path.read_bytes().replace(b"\r\n", b"\n")
         source += f"std::string_view {path.stem}_text() {{\n  return {{{literal(data)}, {len(data)}}};\n}}\n"

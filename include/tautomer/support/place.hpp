@@ -1,14 +1,14 @@
 #pragma once
 
-#include <string>
+#include <string_view>
 
 #include "tautomer/support/error.hpp"
 
-namespace tautomer::api {
+namespace tautomer {
 
 /// Runs `action`, and puts `place` before the message of an `Error` that it throws.
 template <class Action>
-decltype(auto) at(const std::string& place, const Action& action) {
+decltype(auto) at_place(std::string_view place, const Action& action) {
   try {
     return action();
   } catch (const Error& error) {
@@ -16,4 +16,4 @@ decltype(auto) at(const std::string& place, const Action& action) {
   }
 }
 
-}  // namespace tautomer::api
+}  // namespace tautomer
