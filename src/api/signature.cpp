@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "binding.hpp"
 #include "tautomer/support/place.hpp"
@@ -13,22 +14,30 @@ namespace {
 
 using Inputs = std::vector<onnx::Input>;
 
-void require_size(const std::string& name, const Inputs& inputs) {
-  std::vector<std::string> known;
+std::set<std::string> size_names(const Inputs& inputs) {
+  std::set<std::string> all;
   for (const onnx::Input& input : inputs) {
-    for (const ir::Size& size : input.type.shape) collect_names(size, known);
+    std::vector<std::string> own;
+    for (const ir::Size& size : input.type.shape) collect_names(size, own);
+    all.insert(own.begin(), own.end());
   }
-  if (std::ranges::count(known, name) != 0) return;
+  return all;
+}
+
+void require_size(const std::string& name, const std::set<std::string>& names) {
+  if (names.contains(name)) return;
+  const std::vector<std::string> known(names.begin(), names.end());
   throw Error(fmt::format("no input has the size {}{}", quote(name),
                           known.empty() ? "; all sizes are fixed" : suggestion(name, known)));
 }
 
 /// `ranges`, narrowed by the request's. A graph that was optimized for a range may be wrong outside it.
 ir::Ranges promised_ranges(const OptimizeRequest& request, const Inputs& inputs, ir::Ranges ranges) {
+  const std::set<std::string> names = size_names(inputs);
   for (const auto& entry : request.dims) {
     at_place(request.input + ": --dim", [&] {
       const auto& [name, promised] = entry;
-      require_size(name, inputs);
+      require_size(name, names);
       if (promised.low < 0 || promised.high.value_or(promised.low) < promised.low)
         throw Error(fmt::format("the range of {} needs 0 <= LO <= HI", quote(name)));
       ir::Range range = ranges.of(name);
@@ -42,7 +51,7 @@ ir::Ranges promised_ranges(const OptimizeRequest& request, const Inputs& inputs,
   for (const auto& entry : request.assumed) {
     at_place(request.input + ": --assume", [&] {
       const auto& [name, value] = entry;
-      require_size(name, inputs);
+      require_size(name, names);
       const ir::Range range = ranges.of(name);
       if (value < range.low || value > range.high.value_or(value))
         throw Error(fmt::format("{} is outside the range of {}", value, quote(name)));

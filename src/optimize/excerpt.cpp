@@ -6,6 +6,8 @@
 #include <string_view>
 #include <unordered_set>
 
+#include "cost.hpp"
+
 namespace tautomer::optimize {
 namespace {
 
@@ -150,7 +152,6 @@ Placement Excerpter::place(const Region& region) {
 Excerpt Excerpter::excerpt(const Placement& placement, const ir::Ranges& ranges) {
   Excerpt excerpt;
   ir::Graph& local = excerpt.graph;
-  local.ranges = ranges;
   for (std::size_t index = 0; index < placement.values.size(); ++index) {
     const ValueId value = placement.values[index];
     if (!placement.operands[index]) {
@@ -166,6 +167,9 @@ Excerpt Excerpter::excerpt(const Placement& placement, const ir::Ranges& ranges)
     if (pattern) pattern = std::ranges::find(placement.patterns, *pattern) - placement.patterns.begin();
   }
   for (const ValueId output : placement.outputs) local.add_output({}, output);
+  // Only its own, since a graph may have as many ranges as regions.
+  local.ranges.default_low = ranges.default_low;
+  for (const std::string& name : size_names(local)) local.ranges.declared[name] = ranges.of(name);
   for (const std::size_t pattern : placement.patterns) excerpt.pattern_work.push_back(pattern_work(pattern));
   return excerpt;
 }

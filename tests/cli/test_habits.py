@@ -153,6 +153,13 @@ class Habits(unittest.TestCase):
             self.refusal("saturate", self.file("t", "(f " * deep + ")" * deep), "--rules", rules), "10,?000"
         )
         self.assertIn("500", self.refusal("extract", self.file("e.json", "[" * deep), "-o", "-"))
+        shapes = "shapes " + " ".join(f"a{i}=[n]" for i in range(100_000))
+        self.assertRegex(self.refusal("rules", "list", self.file("r.tr", shapes)), r"r\.tr:1:\d+: .*1024")
+
+    def test_thousands_of_ranges_fit_in_a_gibibyte(self):
+        text = "".join(f"dim n{i} = 1..9\ninput x{i}: f32[n{i}]\noutput y{i} = tanh(x{i})\n" for i in range(5000))
+        done = self.call("optimize", self.file("g.tg", text), "--dry-run", "--threads", "1", preexec_fn=cap_memory)
+        self.assertIn(b"Nothing to gain", done.stdout)
 
     @unittest.skipIf("TAUTOMER_SANITIZED" in os.environ, "needs a cap on memory")
     def test_running_out_of_memory_is_an_error(self):

@@ -237,11 +237,15 @@ Term read_term(Lexer& lexer, const Scope& scope, const OperatorTable& operators)
 }
 
 Declarations parse_declarations(std::string_view text, const Location& start) {
+  constexpr std::size_t max_variables = 1024;  // Every term looks through them all.
   Lexer lexer(text, start);
   Declarations declarations;
   std::vector<std::size_t> offsets;
   while (lexer.peek().kind != Kind::end) {
     const Token name = lexer.expect_name("a declaration such as a=[m,n]");
+    if (declarations.size() == max_variables) {
+      lexer.fail(name.offset, fmt::format("at most {} variables may be declared together", max_variables));
+    }
     if (std::ranges::count(declarations, name.text, &Declaration::name) != 0) {
       lexer.fail(name.offset, fmt::format("{} is declared twice", quote(name.text)));
     }
