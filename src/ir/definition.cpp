@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
+#include "size_sum.hpp"
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::ir {
@@ -159,12 +161,14 @@ StepId Definition::slice(StepId input, std::size_t axis, const Size& start, cons
 
 StepId Definition::concat(std::vector<StepId> inputs, std::size_t axis) {
   Type type{common_element(inputs), shape(inputs.front())};
-  for (const StepId input : std::span(inputs).subspan(1)) {
+  Shape lengths;
+  for (const StepId input : inputs) {
     Shape part = shape(input);
     if (part.size() != type.rank()) throw Error("the ranks differ");
-    part[axis] = type.shape[axis] += part[axis];
+    lengths.push_back(std::exchange(part[axis], type.shape[axis]));
     if (part != type.shape) throw Error(fmt::format("the shapes differ on an axis other than {}", axis));
   }
+  type.shape[axis] = sum_of(lengths);
   return append(primitive::Concat{axis}, std::move(inputs), std::move(type));
 }
 

@@ -6,6 +6,7 @@
 #include <cassert>
 #include <iterator>
 
+#include "size_sum.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/random.hpp"
 
@@ -52,6 +53,14 @@ std::vector<Monomial> all_monomials(const Size& size) {
 
 Monomial leading(const Size& size) {
   return size.is_constant() ? Monomial{{}, size.constant_part()} : size.monomials().front();
+}
+
+std::optional<Monomial> divided(const Monomial& term, const Monomial& by) {
+  Monomial quotient{{}, floor_quotient(term.coefficient, by.coefficient)};
+  if (checked_mul(quotient.coefficient, by.coefficient) != term.coefficient) return std::nullopt;
+  if (!std::ranges::includes(term.symbols, by.symbols)) return std::nullopt;
+  std::ranges::set_difference(term.symbols, by.symbols, std::back_inserter(quotient.symbols));
+  return quotient;
 }
 
 Size apply_function(Symbol::Kind kind, const Size& left, const Size& right) {
@@ -189,18 +198,23 @@ std::optional<Size> exact_quotient(const Size& dividend, const Size& divisor) {
     return Size(dividend.constant_part() / divisor.constant_part());
   }
   const Monomial unit = leading(divisor);
-  Size quotient;
-  for (Size rest = dividend; rest != 0;) {
-    const Monomial head = leading(rest);
-    Monomial step{{}, floor_quotient(head.coefficient, unit.coefficient)};
-    if (checked_mul(step.coefficient, unit.coefficient) != head.coefficient) return std::nullopt;
-    if (!std::ranges::includes(head.symbols, unit.symbols)) return std::nullopt;
-    std::ranges::set_difference(head.symbols, unit.symbols, std::back_inserter(step.symbols));
-    const Size part(std::vector{std::move(step)});
-    quotient += part;
-    rest = rest - part * divisor;
+  std::vector<Monomial> quotient;
+  if (all_monomials(divisor).size() == 1) {
+    for (const Monomial& term : all_monomials(dividend)) {
+      std::optional<Monomial> step = divided(term, unit);
+      if (!step) return std::nullopt;
+      quotient.push_back(std::move(*step));
+    }
+    return Size(std::move(quotient));
   }
-  return quotient;
+  for (Size rest = dividend; rest != 0;) {
+    const std::optional<Monomial> step = divided(leading(rest), unit);
+    if (!step) return std::nullopt;
+    if (quotient.size() > most_monomials) too_complex(most_monomials, "terms");
+    quotient.push_back(*step);
+    rest = rest - Size(std::vector{*step}) * divisor;
+  }
+  return Size(std::move(quotient));
 }
 
 Size floor_div(const Size& dividend, const Size& divisor) {
@@ -233,13 +247,18 @@ Size product(std::span<const Size> sizes) {
 
 Size map_symbols(const Size& size, const std::function<Size(const Symbol&)>& image) {
   if (const Symbol* symbol = size.as_symbol()) return image(*symbol);
-  Size result = size.constant_part();
+  Size constant = size.constant_part();
+  std::vector<Size> terms;
   for (const Monomial& monomial : size.monomials()) {
     Size mapped = monomial.coefficient;
     for (const Symbol& symbol : monomial.symbols) mapped *= image(symbol);
-    result += mapped;
+    if (mapped.is_constant()) {
+      constant += mapped;
+    } else {
+      terms.push_back(std::move(mapped));
+    }
   }
-  return result;
+  return sum_of(terms) + constant;
 }
 
 Size substitute(const Size& size, const Substitution& substitution) {

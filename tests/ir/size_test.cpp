@@ -70,6 +70,17 @@ TEST_CASE("size arithmetic refuses to overflow or explode") {
   CHECK_ERROR(size("((a+b+c+d+e+f+g+h)**8)**8"), "too complex");
 }
 
+TEST_CASE("a product divides by each of its factors") {
+  Random random(4);
+  for (int trial = 0; trial < 500; ++trial) {
+    const Size a = random_size(random, 3, true);
+    const Size b = random_size(random, trial % 3, true);
+    CAPTURE(to_string(a * b));
+    if (b != 0) CHECK(exact_quotient(a * b, b) == a);
+    if (!b.is_constant()) CHECK_FALSE(exact_quotient(a * b + 1, b));
+  }
+}
+
 TEST_CASE("a size reads back from its text") {
   Random random(1);
   for (int trial = 0; trial < 500; ++trial) {
