@@ -97,14 +97,15 @@ Exit run_extract(const ExtractFlags& flags) {
   const extract::Problem problem = extract::problem_of(graph);
   check_roots(graph, problem, flags.input);
 
-  Output output(flags.output);
+  AtomicFile output(flags.output);
   Output report(flags.search.report);
   const auto start = std::chrono::steady_clock::now();
   const extract::Extraction result = extract::solve(problem, options);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   if (!std::isfinite(result.cost)) throw Error(flags.input, "the costs add up to more than a double can hold");
   note(summary(result));
-  if (output.is_wanted()) output.write(choice_json(graph, result).dump());
+  output.write(choice_json(graph, result).dump());
+  output.commit();
   if (report.is_wanted()) report.write(report_json(flags, graph, result, elapsed.count()).dump());
   return Exit::yes;
 }

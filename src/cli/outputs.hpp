@@ -16,7 +16,7 @@ void check_outputs(const std::vector<std::string>& inputs, const std::vector<std
 /// Those of `sets` that are files, and not built in.
 std::vector<std::string> rule_files(std::vector<std::string> sets);
 
-/// A file that is opened before a search, so that a bad path costs none, and appears once it is written.
+/// An optional file. It is opened before a search, so that a bad path costs none, and appears once it is written.
 class Output {
  public:
   /// An empty path means that the user did not ask for it.

@@ -25,7 +25,8 @@ Exit run_synth(const SynthFlags& flags) {
   const std::uint64_t memory_limit = api::parse_memory_limit(flags.memory_limit);
   const std::unique_ptr<synth::Cluster> cluster = synth::launched_cluster();
   const bool is_first = cluster->rank() == 0;
-  Output output(is_first ? flags.output : "");
+  std::optional<AtomicFile> output;
+  if (is_first) output.emplace(flags.output);
   Output report(is_first ? flags.search.report : "");
 
   const synth::Synthesis result = synth::synthesize(workloads, {.threads = flags.search.thread_count(),
@@ -38,8 +39,8 @@ Exit run_synth(const SynthFlags& flags) {
   for (const std::string& warning : api::warnings(result)) warn(warning);
   note(api::summary(result));
   const bool as_text = extension_of(flags.output) == ".tr";
-  if (output.is_wanted())
-    output.write(as_text ? rewrite::write_rules_text(result.rules) : rewrite::write_rules_json(result.rules));
+  output->write(as_text ? rewrite::write_rules_text(result.rules) : rewrite::write_rules_json(result.rules));
+  output->commit();
   if (report.is_wanted()) report.write(api::report_json(result).dump());
   return Exit::yes;
 }

@@ -114,6 +114,7 @@ std::string read_text(const std::string& path) {
 }
 
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
+  if (path_.empty()) throw Error("cannot write: the name of the file is empty");
   struct stat status{};
   const bool exists = stat(path_.c_str(), &status) == 0;
   if (path_ == "-") {

@@ -97,6 +97,12 @@ class Habits(unittest.TestCase):
             self.assertEqual({path: path.read_bytes() for path in self.folder.iterdir()}, before)
         self.call("synth", "--max-ops", "1", "--ops", "add", "-o", os.devnull, "--report", os.devnull)
 
+    def test_a_result_with_an_empty_path_is_refused_and_not_lost(self):
+        egraph = self.file("e.json", json.dumps(EGRAPH))
+        for arguments in (["synth", "--max-ops", "1"], ["extract", egraph], ["rules", "export", "core"]):
+            self.assertIn("is empty", self.refusal(*arguments, "-o", ""))
+            self.assertEqual(list(self.folder.iterdir()), [self.folder / egraph])
+
     def test_progress_is_for_terminals_and_needs_no_escape_codes(self):
         arguments = ["optimize", self.file("g.tg", GRAPH), "--dry-run"]
         self.assertEqual(self.call(*arguments).stderr, b"")
