@@ -21,7 +21,6 @@ std::vector<synth::Workload> workloads_of(const SearchSpace& space) {
     if (space.max_ops || space.max_rank || !space.ops.empty() || !space.shapes.empty()) {
       throw Error("--recipe", "a recipe takes the place of --max-ops, --max-rank, --ops and --shapes");
     }
-
     return synth::parse_recipe(read_text(space.recipe), space.recipe);
   }
   synth::Workload workload = synth::default_workload();

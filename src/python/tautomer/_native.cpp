@@ -111,12 +111,13 @@ py::list inputs_of(const api::Signature& signature) {
 }
 
 Bounds sizes_of(const api::Signature& signature) {
-  Strings names;
-  for (const onnx::Input& input : signature.inputs) {
-    for (const ir::Size& size : input.type.shape) collect_names(size, names);
-  }
   Bounds bounds;
-  for (const std::string& name : names) bounds[name] = {signature.ranges.of(name).low, signature.ranges.of(name).high};
+  for (const onnx::Input& input : signature.inputs) {
+    Strings names;
+    for (const ir::Size& size : input.type.shape) collect_names(size, names);
+    for (const std::string& name : names)
+      bounds[name] = {signature.ranges.of(name).low, signature.ranges.of(name).high};
+  }
   return bounds;
 }
 
