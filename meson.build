@@ -1,9 +1,18 @@
 project(
   'tautomer',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=1.0.1',
-  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'pkgconfig.relocatable=true'],
+  default_options: [
+    'cpp_std=c++20',
+    'optimization=2',
+    'debug=false',
+    'warning_level=3',
+    'pkgconfig.relocatable=true',
+    # Files are compiled in batches, which parse the headers and instantiate the templates once.
+    'unity=on',
+    'unity_size=8',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -18,6 +27,8 @@ add_project_arguments(
     '-Wno-restrict',
     '-Wno-stringop-overread',
     '-Wno-maybe-uninitialized',
+    # In a unity batch, g++ takes each source file for a header.
+    '-Wno-subobject-linkage',
   ),
   language: 'cpp',
 )
@@ -42,6 +53,7 @@ if not get_option('egraph_only')
   embed = [python, files('src/support/embed.py')]
   subdir('src/ir')
   subdir('src/eval')
+  subdir('src/target')
   subdir('src/rewrite')
   subdir('src/prove')
   subdir('src/synth')
@@ -55,8 +67,7 @@ endif
 packages = {
   'tautomer-egraph': {
     'description': 'E-graphs and equality saturation for any language',
-    'layers': [support_lib, egraph_lib],
-    'objects': extract_lib.extract_objects(tree_extraction_sources),
+    'layers': [support_lib, egraph_lib, tree_extraction_lib],
     'links': [fmt_dep, tbb_dep, threads_dep],
     'headers': {
       'support': ['error', 'id', 'progress', 'stop'],
@@ -72,9 +83,11 @@ if not get_option('egraph_only')
       'layers': [
         support_lib,
         egraph_lib,
+        tree_extraction_lib,
         extract_lib,
         ir_lib,
         eval_lib,
+        target_lib,
         rewrite_lib,
         prove_lib,
         synth_lib,
@@ -83,7 +96,6 @@ if not get_option('egraph_only')
         api_lib,
         viewer_lib,
       ],
-      'objects': [],
       'links': [fmt_dep, tbb_dep, threads_dep, cbc_dep, z3_dep, mpi_dep] + onnx_schema_links,
       'headers': {
         'support': ['json'],
@@ -101,7 +113,7 @@ endif
 
 archives = []
 foreach name, package : packages
-  objects = [package['objects']]
+  objects = []
   foreach layer : package['layers']
     objects += layer.extract_all_objects(recursive: false)
   endforeach

@@ -18,7 +18,7 @@ inline ir::Substitution known_sizes(const OptimizeRequest& request, const Optimi
 inline ir::Size at_known(const ir::Size& size, const ir::Substitution& known) {
   try {
     return substitute(size, known);
-  } catch (const Error&) {
+  } catch (const Overflow&) {
     return size;
   }
 }

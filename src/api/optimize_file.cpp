@@ -7,6 +7,7 @@
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/place.hpp"
+#include "tautomer/target/portable.hpp"
 
 namespace tautomer::api {
 namespace {
@@ -16,7 +17,9 @@ constexpr double least_growth = 4096;
 /// The share of the growth limit that constants may use. The rest is for new nodes and names.
 constexpr double constants_share = 0.75;
 
-void check_numbers(const OptimizeRequest& request) {
+void check_options(const OptimizeRequest& request) {
+  if (request.target != "portable")
+    throw Error("--target", "unknown target " + quote(request.target) + "; the only one is 'portable'");
   if (request.op_cost < 0) throw Error("--op-cost", "expected a whole number from 0 up");
   if (!(request.max_growth_percent >= 0)) throw Error("--max-growth", "expected a number from 0 up");
   if (request.threads < 1) throw Error("--threads", "expected a whole number from 1 up");
@@ -33,7 +36,7 @@ void specialize(ir::Graph& graph, const OptimizeRequest& request) {
 
 Optimization::Optimization(OptimizeRequest request)
     : request_(std::move(request)), input_format_(graph_format(request_.input)) {
-  check_numbers(request_);
+  check_options(request_);
   output_format(request_.output);  // A bad name should not cost a whole search.
   if (input_format_ == GraphFormat::onnx) {
     read_onnx();
@@ -41,7 +44,9 @@ Optimization::Optimization(OptimizeRequest request)
     read_text_graph();
   }
   specialize(graph_, request_);
-  report_ = optimize::optimize(graph_, optimize::Rules(request_.rules, request_.skipped_rules), search_options());
+  const bool writes_onnx = output_format(request_.output) == GraphFormat::onnx;
+  const target::Portable target(request_.op_cost, writes_onnx ? std::optional(writer_.format()) : std::nullopt);
+  report_ = optimize::optimize(graph_, optimize::Rules(request_.rules, request_.skipped_rules), search_options(target));
 }
 
 GraphFormat Optimization::output_format(const std::string& path) const {
@@ -69,22 +74,16 @@ void Optimization::read_text_graph() {
     graph_ = at_place(request_.input + ": --bind", [&] { return optimize::bind_inputs(graph_, signature_.bindings); });
 }
 
-optimize::Options Optimization::search_options() const {
+optimize::Options Optimization::search_options(const target::Target& target) const {
   const double growth = std::max(least_growth, static_cast<double>(size_.bytes) * request_.max_growth_percent / 100);
-  optimize::Options options{.assumed = request_.assumed,
-                            .op_cost = request_.op_cost,
-                            .numerics = request_.numerics,
-                            .growth_allowance = static_cast<std::uint64_t>(
-                                std::min(std::max(growth * constants_share, growth - 65536), 0x1p60)),
-                            .threads = request_.threads,
-                            .stop = request_.stop,
-                            .progress = request_.progress};
-  if (output_format(request_.output) == GraphFormat::onnx) {
-    options.can_write = [this](const ir::Operation& operation, std::span<const ir::Type> operands) {
-      return writer_.can_write(operation, operands);
-    };
-  }
-  return options;
+  return {.assumed = request_.assumed,
+          .numerics = request_.numerics,
+          .growth_allowance =
+              static_cast<std::uint64_t>(std::min(std::max(growth * constants_share, growth - 65536), 0x1p60)),
+          .threads = request_.threads,
+          .stop = request_.stop,
+          .progress = request_.progress,
+          .target = &target};
 }
 
 void Optimization::write_text_graph(const std::string& path, OptimizeResult& result) const {

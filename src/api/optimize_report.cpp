@@ -34,8 +34,26 @@ Json graph_json(const std::optional<Work>& work, const FileSize& size, const ir:
   return members;
 }
 
+const char* kind_name(ir::ValueKind kind) {
+  switch (kind) {
+    case ir::ValueKind::input: return "input";
+    case ir::ValueKind::param: return "param";
+    case ir::ValueKind::constant: return "constant";
+    case ir::ValueKind::result: break;
+  }
+  return "operation";
+}
+
+const char* cause_name(Declined::Cause cause) {
+  switch (cause) {
+    case Declined::Cause::sizes: return "sizes";
+    case Declined::Cause::fusion: return "fusion";
+    case Declined::Cause::check: break;
+  }
+  return "check";
+}
+
 Json value_json(const optimize::Trace::Value& value, const std::string& name) {
-  constexpr std::array kinds{"input", "param", "constant", "operation"};
   const std::optional<ir::Tensor> number = value.operation ? rewrite::scalar_constant(*value.operation) : std::nullopt;
   std::string attributes = value.operation ? attributes_text(*value.operation) : "";
   if (number)
@@ -43,7 +61,7 @@ Json value_json(const optimize::Trace::Value& value, const std::string& name) {
         is_float(number->element()) ? fmt::format("{}", number->real_at(0)) : std::to_string(number->integer_at(0));
   return Json::Object{{"name", name.empty() ? Json() : Json(name)},
                       {"type", to_string(value.type)},
-                      {"kind", kinds[static_cast<std::size_t>(value.kind)]},
+                      {"kind", kind_name(value.kind)},
                       {"op", value.operation && !number ? Json(value.operation->name()) : Json()},
                       {"attributes", attributes},
                       {"operands", array_of(value.operands)}};
@@ -75,9 +93,8 @@ Json::Object rewrite_json(const optimize::Rewrite& rewrite, const ir::Substituti
 }
 
 Json declined_json(const Declined& declined, const ir::Substitution& known) {
-  constexpr std::array causes{"sizes", "fusion", "check"};
   Json::Object members = rewrite_json(declined.rewrite, known);
-  members.emplace_back("cause", causes[static_cast<std::size_t>(declined.cause)]);
+  members.emplace_back("cause", cause_name(declined.cause));
   members.emplace_back("cheaper_when", declined.cheaper_when.empty() ? Json() : Json(to_string(declined.cheaper_when)));
   members.emplace_back("detail", declined.detail.empty() ? Json() : Json(declined.detail));
   return members;
@@ -103,6 +120,7 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
       {"finished", report.finished},
       {"dims", dims},
       {"assumed", Json::Object(request.assumed.begin(), request.assumed.end())},
+      {"target", request.target},
       {"op_cost", request.op_cost},
       {"numerics", request.numerics == optimize::Numerics::exact ? "exact" : "real"},
       {"before", graph_json(report.before, result.before, known)},

@@ -20,7 +20,7 @@ struct DeriveFlags {
 
 Exit run_derive(const DeriveFlags& flags) {
   check_outputs(rule_files(flags.rules), {flags.search.report});
-  Output report(flags.search.report);
+  OptionalFile report(flags.search.report);
   const rewrite::Identity identity = api::parse_identity(flags.identity);
   const rewrite::RuleSet rules = api::load_rule_sets(flags.rules);
   const synth::Derivation derivation = synth::derive(identity, rules,

@@ -98,7 +98,7 @@ Exit run_extract(const ExtractFlags& flags) {
   check_roots(graph, problem, flags.input);
 
   AtomicFile output(flags.output);
-  Output report(flags.search.report);
+  OptionalFile report(flags.search.report);
   const auto start = std::chrono::steady_clock::now();
   const extract::Extraction result = extract::solve(problem, options);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;

@@ -15,7 +15,7 @@
 namespace tautomer::cli {
 namespace {
 
-struct Flags {
+struct OptimizeFlags {
   api::OptimizeRequest request;
   std::vector<std::string> dims;
   std::vector<std::string> assumed;
@@ -56,7 +56,7 @@ void read_pairs(std::string_view flag, const std::vector<std::string>& pairs, co
 }
 
 /// The graph alone may take the place of the one read.
-void check_paths(const Flags& flags) {
+void check_paths(const OptimizeFlags& flags) {
   const api::OptimizeRequest& request = flags.request;
   std::vector<std::string> inputs = rule_files(request.rules);
   for (const auto& [name, value] : request.bindings) inputs.push_back(std::get<std::string>(value));
@@ -64,7 +64,7 @@ void check_paths(const Flags& flags) {
   check_outputs({request.input}, {flags.search.report, flags.html});
 }
 
-Exit run(Flags& flags) {
+Exit run_optimize(OptimizeFlags& flags) {
   api::OptimizeRequest& request = flags.request;
   if (request.output.empty() && !request.dry_run) throw Error("name the output with -o, or add --dry-run");
   if (request.output.empty())
@@ -79,8 +79,8 @@ Exit run(Flags& flags) {
   request.stop = flags.search.start();
   request.progress = status_line();
 
-  Output report_file(flags.search.report);
-  Output page_file(flags.html);
+  OptionalFile report_file(flags.search.report);
+  OptionalFile page_file(flags.html);
   const api::OptimizeResult result = api::optimize_file(request);
   const Json report = report_file.is_wanted() || page_file.is_wanted() ? api::report_json(request, result) : Json();
   if (report_file.is_wanted()) report_file.write(report.dump());
@@ -98,7 +98,7 @@ Exit run(Flags& flags) {
 }  // namespace
 
 Command optimize_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<OptimizeFlags>();
   api::OptimizeRequest& request = flags->request;
   return {
       .name = "optimize",
@@ -113,6 +113,7 @@ Command optimize_command() {
           {"--bind", &flags->bindings, "NAME=VALUE", "Make an input a constant: FILE.npy, or numbers such as 0,1"},
           {"--freeze", &request.freeze, "", "Treat initializers that callers could override as constants"},
           {"--output", &request.outputs, "NAME", "Keep only these outputs, or a part of one: 'logits[:, -1]'"},
+          {"--target", &request.target, "NAME", "Where the result will run: 'portable' (the default)"},
           {"--op-cost", &request.op_cost, "N", "FLOPs charged for each run-time operator (default: 1024)"},
           {"--numerics",
            &flags->numerics,
@@ -127,7 +128,7 @@ Command optimize_command() {
           {"--dry-run", &request.dry_run, "", "Say what would change, and write no graph"},
           {"--html", &flags->html, "PAGE.html", "Write the report as a page that shows each rewrite"},
       }),
-      .run = [flags] { return run(*flags); },
+      .run = [flags] { return run_optimize(*flags); },
   };
 }
 

@@ -44,11 +44,11 @@ std::vector<std::string> rule_files(std::vector<std::string> sets) {
   return sets;
 }
 
-Output::Output(const std::string& path) {
+OptionalFile::OptionalFile(const std::string& path) {
   if (!path.empty()) file_.emplace(path);
 }
 
-void Output::write(std::string_view contents) {
+void OptionalFile::write(std::string_view contents) {
   file_->write(contents);
   file_->commit();
 }

@@ -17,10 +17,10 @@ void check_outputs(const std::vector<std::string>& inputs, const std::vector<std
 std::vector<std::string> rule_files(std::vector<std::string> sets);
 
 /// An optional file. It is opened before a search, so that a bad path costs none, and appears once it is written.
-class Output {
+class OptionalFile {
  public:
   /// An empty path means that the user did not ask for it.
-  explicit Output(const std::string& path);
+  explicit OptionalFile(const std::string& path);
 
   bool is_wanted() const { return file_.has_value(); }
   /// Call it once, and only if the file is wanted.

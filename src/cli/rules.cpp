@@ -15,7 +15,6 @@
 namespace tautomer::cli {
 namespace {
 
-using rewrite::Rule;
 
 struct RulesFlags {
   std::string set;
@@ -32,7 +31,7 @@ Exit list_rules(const RulesFlags& flags) {
 }
 
 /// Prints what is amiss with a rule, and returns the status that it earns.
-Exit report(const Rule& rule, const prove::RuleCheck& check) {
+Exit report(const rewrite::Rule& rule, const prove::RuleCheck& check) {
   const std::string heading = fmt::format("{}: {}", rule.place, rule.name);
   if (!check.proof_confirmed) {
     const bool falls_short = rule.proof && !check.verdict.counterexample;
@@ -51,7 +50,7 @@ Exit check_rules(const RulesFlags& flags) {
   std::map<prove::Outcome, std::size_t> outcomes;
   std::size_t miscosted = 0;
   Exit status = Exit::yes;
-  for (const Rule& rule : rules) {
+  for (const rewrite::Rule& rule : rules) {
     if (progress) progress(fmt::format("checking rule {} of {}", &rule - rules.data() + 1, rules.size()));
     const prove::RuleCheck check = prove::check_rule(rule);
     const Exit earned = report(rule, check);

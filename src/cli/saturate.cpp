@@ -22,9 +22,8 @@
 namespace tautomer::cli {
 namespace {
 
-using namespace egraph;
 
-struct Flags {
+struct SaturateFlags {
   std::string input;
   std::vector<std::string> rules;
   std::int64_t iterations = 30;
@@ -38,7 +37,7 @@ struct Flags {
   SearchFlags search;
 };
 
-void check_paths(const Flags& flags) {
+void check_paths(const SaturateFlags& flags) {
   const std::string extension = extension_of(flags.output);
   if (!flags.output.empty() && extension != ".json" && extension != ".dot") {
     throw Error(flags.output, "an e-graph is written as .json or .dot");
@@ -48,28 +47,28 @@ void check_paths(const Flags& flags) {
   check_outputs(inputs, {flags.output, flags.search.report});
 }
 
-RuleSet read_rules(const std::vector<std::string>& paths, Language& language) {
-  std::vector<Rule> rules;
+egraph::RuleSet read_rules(const std::vector<std::string>& paths, egraph::Language& language) {
+  std::vector<egraph::Rule> rules;
   for (const std::string& path : paths) {
-    std::ranges::move(parse_rules(read_text(path), language, path), std::back_inserter(rules));
+    std::ranges::move(egraph::parse_rules(read_text(path), language, path), std::back_inserter(rules));
   }
-  return RuleSet(std::move(rules));
+  return egraph::RuleSet(std::move(rules));
 }
 
 /// Adds a term file or an e-graph file, and returns its roots.
-std::vector<ClassId> load(const std::string& path, EGraph& graph, Language& language) {
-  if (extension_of(path) != ".json") return {graph.add(parse_term(read_text(path), language, path))};
-  const Serialized source = read_serialized(path);
+std::vector<egraph::ClassId> load(const std::string& path, egraph::EGraph& graph, egraph::Language& language) {
+  if (extension_of(path) != ".json") return {graph.add(egraph::parse_term(read_text(path), language, path))};
+  const egraph::Serialized source = egraph::read_serialized(path);
   if (source.roots.empty()) throw Error(path, "the e-graph has no \"root_eclasses\"");
   const auto op = [&](std::string_view name) { return language.op(name); };
-  const std::vector<ClassId> ids = at_place(path, [&] { return deserialize(source, graph, op); });
-  std::vector<ClassId> roots;
+  const std::vector<egraph::ClassId> ids = at_place(path, [&] { return deserialize(source, graph, op); });
+  std::vector<egraph::ClassId> roots;
   for (const std::uint32_t root : source.roots) roots.push_back(ids[root]);
   return roots;
 }
 
-RunOptions run_options(const Flags& flags, const Stop& stop) {
-  RunOptions options{.scheduler = flags.scheduler == "simple" ? Scheduler::simple : Scheduler::backoff,
+egraph::RunOptions run_options(const SaturateFlags& flags, const Stop& stop) {
+  egraph::RunOptions options{.scheduler = flags.scheduler == "simple" ? egraph::Scheduler::simple : egraph::Scheduler::backoff,
                      .stop = stop,
                      .threads = flags.search.thread_count()};
   options.limits.iterations = static_cast<std::size_t>(flags.iterations);
@@ -79,7 +78,7 @@ RunOptions run_options(const Flags& flags, const Stop& stop) {
   return options;
 }
 
-void print_steps(const Explainer& explainer, ClassId from, ClassId to, const RuleSet& rules, const Language& language) {
+void print_steps(const egraph::Explainer& explainer, egraph::ClassId from, egraph::ClassId to, const egraph::RuleSet& rules, const egraph::Language& language) {
   const auto steps = explainer.steps(from, to);
   if (!steps) {
     warn("the explanation is too long to print");
@@ -87,17 +86,17 @@ void print_steps(const Explainer& explainer, ClassId from, ClassId to, const Rul
     return;
   }
   std::string text = to_string(explainer.term(from), language) + "\n";
-  for (const Step& step : *steps) {
+  for (const egraph::Step& step : *steps) {
     text += fmt::format("{}  ; {}{}\n", to_string(step.term, language),
-                        step.reason == no_reason ? "given" : rules.rules()[step.reason].name,
-                        step.forward || step.reason == no_reason ? "" : ", backwards");
+                        step.reason == egraph::no_reason ? "given" : rules.rules()[step.reason].name,
+                        step.forward || step.reason == egraph::no_reason ? "" : ", backwards");
   }
   print(text);
 }
 
-Json report_of(const RunReport& run, const EGraph& graph, const RuleSet& rules, double seconds) {
+Json report_of(const egraph::RunReport& run, const egraph::EGraph& graph, const egraph::RuleSet& rules, double seconds) {
   Json::Array iterations;
-  for (const Iteration& iteration : run.iterations) {
+  for (const egraph::Iteration& iteration : run.iterations) {
     iterations.emplace_back(Json::Object{{"nodes", iteration.nodes},
                                          {"classes", iteration.classes},
                                          {"matches", iteration.matches},
@@ -113,55 +112,55 @@ Json report_of(const RunReport& run, const EGraph& graph, const RuleSet& rules, 
                       {"iterations", std::move(iterations)},  {"rules", std::move(applied)}};
 }
 
-Exit run(const Flags& flags) {
+Exit run_saturate(const SaturateFlags& flags) {
   check_paths(flags);
-  Output output(flags.output);
-  Output report(flags.search.report);
+  OptionalFile output(flags.output);
+  OptionalFile report(flags.search.report);
 
-  Language language;
-  EGraph graph;
+  egraph::Language language;
+  egraph::EGraph graph;
   if (flags.explain) graph.enable_explanations();
-  const RuleSet rules = read_rules(flags.rules, language);
-  const std::vector<ClassId> roots = load(flags.input, graph, language);
-  const ClassId goal = flags.goal.empty() ? ClassId() : load(flags.goal, graph, language).front();
+  const egraph::RuleSet rules = read_rules(flags.rules, language);
+  const std::vector<egraph::ClassId> roots = load(flags.input, graph, language);
+  const egraph::ClassId goal = flags.goal.empty() ? egraph::ClassId() : load(flags.goal, graph, language).front();
 
-  RunOptions options = run_options(flags, flags.search.start());
-  options.until = [&, status = status_line()](const EGraph&) {
+  egraph::RunOptions options = run_options(flags, flags.search.start());
+  options.until = [&, status = status_line()](const egraph::EGraph&) {
     if (status) status(fmt::format("{} nodes in {} classes", graph.node_count(), graph.class_count()));
     return goal.valid() && graph.equal(roots.front(), goal);
   };
   const auto start = std::chrono::steady_clock::now();
-  const RunReport outcome = saturate(graph, rules, options);
+  const egraph::RunReport outcome = saturate(graph, rules, options);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
   if (output.is_wanted()) {
-    const Serialized plain = serialize(graph, roots, [&](Op op) { return std::string(language.name(op)); });
+    const egraph::Serialized plain = serialize(graph, roots, [&](egraph::Op op) { return std::string(language.name(op)); });
     output.write(extension_of(flags.output) == ".dot" ? to_dot(plain) : to_json(plain));
   }
   if (report.is_wanted()) report.write(report_of(outcome, graph, rules, elapsed.count()).dump());
   note(fmt::format("{}: {} nodes in {} classes after {}", to_string(outcome.stop), graph.node_count(),
                    graph.class_count(), counted(outcome.iterations.size(), "iteration")));
 
-  const bool reached = outcome.stop == StopReason::goal;
-  const std::vector<Term> smallest = smallest_terms(graph, roots);
+  const bool reached = outcome.stop == egraph::StopReason::goal;
+  const std::vector<egraph::Term> smallest = smallest_terms(graph, roots);
   if (flags.explain) {
-    std::vector<ClassId> ends;
-    for (const Term& term : smallest) ends.push_back(reached && ends.empty() ? goal : graph.add(term));
-    const Explainer explainer(graph);
+    std::vector<egraph::ClassId> ends;
+    for (const egraph::Term& term : smallest) ends.push_back(reached && ends.empty() ? goal : graph.add(term));
+    const egraph::Explainer explainer(graph);
     for (std::size_t root = 0; root < ends.size(); ++root) {
       print_steps(explainer, roots[root], ends[root], rules, language);
     }
   } else {
-    for (const Term& term : smallest) print(to_string(term, language) + "\n");
+    for (const egraph::Term& term : smallest) print(to_string(term, language) + "\n");
   }
   if (!goal.valid() || reached) return Exit::yes;
-  return outcome.stop == StopReason::saturated ? Exit::no : Exit::undecided;
+  return outcome.stop == egraph::StopReason::saturated ? Exit::no : Exit::undecided;
 }
 
 }  // namespace
 
 Command saturate_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<SaturateFlags>();
   return {.name = "saturate",
           .summary = "Run the bare e-graph engine on any language, and print the smallest term",
           .example = "tautomer saturate examples/algebra.term --rules examples/algebra.rules --explain",
@@ -182,7 +181,7 @@ Command saturate_command() {
               {"--explain", &flags->explain, "", "Print the steps to the smallest term, or to the goal"},
               {"-o,--output", &flags->output, "FILE", "Write the e-graph, as .json (egraph-serialize) or .dot"},
           }),
-          .run = [flags] { return run(*flags); }};
+          .run = [flags] { return run_saturate(*flags); }};
 }
 
 }  // namespace tautomer::cli

@@ -8,11 +8,11 @@
 namespace tautomer::cli {
 
 Command show_command() {
-  struct Flags {
+  struct ShowFlags {
     std::string graph;
     std::string format = "text";
   };
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ShowFlags>();
   return {
       .name = "show",
       .summary = "Print a graph",

@@ -12,27 +12,26 @@
 namespace tautomer::cli {
 namespace {
 
-using namespace egraph;
 
 /// A larger term is not written out. Only an e-graph file can have so large a smallest one.
 constexpr std::uint32_t max_printed_nodes = 100'000'000;
 
-std::uint64_t size_of(Node node, const std::vector<std::uint32_t>& sizes) {
+std::uint64_t size_of(egraph::Node node, const std::vector<std::uint32_t>& sizes) {
   std::uint64_t size = 1;
-  for (const ClassId child : node.children) size += sizes[child.index()];
+  for (const egraph::ClassId child : node.children) size += sizes[child.index()];
   return size;
 }
 
 /// The size of each class's smallest term, by index, or just over `max_printed_nodes`. Nothing if a few sweeps over the
 /// e-graph do not settle the sizes.
-std::optional<std::vector<std::uint32_t>> settled_sizes(const EGraph& graph) {
+std::optional<std::vector<std::uint32_t>> settled_sizes(const egraph::EGraph& graph) {
   constexpr int most_sweeps = 12;
   std::vector<std::uint32_t> sizes(graph.id_bound(), max_printed_nodes + 1);
   for (int sweep = 0; sweep < most_sweeps; ++sweep) {
     bool changed = false;
-    for (const ClassId id : graph.classes()) {
+    for (const egraph::ClassId id : graph.classes()) {
       std::uint64_t least = sizes[id.index()];
-      for (const Node node : graph.nodes(id)) least = std::min(least, size_of(node, sizes));
+      for (const egraph::Node node : graph.nodes(id)) least = std::min(least, size_of(node, sizes));
       changed |= std::exchange(sizes[id.index()], static_cast<std::uint32_t>(least)) != least;
     }
     if (!changed) return sizes;
@@ -42,20 +41,20 @@ std::optional<std::vector<std::uint32_t>> settled_sizes(const EGraph& graph) {
 
 /// Copying a whole e-graph for the extractor takes as long as building it did, and as much memory. So where the sizes
 /// are known, it gets only the nodes of the roots' smallest terms.
-extract::EGraphProblem size_problem(const EGraph& graph, std::span<const ClassId> roots) {
+extract::EGraphProblem size_problem(const egraph::EGraph& graph, std::span<const egraph::ClassId> roots) {
   const auto sizes = settled_sizes(graph);
-  if (!sizes) return extract::problem_of(graph, roots, [](ClassId, const Node&) { return 1.0; });
+  if (!sizes) return extract::problem_of(graph, roots, [](egraph::ClassId, const egraph::Node&) { return 1.0; });
   extract::EGraphProblem source{extract::Problem(graph.id_bound()), {}};
   std::vector<bool> seen(graph.id_bound());
   std::vector<extract::ClassIndex> children;
-  for (std::vector<ClassId> work(roots.begin(), roots.end()); !work.empty();) {
-    const ClassId id = graph.find(work.back());
+  for (std::vector<egraph::ClassId> work(roots.begin(), roots.end()); !work.empty();) {
+    const egraph::ClassId id = graph.find(work.back());
     work.pop_back();
     if (seen[id.index()]) continue;
     seen[id.index()] = true;
-    const Node best = std::ranges::min(graph.nodes(id), {}, [&](Node node) { return size_of(node, *sizes); });
+    const egraph::Node best = std::ranges::min(graph.nodes(id), {}, [&](egraph::Node node) { return size_of(node, *sizes); });
     children.clear();
-    for (const ClassId child : best.children) children.push_back(work.emplace_back(child).index());
+    for (const egraph::ClassId child : best.children) children.push_back(work.emplace_back(child).index());
     source.problem.add_node(id.index(), 1, children);
     source.nodes.push_back(best);
   }
@@ -64,11 +63,11 @@ extract::EGraphProblem size_problem(const EGraph& graph, std::span<const ClassId
 
 }  // namespace
 
-std::vector<Term> smallest_terms(const EGraph& graph, std::span<const ClassId> roots) {
+std::vector<egraph::Term> smallest_terms(const egraph::EGraph& graph, std::span<const egraph::ClassId> roots) {
   const extract::EGraphProblem source = size_problem(graph, roots);
   const extract::Trees trees = extract::cheapest_trees(source.problem);
-  std::vector<Term> terms;
-  for (const ClassId root : roots) {
+  std::vector<egraph::Term> terms;
+  for (const egraph::ClassId root : roots) {
     if (trees.cost[graph.find(root).index()] > max_printed_nodes) {
       throw Error(fmt::format("the smallest term has over {} nodes, too many to print", max_printed_nodes));
     }

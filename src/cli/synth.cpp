@@ -27,7 +27,7 @@ Exit run_synth(const SynthFlags& flags) {
   const bool is_first = cluster->rank() == 0;
   std::optional<AtomicFile> output;
   if (is_first) output.emplace(flags.output);
-  Output report(is_first ? flags.search.report : "");
+  OptionalFile report(is_first ? flags.search.report : "");
 
   const synth::Synthesis result = synth::synthesize(workloads, {.threads = flags.search.thread_count(),
                                                                 .memory_limit = memory_limit,

@@ -13,7 +13,7 @@
 namespace tautomer::cli {
 namespace {
 
-struct Flags {
+struct ViewFlags {
   std::string input;
   std::string output;
 };
@@ -47,7 +47,7 @@ std::string page_of(const std::string& input) {
   return viewer::rules_page(rewrite::parse_rules_text(text, input), title);
 }
 
-Exit run(const Flags& flags) {
+Exit run_view(const ViewFlags& flags) {
   viewer::check_available();
   check_outputs(rule_files({flags.input}), {flags.output});
   write_file(flags.output, page_of(flags.input));
@@ -57,7 +57,7 @@ Exit run(const Flags& flags) {
 }  // namespace
 
 Command view_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ViewFlags>();
   return {
       .name = "view",
       .summary = "Write a rule set or a report as a page that works from the file alone",
@@ -65,7 +65,7 @@ Command view_command() {
       .arguments = {{"SET_OR_REPORT", &flags->input, "FILE",
                      "A rule file, 'synthesized' or 'core'; or a report of 'optimize'", true},
                     {"-o,--output", &flags->output, "PAGE.html", "Where to write the page", true}},
-      .run = [flags] { return run(*flags); },
+      .run = [flags] { return run_view(*flags); },
   };
 }
 

@@ -5,7 +5,7 @@
 namespace tautomer::egraph {
 
 inline void Applier::conclude(const Action& action) {
-  const UnionFind& sets = store_.sets();
+  const ClassSets& sets = store_.sets();
   for (const Build& build : action.builds) {
     if (slots_[build.out] != missing) continue;
     const std::size_t arity = build.children.size();
@@ -57,7 +57,7 @@ void Applier::prefetch(const Batch& batch, const Batch::Run& run) const {
 void Applier::build_inner_nodes(Batch& batch, const Batch::Run& run) {
   const Action& action = program_.actions[run.rule];
   if (action.has_callback || store_.history() != nullptr) return;
-  const UnionFind& sets = store_.sets();
+  const ClassSets& sets = store_.sets();
   for (const Build& build : action.builds) {
     if (build.children.size() != 2) continue;
     const ClassId* a = batch.column(run, build.children[0]);

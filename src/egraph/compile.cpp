@@ -9,7 +9,7 @@ namespace tautomer::egraph {
 namespace {
 
 /// Appends the builds of a pattern, which take slots from `next_slot` on, and returns the slot of its root.
-Slot compile_side(const Rule& rule, const Plan& plan, const Pattern& pattern, std::vector<Build>& builds,
+Slot compile_side(const Rule& rule, const QueryPlan& plan, const Pattern& pattern, std::vector<Build>& builds,
                   Slot& next_slot) {
   if (pattern.empty()) refuse(rule, "a side of a conclusion is empty");
   const std::vector<bool> used = reachable(pattern);
@@ -29,7 +29,7 @@ Slot compile_side(const Rule& rule, const Plan& plan, const Pattern& pattern, st
   return slots.back();
 }
 
-Action compile_action(const Rule& rule, const Plan& plan, Reason position) {
+Action compile_action(const Rule& rule, const QueryPlan& plan, Reason position) {
   const auto inputs = static_cast<std::uint32_t>(plan.yield.size());
   Action action{.inputs = inputs,
                 .slots = inputs,
@@ -52,7 +52,7 @@ Action compile_action(const Rule& rule, const Plan& plan, Reason position) {
 
 class Trie {
  public:
-  void insert(Plan plan, std::uint32_t rule) {
+  void insert(QueryPlan plan, std::uint32_t rule) {
     std::size_t at = 0;
     for (Scan& scan : plan.scans) {
       at = nodes_[at].children.try_emplace(std::move(scan), nodes_.size()).first->second;
@@ -105,9 +105,9 @@ class Trie {
 void note_needs(const Scan& scan, Program& program) {
   program.ops.push_back(scan.op);
   program.registers = std::max(program.registers, scan.out + 1 + (scan.arity == Scan::any_class ? 0 : scan.arity));
-  program.needs_uses |= scan.source == Source::uses;
+  program.needs_uses |= scan.source == RowSource::uses;
   const auto known = std::ranges::find_if(scan.checks, [&](const Check& check) { return check.equals < scan.out; });
-  program.seeks_by_use |= scan.source == Source::members && known != scan.checks.end() && known->field != 1;
+  program.seeks_by_use |= scan.source == RowSource::members && known != scan.checks.end() && known->field != 1;
 }
 
 }  // namespace
@@ -116,7 +116,7 @@ RuleSet::RuleSet(std::vector<Rule> rules) {
   auto program = std::make_shared<Program>();
   Trie trie;
   for (std::uint32_t position = 0; position < rules.size(); ++position) {
-    Plan plan = plan_search(rules[position]);
+    QueryPlan plan = plan_search(rules[position]);
     program->actions.push_back(compile_action(rules[position], plan, position));
     program->depth = std::max(program->depth, static_cast<std::uint32_t>(plan.scans.size()));
     trie.insert(std::move(plan), position);

@@ -113,7 +113,7 @@ bool EGraph::merge(ClassId a, ClassId b, Reason reason) {
 }
 
 void EGraph::rebuild() {
-  Workers alone(1);
+  ThreadPool alone(1);
   store_->rebuild(*this, alone);
 }
 

@@ -40,7 +40,7 @@ void sort_class(std::span<Row> rows, Buffer<Row>& scratch) {
 
 }  // namespace
 
-void Index::build(const Table& table, std::size_t id_bound, Workers& workers) {
+void Index::build(const Table& table, std::size_t id_bound, ThreadPool& workers) {
   // A counting sort. Counts sit two places on, so that scattering leaves each class's start in its own place.
   refill(starts_, id_bound + 2);
   refill(has_fresh_, id_bound);

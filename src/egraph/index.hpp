@@ -20,11 +20,11 @@ struct RowRange {
 /// table.
 class Index {
  public:
-  void build(const Table& table, std::size_t id_bound, Workers& workers);
+  void build(const Table& table, std::size_t id_bound, ThreadPool& workers);
 
   std::span<const Row> rows() const { return rows_; }
   std::span<const ClassId> classes() const { return classes_; }
-  const Pool& pool() const { return pool_; }
+  const ChildPool& pool() const { return pool_; }
   Node node(std::uint32_t row) const { return {rows_[row].op, rows_[row].children(pool_)}; }
   bool covers(ClassId id) const { return id.index() < has_fresh_.size(); }
 
@@ -36,7 +36,7 @@ class Index {
 
  private:
   Buffer<Row> rows_;
-  Pool pool_;
+  ChildPool pool_;
   Buffer<std::uint32_t> starts_;
   Buffer<std::uint8_t> has_fresh_;
   Buffer<ClassId> classes_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "syntax.hpp"
+#include "tautomer/support/interner.hpp"
 
 namespace tautomer::egraph {
 namespace {
@@ -25,36 +26,29 @@ void append_name(std::string& text, std::string_view name) {
 
 }  // namespace
 
+struct Language::Names : Interner<std::string, std::hash<std::string_view>> {};
+
+Language::Language() = default;
+Language::Language(const Language& other) : names_(other.names_ ? std::make_unique<Names>(*other.names_) : nullptr) {}
+Language::Language(Language&& other) noexcept = default;
+Language::~Language() = default;
+
+Language& Language::operator=(Language other) noexcept {
+  names_ = std::move(other.names_);
+  return *this;
+}
+
 Op Language::op(std::string_view name) {
-  if (size() * 2 >= slots_.size()) grow();
-  const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>()(name));
-  const std::size_t mask = slots_.size() - 1;
-  std::size_t at = hash & mask;
-  for (; slots_[at].op_plus_one != 0; at = (at + 1) & mask) {
-    if (slots_[at].hash == hash && this->name(slots_[at].op_plus_one - 1) == name) return slots_[at].op_plus_one - 1;
-  }
-  text_ += name;
-  ends_.push_back(text_.size());
-  slots_[at] = {hash, static_cast<std::uint32_t>(size())};
-  return static_cast<Op>(size() - 1);
+  if (!names_) names_ = std::make_unique<Names>();
+  return names_->intern(name);
 }
 
 std::string_view Language::name(Op op) const {
   assert(op < size() && "the operator is not of this language");
-  const std::size_t start = op == 0 ? 0 : ends_[op - 1];
-  return std::string_view(text_).substr(start, ends_[op] - start);
+  return (*names_)[op];
 }
 
-void Language::grow() {
-  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::max<std::size_t>(64, slots_.size() * 4)));
-  const std::size_t mask = slots_.size() - 1;
-  for (const Slot slot : old) {
-    if (slot.op_plus_one == 0) continue;
-    std::size_t at = slot.hash & mask;
-    while (slots_[at].op_plus_one != 0) at = (at + 1) & mask;
-    slots_[at] = slot;
-  }
-}
+std::size_t Language::size() const { return names_ ? names_->size() : 0; }
 
 std::string to_string(const Term& term, const Language& language) {
   std::string text;

@@ -29,14 +29,14 @@ std::uint32_t partition_point(RowRange range, const Before& before) {
 
 }  // namespace
 
-void Search::prepare(Order wanted_order) {
+void MatchContext::prepare(ClassOrder wanted_order) {
   order = wanted_order;
   const auto is_large = [&](ClassId id) { return index.members(id).size() > large_class; };
   const bool wanted = program.needs_uses || (program.seeks_by_use && std::ranges::any_of(index.classes(), is_large));
   uses = wanted ? Uses(index, sets.size()) : Uses();
 }
 
-void Search::demand(std::span<const Demand> rules) {
+void MatchContext::demand(std::span<const Demand> rules) {
   if (std::ranges::equal(rules, rule_demand)) return;
   rule_demand.assign(rules.begin(), rules.end());
   if (std::ranges::adjacent_find(rules, std::not_equal_to()) == rules.end()) {
@@ -55,7 +55,7 @@ void Search::demand(std::span<const Demand> rules) {
   }
 }
 
-Matcher::Matcher(const Search& search)
+Matcher::Matcher(const MatchContext& search)
     : search_(&search), registers_(search.program.registers), stack_(search.program.depth) {}
 
 void Matcher::start(std::uint32_t share, std::uint32_t shares) {
@@ -145,13 +145,13 @@ bool Matcher::open(Frame& frame) {
       continue;
     }
     switch (branch.scan.source) {
-      case Source::members:
+      case RowSource::members:
         rows = open_members(frame);
         if (rows.empty()) continue;
         break;
-      case Source::share: rows = first_rows_; break;
-      case Source::everywhere: rows.last = static_cast<std::uint32_t>(search_->index.rows().size()); break;
-      case Source::uses:
+      case RowSource::share: rows = first_rows_; break;
+      case RowSource::everywhere: rows.last = static_cast<std::uint32_t>(search_->index.rows().size()); break;
+      case RowSource::uses:
         const std::span<const std::uint32_t> users = search_->uses.of(registers_[branch.scan.from]);
         frame.via = users.data();
         rows.last = static_cast<std::uint32_t>(users.size());
@@ -182,7 +182,7 @@ void Matcher::take_rows() {
     const auto first = static_cast<std::uint32_t>(next_block_);
     const std::uint32_t last = std::min(size, first + block_size);
     first_rows_ = block_ =
-        search_->order == Order::oldest_first ? RowRange{first, last} : RowRange{size - last, size - first};
+        search_->order == ClassOrder::oldest_first ? RowRange{first, last} : RowRange{size - last, size - first};
     next_block_ += stride_;
     push(program.first_any_class, program.first_inner, false);
     return;
@@ -201,7 +201,7 @@ void Matcher::take_rows() {
 /// Ids are moved one step towards their roots, since the table knows merged classes by their new names.
 inline void Matcher::emit(const Scan& scan, const Yield& yield, std::span<const Row* const> rows, Batch& batch) const {
   if (rows.empty()) return;
-  const UnionFind& sets = search_->sets;
+  const ClassSets& sets = search_->sets;
   ClassId* cell =
       batch.append(yield.rule, static_cast<std::uint32_t>(rows.size()), search_->program.actions[yield.rule].slots);
   for (const Register source : yield.registers) {
@@ -232,7 +232,7 @@ inline std::size_t Matcher::yield(Frame& frame, Batch& batch) {
     fitting_count += static_cast<std::size_t>(accepted);
     fresh_count += static_cast<std::size_t>(accepted) & static_cast<std::size_t>(row.fresh());
   };
-  if (scan.arity == 2 && scan.checks.empty() && scan.source <= Source::members) {
+  if (scan.arity == 2 && scan.checks.empty() && scan.source <= RowSource::members) {
     for (std::uint32_t at = tried.first; at < tried.last; ++at) select(rows_[at], rows_[at].binary());
   } else {
     for (std::uint32_t at = tried.first; at < tried.last; ++at) {
@@ -293,8 +293,8 @@ std::size_t Matcher::advance(Batch& batch, std::size_t budget) {
 std::vector<Found> search(const EGraph& graph, const Pattern& pattern) {
   const RuleSet rules({{.name = "search", .lhs = pattern}});
   const Store& store = Store::of(graph);
-  Search shared(program_of(rules), store.index(), store.sets());
-  shared.prepare(Order::oldest_first);
+  MatchContext shared(program_of(rules), store.index(), store.sets());
+  shared.prepare(ClassOrder::oldest_first);
   shared.demand(std::array{Demand::all});
   Matcher matcher(shared);
   matcher.start(0, 1);

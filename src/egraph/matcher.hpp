@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "batch.hpp"
+#include "class_sets.hpp"
 #include "index.hpp"
 #include "program.hpp"
-#include "union_find.hpp"
 
 namespace tautomer::egraph {
 
@@ -15,7 +15,7 @@ namespace tautomer::egraph {
 enum class Demand : std::uint8_t { none, fresh, all };
 
 /// The order in which classes are searched.
-enum class Order : std::uint8_t {
+enum class ClassOrder : std::uint8_t {
   /// Young classes are small, and are the likely duplicates of old ones. Merging them first keeps the large old classes
   /// from building a node for every copy.
   youngest_first,
@@ -24,20 +24,20 @@ enum class Order : std::uint8_t {
 };
 
 /// What the matchers of one iteration share. They only read it.
-class Search {
+class MatchContext {
  public:
-  Search(const Program& compiled, const Index& frozen, const UnionFind& live)
+  MatchContext(const Program& compiled, const Index& frozen, const ClassSets& live)
       : program(compiled), index(frozen), sets(live) {}
 
   /// Call it whenever the index has been rebuilt.
-  void prepare(Order wanted_order);
+  void prepare(ClassOrder wanted_order);
   /// Takes a demand for each rule.
   void demand(std::span<const Demand> rules);
 
   const Program& program;
   const Index& index;
-  const UnionFind& sets;
-  Order order = Order::oldest_first;
+  const ClassSets& sets;
+  ClassOrder order = ClassOrder::oldest_first;
   Uses uses;
   std::vector<Demand> rule_demand;
   /// The highest demand for a rule at or below each branch.
@@ -47,7 +47,7 @@ class Search {
 /// Walks the trie over a share of the index. It keeps its own stack, so that it can pause anywhere.
 class Matcher {
  public:
-  explicit Matcher(const Search& search);
+  explicit Matcher(const MatchContext& search);
 
   /// Takes on the matches whose first row lies in share `share` of `shares`.
   void start(std::uint32_t share, std::uint32_t shares);
@@ -79,7 +79,7 @@ class Matcher {
   void emit(const Scan& scan, const Yield& yield, std::span<const Row* const> rows, Batch& batch) const;
   void enter(Frame& frame);
 
-  const Search* search_;
+  const MatchContext* search_;
   const Row* rows_ = nullptr;
   std::vector<ClassId> registers_;
   std::vector<Frame> stack_;

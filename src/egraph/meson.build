@@ -8,6 +8,7 @@ egraph_lib = static_library(
     'explain.cpp',
     'index.cpp',
     'language.cpp',
+    'match_filter.cpp',
     'matcher.cpp',
     'parse.cpp',
     'plan.cpp',
@@ -16,14 +17,12 @@ egraph_lib = static_library(
     'serialized.cpp',
     'serialized_read.cpp',
     'serialized_write.cpp',
-    'sieve.cpp',
     'store.cpp',
     'table.cpp',
     'term.cpp',
-    'workers.cpp',
   ),
   # Without this, g++ 12 leaves the loops over a batch's columns scalar.
   cpp_args: cpp.get_supported_arguments('-ftree-vectorize'),
-  dependencies: [support_dep, tbb_dep],
+  dependencies: support_dep,
 )
 egraph_dep = declare_dependency(link_with: egraph_lib, dependencies: [support_dep])

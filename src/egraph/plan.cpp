@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "class_sets.hpp"
 #include "program.hpp"
 #include "tautomer/support/error.hpp"
-#include "union_find.hpp"
 
 namespace tautomer::egraph {
 namespace {
@@ -21,20 +21,19 @@ struct Atom {
   std::vector<Unknown> fields;
 };
 
-class Planner {
+class QueryPlanner {
  public:
-  explicit Planner(const Rule& rule) : rule_(rule), root_(flatten(rule.lhs)) {
+  explicit QueryPlanner(const Rule& rule) : rule_(rule), root_(flatten(rule.lhs)) {
     for (const Equation& premise : rule.premises) {
       const Unknown left = flatten(premise.left);
       const Unknown right = flatten(premise.right);
-      const auto [kept, lost] = std::minmax({unknowns_.find(left), unknowns_.find(right)});
-      unknowns_.link(kept, lost);
+      unknowns_.unite(left, right);
     }
     unknowns_.flatten();
     registers_.resize(unknowns_.size());
   }
 
-  Plan plan() {
+  QueryPlan plan() {
     while (!atoms_.empty()) {
       const auto best = std::ranges::max_element(atoms_, {}, [&](const Atom& atom) { return promise(atom); });
       scan(*best);
@@ -89,7 +88,7 @@ class Planner {
   }
 
   void scan(const Atom& atom) {
-    Scan scan{.source = plan_.scans.empty() ? Source::share : Source::everywhere,
+    Scan scan{.source = plan_.scans.empty() ? RowSource::share : RowSource::everywhere,
               .op = atom.op,
               .arity = atom.arity,
               .out = next_register_};
@@ -99,8 +98,8 @@ class Planner {
         held = next_register_;
         continue;
       }
-      if (scan.source == Source::everywhere && *held < scan.out) {
-        scan.source = field == 0 ? Source::members : Source::uses;
+      if (scan.source == RowSource::everywhere && *held < scan.out) {
+        scan.source = field == 0 ? RowSource::members : RowSource::uses;
         scan.from = *held;
       }
       if (field != 0) scan.checks.push_back({field, *held});
@@ -116,18 +115,18 @@ class Planner {
 
   const Rule& rule_;
   std::size_t size_ = 0;
-  UnionFind unknowns_;
+  ClassSets unknowns_;
   std::vector<Unknown> variables_;
   std::vector<Atom> atoms_;
   Unknown root_;
   std::vector<std::optional<Register>> registers_;
   Register next_register_ = 0;
-  Plan plan_;
+  QueryPlan plan_;
 };
 
 }  // namespace
 
-Plan plan_search(const Rule& rule) { return Planner(rule).plan(); }
+QueryPlan plan_search(const Rule& rule) { return QueryPlanner(rule).plan(); }
 
 std::vector<bool> reachable(const Pattern& pattern) {
   std::vector<bool> used(pattern.size());

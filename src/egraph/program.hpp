@@ -16,7 +16,7 @@ using Register = std::uint32_t;
 using Slot = std::uint32_t;
 
 /// Where a scan finds its rows.
-enum class Source : std::uint8_t {
+enum class RowSource : std::uint8_t {
   /// The share of the index that is being searched. Only a first scan has this source.
   share,
   /// The class in `from`.
@@ -39,7 +39,7 @@ struct Scan {
   /// As an arity, this matches one row of each class, whatever its operator.
   static constexpr std::uint32_t any_class = std::numeric_limits<std::uint32_t>::max();
 
-  Source source = Source::share;
+  RowSource source = RowSource::share;
   Register from = 0;
   Op op = 0;
   std::uint32_t arity = 0;
@@ -108,7 +108,7 @@ struct Program {
 };
 
 /// The scans that find one rule's matches, in order.
-struct Plan {
+struct QueryPlan {
   std::vector<Scan> scans;
   std::vector<Register> yield;
   /// For each variable, whether it occurs on a side that is matched.
@@ -116,7 +116,7 @@ struct Plan {
 };
 
 /// Throws an `Error` that names the rule.
-Plan plan_search(const Rule& rule);
+QueryPlan plan_search(const Rule& rule);
 
 /// Which nodes of a pattern lie under its root.
 std::vector<bool> reachable(const Pattern& pattern);

@@ -7,11 +7,11 @@
 #include <optional>
 
 #include "applier.hpp"
+#include "match_filter.hpp"
 #include "matcher.hpp"
 #include "schedule.hpp"
-#include "sieve.hpp"
 #include "store.hpp"
-#include "workers.hpp"
+#include "tautomer/support/parallel.hpp"
 
 namespace tautomer::egraph {
 namespace {
@@ -31,7 +31,7 @@ constexpr std::size_t callbacks_per_clock_reading = 16;
 /// Aligned so that threads share no cache line.
 struct alignas(64) Lane {
   Matcher matcher;
-  Sieve sieve;
+  MatchFilter filter;
   Batch found;
   Batch kept;
   std::size_t matches = 0;
@@ -43,7 +43,7 @@ struct alignas(64) Lane {
       found.clear();
       spent += matcher.advance(found, std::min(work_per_batch, budget - spent));
       matches += found.matches();
-      sieve.sift(found, kept);
+      filter.filter(found, kept);
     }
   }
 };
@@ -85,7 +85,7 @@ class Runner {
     const std::uint64_t changes_before = store_.changes();
     report_.iterations.emplace_back();
     schedule_.begin_iteration();
-    search_.prepare(schedule_.catching_up() ? Order::oldest_first : Order::youngest_first);
+    search_.prepare(schedule_.catching_up() ? ClassOrder::oldest_first : ClassOrder::youngest_first);
     store_.age();
     const std::optional<StopReason> stop = run_waves();
     store_.rebuild(graph_, workers_);
@@ -97,7 +97,7 @@ class Runner {
 
   std::span<Lane> start_lanes() {
     const std::size_t count = std::clamp<std::size_t>(graph_.node_count() / rows_per_lane, 1, max_lanes);
-    while (lanes_.size() < count) lanes_.push_back({Matcher(search_), Sieve(program_, store_)});
+    while (lanes_.size() < count) lanes_.push_back({Matcher(search_), MatchFilter(program_, store_)});
     for (std::uint32_t lane = 0; lane < count; ++lane) {
       lanes_[lane].matcher.start(lane, static_cast<std::uint32_t>(count));
     }
@@ -122,7 +122,7 @@ class Runner {
     }
   }
 
-  /// Matches slip through the sieve, and add duplicates, while the table and the union-find lag behind the merges.
+  /// Matches slip through the filter, and add duplicates, while the table and the union-find lag behind the merges.
   /// Each is brought up to date once the matches applied have cost about as much as doing so.
   void tidy() {
     if (store_.pending_merges() == 0) return;
@@ -202,9 +202,9 @@ class Runner {
   const Program& program_;
   const RunOptions& options_;
   Schedule schedule_;
-  Search search_;
+  MatchContext search_;
   Applier applier_;
-  Workers workers_;
+  ThreadPool workers_;
   std::vector<Lane> lanes_;
   std::size_t matches_ = 0;
   std::size_t callbacks_ = 0;

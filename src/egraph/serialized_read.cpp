@@ -12,9 +12,9 @@ namespace tautomer::egraph {
 namespace {
 
 /// Its keys point into the JSON, which must outlive it.
-class Reader {
+class SerializedReader {
  public:
-  explicit Reader(const std::string& file) : file_(file) {}
+  explicit SerializedReader(const std::string& file) : file_(file) {}
 
   Serialized read(const Json& document) {
     try {
@@ -104,7 +104,7 @@ class Reader {
 }  // namespace
 
 Serialized parse_serialized(std::string_view text, const std::string& file) {
-  return Reader(file).read(parse_json(text, file));
+  return SerializedReader(file).read(parse_json(text, file));
 }
 
 Serialized read_serialized(const std::string& path) { return parse_serialized(read_text(path), path); }

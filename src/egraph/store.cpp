@@ -13,7 +13,7 @@ namespace {
 /// Only a cascade that outlasts this many is followed through such lists.
 constexpr int sweeps_before_cascade = 6;
 
-void keep_distinct_roots(std::vector<ClassId>& ids, const UnionFind& sets) {
+void keep_distinct_roots(std::vector<ClassId>& ids, const ClassSets& sets) {
   for (ClassId& id : ids) id = sets.find(id);
   std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
@@ -68,7 +68,7 @@ void Store::unite(ClassId kept, ClassId lost) {
 ClassId Store::name_term(TermId term, ClassId id) {
   if (!history_->id_of(term).valid()) {
     history_->bind(next_id(), term);
-    sets_.add(sets_.find(id));
+    sets_.add_to(sets_.find(id));
   }
   return history_->id_of(term);
 }
@@ -78,7 +78,7 @@ void Store::announce(ClassId id) {
   ++changes_;
 }
 
-void Store::repair(Workers& workers) {
+void Store::repair(ThreadPool& workers) {
   Buffer<std::pair<ClassId, ClassId>> congruent;
   for (int sweep = 1; pending_merges_ != 0; ++sweep) {
     pending_merges_ = 0;
@@ -95,7 +95,7 @@ void Store::repair(Workers& workers) {
 
 /// Makes the merges and all that follow from them. Renamed rows are inserted beside the stale ones, which the next
 /// sweep drops.
-void Store::follow_cascade(const Buffer<std::pair<ClassId, ClassId>>& congruent, Workers& workers) {
+void Store::follow_cascade(const Buffer<std::pair<ClassId, ClassId>>& congruent, ThreadPool& workers) {
   Index before;
   before.build(table_, sets_.size(), workers);
   const Uses uses(before, sets_.size());
@@ -145,7 +145,7 @@ void Store::propagate_data() {
   }
 }
 
-void Store::rebuild(EGraph& graph, Workers& workers) {
+void Store::rebuild(EGraph& graph, ThreadPool& workers) {
   while (index_is_stale_ || !data_changed_.empty() || !to_modify_.empty()) {
     if (index_is_stale_) {
       repair(workers);

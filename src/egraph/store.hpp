@@ -5,12 +5,12 @@
 #include <span>
 #include <vector>
 
+#include "class_sets.hpp"
 #include "history.hpp"
 #include "index.hpp"
 #include "table.hpp"
 #include "tautomer/egraph/analysis.hpp"
 #include "tautomer/egraph/egraph.hpp"
-#include "union_find.hpp"
 
 namespace tautomer::egraph {
 
@@ -22,7 +22,7 @@ class Store {
   static const Store& of(const EGraph& graph) { return *graph.store_; }
 
   const Table& table() const { return table_; }
-  const UnionFind& sets() const { return sets_; }
+  const ClassSets& sets() const { return sets_; }
   const Index& index() const { return index_; }
   /// Null unless explanations are on.
   History* history() const { return history_.get(); }
@@ -72,9 +72,9 @@ class Store {
   /// Shortens every path in the union-find to one step.
   void flatten() { sets_.flatten(); }
   /// Restores congruence in the table: afterwards its rows are canonical and distinct. The index is left as it was.
-  void repair(Workers& workers);
+  void repair(ThreadPool& workers);
   /// Repairs, indexes, and runs the analysis to its fixed point.
-  void rebuild(EGraph& graph, Workers& workers);
+  void rebuild(EGraph& graph, ThreadPool& workers);
   /// Makes every row old. The index keeps its flags, and the next one flags only what changes from now on.
   void age() { table_.age(); }
 
@@ -87,11 +87,11 @@ class Store {
     index_is_stale_ = true;
   }
   void unite(ClassId kept, ClassId lost);
-  void follow_cascade(const Buffer<std::pair<ClassId, ClassId>>& congruent, Workers& workers);
+  void follow_cascade(const Buffer<std::pair<ClassId, ClassId>>& congruent, ThreadPool& workers);
   void propagate_data();
 
   Table table_;
-  UnionFind sets_;
+  ClassSets sets_;
   Index index_;
   std::size_t class_count_ = 0;
   std::uint64_t changes_ = 0;

@@ -35,7 +35,7 @@ void Table::grow() {
   for_each_occupied(old, 0, old.size(), [&](std::size_t slot) { place(old[slot]); });
 }
 
-inline bool Table::rename_children(Row& row, const UnionFind& sets) {
+inline bool Table::rename_children(Row& row, const ClassSets& sets) {
   bool changed = false;
   const auto rename = [&](ClassId& id) { changed |= std::exchange(id, sets.parent(id)) != sets.parent(id); };
   if (row.child[0].valid()) rename(row.child[0]);
@@ -63,7 +63,7 @@ std::vector<std::size_t> Table::cut_between_clusters() const {
 
 /// Renames the ids in a stretch, and takes out the rows whose children changed. The rows behind such a hole in their
 /// cluster are placed anew, which never moves one forwards.
-std::vector<Row> Table::take_stale(std::size_t first, std::size_t last, const UnionFind& sets) {
+std::vector<Row> Table::take_stale(std::size_t first, std::size_t last, const ClassSets& sets) {
   std::vector<Row> stale;
   const std::size_t capacity = slots_.size();
   std::size_t behind_hole = capacity;
@@ -81,7 +81,7 @@ std::vector<Row> Table::take_stale(std::size_t first, std::size_t last, const Un
   return stale;
 }
 
-void Table::canonicalize(const UnionFind& sets, Buffer<std::pair<ClassId, ClassId>>& congruent, Workers& workers) {
+void Table::canonicalize(const ClassSets& sets, Buffer<std::pair<ClassId, ClassId>>& congruent, ThreadPool& workers) {
   const std::vector<std::size_t> cuts = cut_between_clusters();
   std::vector<std::vector<Row>> taken(cuts.size() - 1);
   workers.for_each(taken.size(), [&](std::size_t at) { taken[at] = take_stale(cuts[at], cuts[at + 1], sets); });

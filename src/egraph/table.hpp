@@ -11,9 +11,9 @@
 #include <emmintrin.h>
 #endif
 
+#include "class_sets.hpp"
 #include "row.hpp"
-#include "union_find.hpp"
-#include "workers.hpp"
+#include "tautomer/support/parallel.hpp"
 
 namespace tautomer::egraph {
 
@@ -23,7 +23,7 @@ class Table {
  public:
   std::size_t size() const { return size_; }
   std::size_t memory() const { return bytes_of(slots_, pool_); }
-  const Pool& pool() const { return pool_; }
+  const ChildPool& pool() const { return pool_; }
 
   /// Visits the rows in the order of their slots.
   template <class Visit>
@@ -65,7 +65,7 @@ class Table {
 
   /// Renames every id to its root in `sets`, which must be flat. Where two rows become the same node one is dropped,
   /// and their classes, if they differ, are appended to `congruent`.
-  void canonicalize(const UnionFind& sets, Buffer<std::pair<ClassId, ClassId>>& congruent, Workers& workers);
+  void canonicalize(const ClassSets& sets, Buffer<std::pair<ClassId, ClassId>>& congruent, ThreadPool& workers);
 
   /// Makes every row old.
   void age();
@@ -130,12 +130,12 @@ class Table {
   /// Stores a row that is known to be absent.
   void place(const Row& row);
   void grow();
-  bool rename_children(Row& row, const UnionFind& sets);
+  bool rename_children(Row& row, const ClassSets& sets);
   std::vector<std::size_t> cut_between_clusters() const;
-  std::vector<Row> take_stale(std::size_t first, std::size_t last, const UnionFind& sets);
+  std::vector<Row> take_stale(std::size_t first, std::size_t last, const ClassSets& sets);
 
   Buffer<Row> slots_ = Buffer<Row>(first_capacity);
-  Pool pool_;
+  ChildPool pool_;
   std::size_t size_ = 0;
   /// The hash's top bits pick the slot, so that growing writes the new array in order.
   unsigned shift_ = 64 - std::countr_zero(first_capacity);

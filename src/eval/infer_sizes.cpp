@@ -9,7 +9,7 @@ namespace tautomer::eval {
 namespace {
 
 /// One axis of a given tensor.
-struct Equation {
+struct AxisConstraint {
   const ir::Value* value;
   const ir::Tensor* tensor;
   ir::Size size;
@@ -28,7 +28,7 @@ struct Equation {
 }
 
 /// Uses an equation that has no unknown name, or is linear in its only one. False if it must wait for others.
-bool solve(const Equation& equation, ir::SizeValues& sizes) {
+bool solve(const AxisConstraint& equation, ir::SizeValues& sizes) {
   const ir::Size size = ir::substitute(equation.size, ir::Substitution(sizes.begin(), sizes.end()));
   const std::int64_t rest = equation.extent - size.constant_part();
   if (size.is_constant()) {
@@ -45,7 +45,7 @@ bool solve(const Equation& equation, ir::SizeValues& sizes) {
   return true;
 }
 
-void check_ranges(const ir::Ranges& ranges, const Equation& equation, const ir::SizeValues& sizes) {
+void check_ranges(const ir::Ranges& ranges, const AxisConstraint& equation, const ir::SizeValues& sizes) {
   std::vector<std::string> names;
   ir::collect_names(equation.size, names);
   for (const std::string& name : names) {
@@ -63,7 +63,7 @@ void check_ranges(const ir::Ranges& ranges, const Equation& equation, const ir::
 
 ir::SizeValues infer_sizes(const ir::Graph& graph, const Bindings& given) {
   ir::SizeValues sizes;
-  std::vector<Equation> open;
+  std::vector<AxisConstraint> open;
   for (const auto& [id, tensor] : given) {
     const ir::Value& value = graph[id];
     if (!value.type.is_modelled()) continue;
@@ -75,8 +75,8 @@ ir::SizeValues infer_sizes(const ir::Graph& graph, const Bindings& given) {
     }
   }
   const auto solve_some = [&] {
-    std::vector<Equation> waiting;
-    for (const Equation& equation : open) {
+    std::vector<AxisConstraint> waiting;
+    for (const AxisConstraint& equation : open) {
       if (!solve(equation, sizes)) waiting.push_back(equation);
       check_ranges(graph.ranges, equation, sizes);
     }

@@ -77,23 +77,29 @@ Layout Layout::broadcast(const ir::Extents& to) const {
 }
 
 Layout Layout::sliced(std::size_t axis, std::int64_t start, std::int64_t length) const {
-  if (start < 0 || length < 0 || start > extents[axis] - length) {
-    throw Error(fmt::format("a slice of length {} from {} leaves an axis of length {}", length, start, extents[axis]));
-  }
   Layout result = *this;
   result.extents[axis] = length;
   result.offset += start * strides[axis];
   return result;
 }
 
-Layout Layout::windowed(const ir::primitive::Windows& windows, const ir::Extents& to) const {
-  const std::size_t axis = windows.axis;
-  if (to[axis] > 0 && (to[axis] - 1) * windows.stride + (to.back() - 1) * windows.dilation >= extents[axis]) {
-    throw Error(fmt::format("a window of width {} leaves an axis of length {}", to.back(), extents[axis]));
+Layout Layout::accessed(const ir::Access& access, const ir::Extents& loops, const ir::SizeValues& sizes) const {
+  Layout result{loops, ir::Extents(loops.size()), offset};
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    const std::int64_t start = ir::evaluate(access.indices[axis].offset, sizes);
+    std::int64_t length = 1;
+    bool is_empty = false;
+    for (const auto& [loop, stride] : access.indices[axis].terms) {
+      result.strides[loop] += stride * strides[axis];
+      length += stride * (loops[loop] - 1);
+      is_empty |= loops[loop] == 0;
+    }
+    if (is_empty) length = 0;
+    if (start < 0 || start > extents[axis] - length) {
+      throw Error(fmt::format("a part of length {} from {} leaves an axis of length {}", length, start, extents[axis]));
+    }
+    result.offset += start * strides[axis];
   }
-  Layout result{to, strides, offset};
-  result.strides.push_back(strides[axis] * windows.dilation);
-  result.strides[axis] *= windows.stride;
   return result;
 }
 

@@ -114,7 +114,7 @@ class LocalSearch {
   void enqueue_neighbours(Selection::Checkpoint start) {
     touched_.clear();
     cheaper_.clear();
-    for (const Selection::Change& before : selection_.changes_since(start)) {
+    for (const Selection::UndoRecord& before : selection_.changes_since(start)) {
       if (!touched_.insert(before.target)) continue;
       const std::uint32_t references = selection_.references(before.target);
       if (graph_.has_negative_cost()) {

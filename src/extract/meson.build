@@ -1,12 +1,17 @@
 # `cheapest_trees` and its inputs, which come with the e-graph alone.
-tree_extraction_sources = files('egraph.cpp', 'problem.cpp', 'structure.cpp', 'trees.cpp')
-extract_sources = tree_extraction_sources
-extract_deps = [egraph_dep]
+tree_extraction_lib = static_library(
+  'tautomer-tree-extraction',
+  files('egraph.cpp', 'problem.cpp', 'structure.cpp', 'trees.cpp'),
+  dependencies: egraph_dep,
+)
+if get_option('egraph_only')
+  subdir_done()
+endif
 
-if not get_option('egraph_only')
-  cbc_dep = dependency('cbc', include_type: 'system')
-  extract_deps += cbc_dep
-  extract_sources += files(
+cbc_dep = dependency('cbc', include_type: 'system')
+extract_lib = static_library(
+  'tautomer-extract',
+  files(
     'branch.cpp',
     'exit_cuts.cpp',
     'graph.cpp',
@@ -20,8 +25,7 @@ if not get_option('egraph_only')
     'selection.cpp',
     'solve.cpp',
     'terms.cpp',
-  )
-endif
-
-extract_lib = static_library('tautomer-extract', extract_sources, dependencies: extract_deps)
-extract_dep = declare_dependency(link_with: extract_lib, dependencies: [egraph_dep])
+  ),
+  dependencies: [egraph_dep, cbc_dep],
+)
+extract_dep = declare_dependency(link_with: [extract_lib, tree_extraction_lib], dependencies: egraph_dep)

@@ -1,9 +1,8 @@
 #include "reduction.hpp"
 
-#include <boost/pending/disjoint_sets.hpp>
-
 #include "needs.hpp"
 #include "structure.hpp"
+#include "tautomer/support/union_find.hpp"
 #include "terms.hpp"
 
 namespace tautomer::extract {
@@ -268,13 +267,13 @@ std::optional<Reduction> reduce(const Graph& graph, const std::vector<bool>& rem
 }
 
 std::vector<Reduction> split(const Graph& graph) {
-  boost::disjoint_sets_with_storage<> sets(graph.class_count());
+  UnionFind<ClassIndex> sets(graph.class_count());
   for (const NodeIndex node : indices(graph.node_count())) {
-    for (const ClassIndex child : graph.children(node)) sets.union_set(graph.owner(node), child);
+    for (const ClassIndex child : graph.children(node)) sets.unite(graph.owner(node), child);
   }
   Numbering leaders(graph.class_count());
   std::vector<std::uint32_t> part_of(graph.class_count());
-  for (const ClassIndex target : indices(graph.class_count())) part_of[target] = leaders.number(sets.find_set(target));
+  for (const ClassIndex target : indices(graph.class_count())) part_of[target] = leaders.number(sets.find(target));
 
   std::vector<ClassIndex> numbers(graph.class_count());
   std::vector<ClassIndex> counts(leaders.size());

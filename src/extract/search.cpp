@@ -9,8 +9,8 @@
 #include "landmarks.hpp"
 #include "local_search.hpp"
 #include "reduction.hpp"
+#include "tautomer/support/parallel.hpp"
 #include "tautomer/support/random.hpp"
-#include "tautomer/support/tasks.hpp"
 
 namespace tautomer::extract {
 namespace {
@@ -34,7 +34,7 @@ enum class Lane : std::uint8_t { cut, branch, anneal, anneal_again };
 constexpr std::size_t lane_count = 4;
 
 /// An independent part of the graph, for one round.
-struct Part {
+struct Component {
   Reduction reduction;
   std::int64_t work = 0;
   Terms terms;
@@ -47,9 +47,9 @@ struct Part {
 };
 
 /// Works in rounds. Each reduces the graph, searches its parts, and marks the nodes that their bounds rule out.
-class Search {
+class RoundSearch {
  public:
-  Search(const Graph& graph, Solution start, const Options& options)
+  RoundSearch(const Graph& graph, Solution start, const Options& options)
       : graph_(graph),
         options_(options),
         outcome_{std::move(start), -graph.most_gained()},
@@ -68,17 +68,18 @@ class Search {
     if (options_.stop.requested()) return;
     std::vector<Reduction> pieces = split(reduction_.graph);
     std::ranges::reverse(pieces);  // The longest tasks start first.
-    std::vector<Part> parts(pieces.size());
+    std::vector<Component> parts(pieces.size());
     for (const std::uint32_t index : indices(parts.size())) {
       const double share =
           static_cast<double>(pieces[index].graph.size()) / static_cast<double>(reduction_.graph.size());
       parts[index].work = static_cast<std::int64_t>(share * static_cast<double>(work));
       parts[index].reduction = std::move(pieces[index]);
     }
-    run_tasks(parts.size(), threads, [&](std::size_t index) { prepare(parts[index]); });
+    ThreadPool pool(threads);
+    pool.for_each(parts.size(), [&](std::size_t index) { prepare(parts[index]); });
     share_bound(parts);
-    run_tasks(parts.size() * lanes.size(), threads,
-              [&](std::size_t index) { run_lane(parts[index / lanes.size()], lanes[index % lanes.size()]); });
+    pool.for_each(parts.size() * lanes.size(),
+                  [&](std::size_t index) { run_lane(parts[index / lanes.size()], lanes[index % lanes.size()]); });
     collect(parts);
     ++round_;
   }
@@ -95,7 +96,7 @@ class Search {
   }
 
   /// Finds a part's first solution and bound. Each step takes a pass or more, so a stop is heeded between them.
-  void prepare(Part& part) const {
+  void prepare(Component& part) const {
     const Graph& graph = part.reduction.graph;
     std::vector<double> weights;
     for (const NodeIndex node : part.reduction.origins) {
@@ -126,13 +127,13 @@ class Search {
   }
 
   /// An earlier round's bound on the whole, less the other parts' costs, is a bound on a part.
-  void share_bound(std::vector<Part>& parts) const {
+  void share_bound(std::vector<Component>& parts) const {
     Cost gap = reduction_.offset - outcome_.bound;
-    for (const Part& part : parts) gap += part.outcome.best.cost;
-    for (Part& part : parts) part.outcome.bound = std::max(part.outcome.bound, part.outcome.best.cost - gap);
+    for (const Component& part : parts) gap += part.outcome.best.cost;
+    for (Component& part : parts) part.outcome.bound = std::max(part.outcome.bound, part.outcome.best.cost - gap);
   }
 
-  void run_lane(Part& part, Lane lane) const {
+  void run_lane(Component& part, Lane lane) const {
     const auto index = static_cast<std::size_t>(lane);
     const Graph& graph = part.reduction.graph;
     const Outcome& known = part.outcome;
@@ -153,11 +154,11 @@ class Search {
     for (std::size_t later = index + 1; later < lane_count; ++later) part.cancelled[later] = true;
   }
 
-  void collect(std::vector<Part>& parts) {
+  void collect(std::vector<Component>& parts) {
     Choice choice(reduction_.graph.class_count(), no_node);
     removed_.assign(reduction_.graph.node_count(), false);
     Cost bound = reduction_.offset;
-    for (Part& part : parts) {
+    for (Component& part : parts) {
       Outcome& outcome = part.outcome;
       for (Outcome& result : part.results) {
         if (outcome.closed()) break;
@@ -192,7 +193,7 @@ std::int64_t to_work(double work) { return static_cast<std::int64_t>(std::min(wo
 }  // namespace
 
 Outcome search(const Graph& graph, Solution start, const Options& options, double unit) {
-  Search search(graph, std::move(start), options);
+  RoundSearch search(graph, std::move(start), options);
   const Outcome& outcome = search.outcome();
   const auto finished = [&] {
     if (options.progress) {

@@ -48,7 +48,7 @@ void Selection::refer(ClassIndex user, ClassIndex child, int step) {
 void Selection::undo(Checkpoint point) {
   budget_.spend(changes_.size() - point.changes);
   while (changes_.size() > point.changes) {
-    const Change change = take_last(changes_);
+    const UndoRecord change = take_last(changes_);
     choice_[change.target] = change.node;
     states_[change.target] = {change.references, change.referrers};
   }

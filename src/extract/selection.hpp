@@ -11,7 +11,7 @@ namespace tautomer::extract {
 class Selection {
  public:
   /// A class's state before a change.
-  struct Change {
+  struct UndoRecord {
     ClassIndex target;
     NodeIndex node;
     std::uint32_t references;
@@ -52,7 +52,9 @@ class Selection {
   Marks& banned() { return banned_; }
 
   Checkpoint checkpoint() const { return {changes_.size(), cost_}; }
-  std::span<const Change> changes_since(Checkpoint point) const { return std::span(changes_).subspan(point.changes); }
+  std::span<const UndoRecord> changes_since(Checkpoint point) const {
+    return std::span(changes_).subspan(point.changes);
+  }
   void undo(Checkpoint point);
   /// Invalidates all checkpoints.
   void commit() { changes_.clear(); }
@@ -87,7 +89,7 @@ class Selection {
   Choice choice_;
   std::vector<State> states_;
   Cost cost_;
-  std::vector<Change> changes_;
+  std::vector<UndoRecord> changes_;
   Marks banned_;
 
   // The state of one call of `choose`.

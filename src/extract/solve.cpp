@@ -14,9 +14,9 @@ namespace {
 constexpr std::int64_t passes_for_ties = 200;
 
 /// The part of a problem that a good choice could use, as a `Graph`.
-class Layout {
+class UsablePart {
  public:
-  Layout(const Problem& problem, const Trees& trees) : problem_(problem) {
+  UsablePart(const Problem& problem, const Trees& trees) : problem_(problem) {
     Numbering classes(problem.class_count());
     const Lists members = usable_nodes(trees);
     std::vector<ClassIndex> roots;
@@ -121,7 +121,7 @@ Extraction solve(const Problem& problem, const Options& options) {
     return result;
   }
 
-  const Layout layout(problem, trees);
+  const UsablePart layout(problem, trees);
   const Graph& graph = layout.graph();
   const Choice preferred = layout.to_graph(options.start);
   const Solution start = solution_of(graph, preferred);

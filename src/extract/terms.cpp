@@ -5,10 +5,10 @@ namespace {
 
 /// Settles classes in order of cost. A node enters the queue with a lower bound on its term's cost, and is priced
 /// exactly only if it reaches the front while its class is still open.
-class TermBuilder {
+class TermCollector {
  public:
   /// Without a budget, terms are priced as trees.
-  TermBuilder(const Graph& graph, std::span<const Cost> costs, Budget* budget)
+  TermCollector(const Graph& graph, std::span<const Cost> costs, Budget* budget)
       : graph_(graph),
         costs_(costs),
         budget_(budget),
@@ -98,10 +98,12 @@ class TermBuilder {
 }  // namespace
 
 Terms tree_terms(const Graph& graph, std::span<const Cost> costs, const std::vector<bool>& removed) {
-  return TermBuilder(graph, costs, nullptr).build(removed);
+  return TermCollector(graph, costs, nullptr).build(removed);
 }
 
-Terms shared_terms(const Graph& graph, Budget& budget) { return TermBuilder(graph, graph.costs(), &budget).build({}); }
+Terms shared_terms(const Graph& graph, Budget& budget) {
+  return TermCollector(graph, graph.costs(), &budget).build({});
+}
 
 Solution guided_solution(const Graph& graph, std::span<const double> weights) {
   constexpr unsigned precision = 10;

@@ -7,15 +7,12 @@
 #include <numeric>
 #include <utility>
 
-#include "size_sum.hpp"
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::ir {
 namespace {
 
 bool is_negative(const Size& size) { return size.is_constant() && size.constant_part() < 0; }
-
-bool needs_floats(Function function) { return function == Function::pow || function >= Function::exp; }
 
 void require_numbers(ElementType element) {
   if (element == ElementType::boolean) throw Error("needs numbers, not bool");
@@ -26,6 +23,37 @@ void require_floats(ElementType element) {
 }
 
 }  // namespace
+
+bool is_approximated(Function function) {
+  switch (function) {
+    using enum Function;
+    case pow:
+    case exp:
+    case log:
+    case sqrt:
+    case tanh:
+    case erf:
+    case sin:
+    case cos: return true;
+    case add:
+    case sub:
+    case mul:
+    case div:
+    case maximum:
+    case minimum:
+    case equal:
+    case less:
+    case select:
+    case neg:
+    case abs: break;
+  }
+  return false;
+}
+
+bool is_ring_operation(Function function) {
+  return function == Function::add || function == Function::sub || function == Function::mul ||
+         function == Function::neg;
+}
 
 Definition::Definition(std::span<const Type> operands) : operand_count_(operands.size()) {
   steps_.reserve(operands.size() + 2);
@@ -68,7 +96,7 @@ StepId Definition::map(Function function, std::vector<StepId> inputs) {
   if (selects && element(inputs.front()) != ElementType::boolean) throw Error("the condition must be bool");
   Type type{common_element(std::span(inputs).subspan(selects ? 1 : 0)), {}};
   if (!selects && function != Function::equal) require_numbers(type.element);
-  if (needs_floats(function)) require_floats(type.element);
+  if (is_approximated(function)) require_floats(type.element);
   if (function == Function::equal || function == Function::less) type.element = ElementType::boolean;
   for (const StepId input : inputs) {
     std::optional<Shape> joined = ir::broadcast(type.shape, steps_[input.index()].type.shape);

@@ -3,6 +3,8 @@ ir_lib = static_library(
   files(
     'definition.cpp',
     'graph.cpp',
+    'index_map.cpp',
+    'lower.cpp',
     'operator.cpp',
     'ops/elementwise.cpp',
     'ops/layout.cpp',

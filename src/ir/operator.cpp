@@ -8,6 +8,7 @@
 
 #include "ops/families.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/place.hpp"
 #include "tautomer/support/random.hpp"
 #include "tautomer/support/suggest.hpp"
 
@@ -251,8 +252,8 @@ Application apply(const Operation& operation, std::span<const Type> operands) {
     Operation spelled = canonical(operation, operands);
     definition.finish(spelled.op().define(definition, spelled));
     return {std::move(spelled), std::move(definition)};
-  } catch (const Error& error) {
-    throw Error(describe_call(operation, operands), error.what());
+  } catch (const Error&) {
+    rethrow_at(describe_call(operation, operands));
   }
 }
 

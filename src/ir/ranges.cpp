@@ -10,7 +10,6 @@
 namespace tautomer::ir {
 namespace {
 
-using Kind = Symbol::Kind;
 
 /// The subproblems that one question may raise before its answer is "unknown".
 constexpr int work_limit = 20'000;
@@ -18,11 +17,11 @@ constexpr int work_limit = 20'000;
 constexpr int deepest_split = 12;
 
 __extension__ using Wide = __int128;
-struct TooWide {};
+[[noreturn]] void too_wide() { throw Overflow("a coefficient does not fit in 128 bits"); }
 
 Wide times(Wide a, Wide b) {
   Wide product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) throw TooWide();
+  if (__builtin_mul_overflow(a, b, &product)) too_wide();
   return product;
 }
 
@@ -32,7 +31,7 @@ using Polynomial = std::map<std::vector<std::size_t>, Wide>;
 void add_scaled(Polynomial& sum, const Polynomial& part, Wide scale) {
   for (const auto& [variables, coefficient] : part) {
     Wide& entry = sum[variables];
-    if (__builtin_add_overflow(entry, times(coefficient, scale), &entry)) throw TooWide();
+    if (__builtin_add_overflow(entry, times(coefficient, scale), &entry)) too_wide();
     if (entry == 0) sum.erase(variables);
   }
 }
@@ -84,7 +83,7 @@ std::vector<Polynomial> bernstein(const std::vector<Polynomial>& powers, Wide wi
 
 const Symbol* first_function(const Size& size) {
   for (const Monomial& monomial : size.monomials()) {
-    if (monomial.symbols.back().kind() != Kind::named) return &monomial.symbols.back();
+    if (monomial.symbols.back().kind() != Symbol::Kind::named) return &monomial.symbols.back();
   }
   return nullptr;
 }
@@ -109,14 +108,14 @@ class SignProver {
   using Widths = std::vector<std::optional<Wide>>;
 
   std::optional<Range> range_of(const Symbol& symbol) {
-    if (symbol.kind() == Kind::named) return ranges_.of(symbol.name());
+    if (symbol.kind() == Symbol::Kind::named) return ranges_.of(symbol.name());
     for (const int low : {1, 0}) {
       const auto reaches = [&](const Size& operand) { return nonnegative(operand - low); };
       const Size& left = symbol.left();
       const Size& right = symbol.right();
-      if ((symbol.kind() == Kind::min && reaches(left) && reaches(right)) ||
-          (symbol.kind() == Kind::max && (reaches(left) || reaches(right))) ||
-          (symbol.kind() == Kind::floor_div && nonnegative(right) && nonnegative(left - right * low))) {
+      if ((symbol.kind() == Symbol::Kind::min && reaches(left) && reaches(right)) ||
+          (symbol.kind() == Symbol::Kind::max && (reaches(left) || reaches(right))) ||
+          (symbol.kind() == Symbol::Kind::floor_div && nonnegative(right) && nonnegative(left - right * low))) {
         return Range{low, std::nullopt};
       }
     }
@@ -179,7 +178,7 @@ class SignProver {
     const Size rest = with_symbol(size, function, 0);
     const Size slope = with_symbol(size, function, 1) - rest;
     const bool linear = rest + slope * Size(function) == size;
-    if (function.kind() == Kind::floor_div) {
+    if (function.kind() == Symbol::Kind::floor_div) {
       // With n = d*q + r, an integer rest + slope*q is not negative if d times it, plus d - 1, is not, for each r.
       const Size& d = function.right();
       if (!linear || !d.is_constant()) return false;
@@ -187,7 +186,7 @@ class SignProver {
       return nonnegative(exact) && nonnegative(exact - slope * (d - 1));
     }
     const bool left_holds = nonnegative(with_symbol(size, function, function.left()));
-    const bool either_suffices = linear && nonnegative(function.kind() == Kind::max ? slope : -slope);
+    const bool either_suffices = linear && nonnegative(function.kind() == Symbol::Kind::max ? slope : -slope);
     if (left_holds == either_suffices) return left_holds;
     return nonnegative(with_symbol(size, function, function.right()));
   }
@@ -218,9 +217,7 @@ bool provably_nonnegative(const Size& size, const Ranges& ranges) {
   if (size.is_constant()) return size.constant_part() >= 0;
   try {
     return SignProver(ranges).nonnegative(simplify(size, ranges));
-  } catch (const TooWide&) {
-    return false;
-  } catch (const Error&) {
+  } catch (const Overflow&) {
     return false;
   }
 }
@@ -228,15 +225,15 @@ bool provably_nonnegative(const Size& size, const Ranges& ranges) {
 Size simplify(const Size& size, const Ranges& ranges) {
   if (first_function(size) == nullptr) return size;
   return map_symbols(size, [&](const Symbol& symbol) {
-    if (symbol.kind() == Kind::named) return Size(symbol);
+    if (symbol.kind() == Symbol::Kind::named) return Size(symbol);
     const Size left = simplify(symbol.left(), ranges);
     const Size right = simplify(symbol.right(), ranges);
-    if (symbol.kind() == Kind::floor_div) return floor_div(left, right);
-    const bool is_min = symbol.kind() == Kind::min;
+    if (symbol.kind() == Symbol::Kind::floor_div) return floor_div(left, right);
+    const bool is_min = symbol.kind() == Symbol::Kind::min;
     try {
       if (SignProver(ranges).nonnegative(right - left)) return is_min ? left : right;
       if (SignProver(ranges).nonnegative(left - right)) return is_min ? right : left;
-    } catch (const TooWide&) {
+    } catch (const Overflow&) {
       return Size(symbol);
     }
     return is_min ? minimum(left, right) : maximum(left, right);

@@ -6,7 +6,6 @@
 #include <cassert>
 #include <iterator>
 
-#include "size_sum.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/random.hpp"
 
@@ -18,9 +17,9 @@ constexpr std::size_t most_monomials = 100'000;
 constexpr std::size_t highest_degree = 256;
 constexpr std::size_t longest_function = 4096;
 
-[[noreturn]] void overflow() { throw Error("a size is too large: it does not fit in 64 bits"); }
+[[noreturn]] void overflow() { throw Overflow("a size is too large: it does not fit in 64 bits"); }
 [[noreturn]] void too_complex(std::size_t limit, std::string_view unit) {
-  throw Error(fmt::format("a size expression is too complex: it has over {} {}", limit, unit));
+  throw Overflow(fmt::format("a size expression is too complex: it has over {} {}", limit, unit));
 }
 
 std::int64_t checked_add(std::int64_t a, std::int64_t b) {
@@ -218,7 +217,7 @@ std::optional<Size> exact_quotient(const Size& dividend, const Size& divisor) {
 }
 
 Size floor_div(const Size& dividend, const Size& divisor) {
-  if (divisor == 0) throw Error("a size is divided by zero");
+  if (divisor == 0) throw Overflow("a size is divided by zero");
   if (!divisor.is_constant()) {
     return exact_quotient(dividend, divisor).value_or(Size(Symbol(Symbol::Kind::floor_div, dividend, divisor)));
   }
@@ -238,6 +237,11 @@ Size floor_div(const Size& dividend, const Size& divisor) {
 
 Size minimum(const Size& a, const Size& b) { return extremum(Symbol::Kind::min, a, b); }
 Size maximum(const Size& a, const Size& b) { return extremum(Symbol::Kind::max, a, b); }
+
+Size sum_of(std::span<const Size> sizes) {
+  if (sizes.size() < 2) return sizes.empty() ? Size() : sizes.front();
+  return sum_of(sizes.first(sizes.size() / 2)) + sum_of(sizes.subspan(sizes.size() / 2));
+}
 
 Size product(std::span<const Size> sizes) {
   Size result = 1;

@@ -11,36 +11,45 @@ namespace tautomer::ir {
 namespace {
 
 struct ElementInfo {
+  ElementType type;
   std::string_view name;
   std::size_t bytes;
 };
 
-/// In the order of `ElementType`.
-constexpr auto elements = std::to_array<ElementInfo>({{"f16", 2},
-                                                      {"bf16", 2},
-                                                      {"f32", 4},
-                                                      {"f64", 8},
-                                                      {"i8", 1},
-                                                      {"i16", 2},
-                                                      {"i32", 4},
-                                                      {"i64", 8},
-                                                      {"u8", 1},
-                                                      {"u16", 2},
-                                                      {"u32", 4},
-                                                      {"u64", 8},
-                                                      {"bool", 1},
-                                                      {"other", 0}});
+constexpr auto elements = std::to_array<ElementInfo>({
+    {ElementType::f16, "f16", 2},
+    {ElementType::bf16, "bf16", 2},
+    {ElementType::f32, "f32", 4},
+    {ElementType::f64, "f64", 8},
+    {ElementType::i8, "i8", 1},
+    {ElementType::i16, "i16", 2},
+    {ElementType::i32, "i32", 4},
+    {ElementType::i64, "i64", 8},
+    {ElementType::u8, "u8", 1},
+    {ElementType::u16, "u16", 2},
+    {ElementType::u32, "u32", 4},
+    {ElementType::u64, "u64", 8},
+    {ElementType::boolean, "bool", 1},
+    {ElementType::other, "other", 0},
+});
+
+constexpr auto elements_by_type = [] {
+  std::array<ElementInfo, elements.size()> table{};
+  for (const ElementInfo& element : elements) table[static_cast<std::size_t>(element.type)] = element;
+  return table;
+}();
 
 }  // namespace
 
-std::size_t byte_width(ElementType type) { return elements[static_cast<std::size_t>(type)].bytes; }
-std::string_view to_string(ElementType type) { return elements[static_cast<std::size_t>(type)].name; }
+std::size_t byte_width(ElementType type) { return elements_by_type[static_cast<std::size_t>(type)].bytes; }
+std::string_view to_string(ElementType type) { return elements_by_type[static_cast<std::size_t>(type)].name; }
 
 ElementType parse_element_type(std::string_view name) {
+  const auto* found = std::ranges::find(elements, name, &ElementInfo::name);
+  if (found != elements.end() && found->type != ElementType::other) return found->type;
   std::vector<std::string> known;
-  for (const ElementInfo& element : std::span(elements).first(elements.size() - 1)) {
-    if (element.name == name) return static_cast<ElementType>(known.size());
-    known.emplace_back(element.name);
+  for (const ElementInfo& element : elements) {
+    if (element.type != ElementType::other) known.emplace_back(element.name);
   }
   const std::string hint = suggestion(name, known);
   throw Error("unknown element type " + quote(name) + (hint.empty() ? "; write f32, i64, bool and so on" : hint));

@@ -20,16 +20,15 @@ onnx_lib = static_library(
     'read/indexing.cpp',
     'read/node.cpp',
     'read/shape.cpp',
-    'read/site.cpp',
+    'read/context.cpp',
     'read/window.cpp',
     'write/assemble.cpp',
     'write/draft.cpp',
     'write/finish.cpp',
-    'write/kernels.cpp',
-    'write/lower.cpp',
+    'write/encode.cpp',
     'write/size_wires.cpp',
     'write/writer.cpp',
   ),
-  dependencies: [ir_dep, onnx_schema_dep],
+  dependencies: [target_dep, onnx_schema_dep],
 )
-onnx_dep = declare_dependency(link_with: onnx_lib, dependencies: [ir_dep])
+onnx_dep = declare_dependency(link_with: onnx_lib, dependencies: [target_dep])

@@ -2,46 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 namespace tautomer::prove {
 namespace {
 
 namespace primitive = ir::primitive;
 
-Program program_of(const ir::Graph& graph, ir::ValueId root) {
-  Program program;
-  std::vector<ir::StepId> step_of(graph.value_count());
-  const auto append = [&](ir::Step step) {
-    program.push_back(std::move(step));
-    return ir::StepId(program.size() - 1);
-  };
-  // Besides the variables and the results of nodes, a term has only scalar constants.
-  const auto step_for = [&](ir::ValueId value) {
-    ir::StepId& step = step_of[value.index()];
-    if (!step.valid()) step = append({primitive::Number{graph[value].data->real_at(0)}, {}, graph[value].type});
-    return step;
-  };
-  for (const ir::ValueId input : graph.inputs()) {
-    step_of[input.index()] = append({primitive::Operand{}, {}, graph[input].type});
-  }
-  for (const ir::NodeId node : graph.nodes_for({&root, 1})) {
-    const ir::Application application = graph.application(node);
-    std::vector<ir::StepId> local;
-    for (const ir::ValueId operand : graph[node].operands) local.push_back(step_for(operand));
-    for (ir::Step step : application.definition.steps().subspan(local.size())) {
-      for (ir::StepId& input : step.inputs) input = local[input.index()];
-      local.push_back(append(std::move(step)));
-    }
-    step_of[graph[node].results[0].index()] = local.back();
-  }
-  if (graph[root].kind != ir::ValueKind::result) {
-    ir::Axes unchanged(graph[root].type.rank());
-    std::iota(unchanged.begin(), unchanged.end(), 0);
-    append({primitive::Permute{std::move(unchanged)}, {step_for(root)}, graph[root].type});
-  }
-  return program;
-}
+/// Besides its variables, a term has only scalar constants, so the program has no other operands.
+Program program_of(const ir::Graph& graph, ir::ValueId root) { return ir::lower(graph, {&root, 1}).program; }
 
 rewrite::Instance instance_of(const rewrite::Identity& identity, std::span<const std::size_t> star_ranks) {
   try {
@@ -86,22 +53,9 @@ Claim make_claim(const rewrite::Identity& identity, std::vector<std::size_t> sta
           std::move(instance.stars)};
 }
 
-Program substitute(Program program, const ir::Substitution& substitution) {
-  const auto change = [&](ir::Shape& sizes) { sizes = ir::substitute(sizes, substitution); };
-  for (ir::Step& step : program) {
-    change(step.type.shape);
-    if (auto* sizes = std::get_if<primitive::Sizes>(&step.primitive)) change(sizes->values);
-    if (auto* contract = std::get_if<primitive::Contract>(&step.primitive)) change(contract->sizes);
-    if (auto* slice = std::get_if<primitive::Slice>(&step.primitive)) {
-      slice->start = ir::substitute(slice->start, substitution);
-    }
-  }
-  return program;
-}
-
 Claim substitute(Claim claim, const ir::Substitution& substitution) {
-  claim.lhs = substitute(std::move(claim.lhs), substitution);
-  claim.rhs = substitute(std::move(claim.rhs), substitution);
+  claim.lhs = ir::substitute(std::move(claim.lhs), substitution);
+  claim.rhs = ir::substitute(std::move(claim.rhs), substitution);
   claim.when = ir::substitute(claim.when, substitution);
   return claim;
 }

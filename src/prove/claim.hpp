@@ -4,17 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "tautomer/ir/lower.hpp"
 #include "tautomer/rewrite/rule.hpp"
 
 namespace tautomer::prove {
 
-/// One side of an identity as primitive steps. The first are the variables, in order, and the last is the result.
-using Program = std::vector<ir::Step>;
+using ir::Program;
 
 /// An identity with a fixed number of axes for each starred name, and with no operators left: all that the normal
 /// form, the search for counterexamples and the solver see.
 struct Claim {
   std::size_t variable_count = 0;
+  /// The first steps of each side are the variables, in order, and the last is its result.
   Program lhs;
   Program rhs;
   ir::Condition when;
@@ -27,7 +28,6 @@ struct Claim {
 /// Throws an `Error` without a place if a side is ill-formed.
 Claim make_claim(const rewrite::Identity& identity, std::vector<std::size_t> star_ranks);
 
-Program substitute(Program program, const ir::Substitution& substitution);
 Claim substitute(Claim claim, const ir::Substitution& substitution);
 
 /// The names of the variables' sizes, in order of appearance.

@@ -87,7 +87,7 @@ Verdict prove(const Identity& identity, const Options& options) {
     return {.detail = "its condition holds at none of the sizes tried"};
   }
   std::vector<Claim> claims = claims_by_rank(identity);
-  Search search = search_counterexample(claims);
+  Refutation search = search_counterexample(claims);
   if (search.counterexample) return {Outcome::refuted, std::nullopt, named(std::move(search.counterexample), identity)};
 
   Verdict verdict = options.use_solver ? prove_bounded(identity, std::move(claims), options.stop)

@@ -10,10 +10,10 @@
 namespace tautomer::prove {
 namespace {
 
-using Kernels = eval::ScalarKernels<EnclosureArithmetic>;
+using EnclosureKernels = eval::ScalarKernels<EnclosureArithmetic>;
 
 /// In operations on elements: for one evaluation, and for all of an identity's.
-constexpr double max_evaluation_work = 1e5;
+constexpr double most_refutation_work = 1e5;
 constexpr double max_search_work = 4e6;
 /// For a claim that is large even at its smallest sizes.
 constexpr double max_fallback_work = 1e7;
@@ -52,7 +52,7 @@ std::string shape_fault(const Claim& claim, std::span<const ir::Size> required, 
 
 class Searcher {
  public:
-  Search result;
+  Refutation result;
 
   bool refutes(const Claim& claim, double budget) {
     const std::vector<ir::Size> required = requirements(claim);
@@ -68,7 +68,7 @@ class Searcher {
     for (std::size_t i = 0; i < samples.size(); ++i) {
       // Small samples leave what they do not use to the large ones.
       const double work = evaluation_work(claim, samples[i]);
-      if (work > max_evaluation_work) continue;
+      if (work > most_refutation_work) continue;
       const double share = std::max(budget / static_cast<double>(samples.size() - i), std::min(budget, 2 * work));
       const int affordable = static_cast<int>(std::min<double>(share / work, trials));
       if (refutes_at(claim, samples[i], affordable)) return true;
@@ -102,17 +102,17 @@ bool uses_integer_arithmetic(const Claim& claim) {
 }
 
 std::optional<Counterexample> try_inputs(const Claim& claim, const ir::SizeValues& sizes, const Inputs& inputs) {
-  std::vector<Kernels::Buffer> buffers;
+  std::vector<EnclosureKernels::Buffer> buffers;
   for (const std::vector<double>& input : inputs) {
     std::vector<Enclosure> numbers(input.size());
     std::ranges::transform(input, numbers.begin(), EnclosureArithmetic::number);
-    buffers.push_back(Kernels::buffer(std::move(numbers)));
+    buffers.push_back(EnclosureKernels::buffer(std::move(numbers)));
   }
   EnclosureArithmetic arithmetic;
-  Kernels kernels(arithmetic);
+  EnclosureKernels kernels(arithmetic);
   eval::Interpreter interpreter(kernels, sizes);
-  eval::View<Kernels::Buffer> left;
-  eval::View<Kernels::Buffer> right;
+  eval::View<EnclosureKernels::Buffer> left;
+  eval::View<EnclosureKernels::Buffer> right;
   try {
     left = interpreter.run(claim.lhs, buffers);
     right = interpreter.run(claim.rhs, buffers);
@@ -131,7 +131,7 @@ std::optional<Counterexample> try_inputs(const Claim& claim, const ir::SizeValue
   return found;
 }
 
-Search search_counterexample(std::span<const Claim> claims) {
+Refutation search_counterexample(std::span<const Claim> claims) {
   Searcher searcher;
   for (const Claim& claim : claims) {
     if (searcher.refutes(claim, max_search_work / static_cast<double>(claims.size()))) break;

@@ -14,13 +14,13 @@ bool uses_integer_arithmetic(const Claim& claim);
 /// Evaluates both sides, at sizes that meet the claim's `requirements`. The variables of the result have no names.
 std::optional<Counterexample> try_inputs(const Claim& claim, const ir::SizeValues& sizes, const Inputs& inputs);
 
-struct Search {
+struct Refutation {
   /// Its variables have no names.
   std::optional<Counterexample> counterexample;
   /// Whether the sides were evaluated at all.
   bool tested = false;
 };
 
-Search search_counterexample(std::span<const Claim> claims);
+Refutation search_counterexample(std::span<const Claim> claims);
 
 }  // namespace tautomer::prove

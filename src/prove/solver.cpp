@@ -23,7 +23,7 @@ constexpr double identity_budget = 20'000'000;
 /// Z3 does not count all of its work on huge numbers. No query within its budget should come near this.
 constexpr unsigned backstop_milliseconds = 8000;
 /// Sizes at which evaluating the sides takes more operations than this are not put to the solver.
-constexpr double max_evaluation_work = 4000;
+constexpr double most_solver_work = 4000;
 
 /// With products multiplied out, so that equal polynomials are equal terms.
 z3::expr expanded(const z3::expr& term) {
@@ -133,7 +133,7 @@ class SolverArithmetic {
   std::size_t unknown_count_ = 0;
 };
 
-using Kernels = eval::ScalarKernels<SolverArithmetic>;
+using SolverKernels = eval::ScalarKernels<SolverArithmetic>;
 
 class BoundedSolver {
  public:
@@ -142,17 +142,17 @@ class BoundedSolver {
   /// Empty if the sides agree at `sizes`. Throws `Error` if that cannot be decided.
   std::optional<Counterexample> solve(const Claim& claim, const ir::SizeValues& sizes) {
     SolverArithmetic arithmetic(context_);
-    std::vector<Kernels::Buffer> variables;
+    std::vector<SolverKernels::Buffer> variables;
     for (const ir::Step& variable : claim.variables()) {
       std::vector<SolverArithmetic::Number> elements;
       const std::size_t count = ir::element_count(ir::evaluate(variable.type.shape, sizes));
       for (std::size_t i = 0; i < count; ++i) elements.push_back(arithmetic.unknown());
-      variables.push_back(Kernels::buffer(std::move(elements)));
+      variables.push_back(SolverKernels::buffer(std::move(elements)));
     }
-    Kernels kernels(arithmetic);
+    SolverKernels kernels(arithmetic);
     eval::Interpreter interpreter(kernels, sizes);
-    const Kernels::Buffer left = interpreter.run(claim.lhs, variables).buffer;
-    const Kernels::Buffer right = interpreter.run(claim.rhs, variables).buffer;
+    const SolverKernels::Buffer left = interpreter.run(claim.lhs, variables).buffer;
+    const SolverKernels::Buffer right = interpreter.run(claim.rhs, variables).buffer;
     for (std::size_t i = 0; i < left->size(); ++i) {
       const auto& [x, x_defined] = (*left)[i];
       const auto& [y, y_defined] = (*right)[i];
@@ -201,9 +201,9 @@ class BoundedSolver {
     }
   }
 
-  static Inputs inputs_of(const z3::model& model, std::span<const Kernels::Buffer> variables) {
+  static Inputs inputs_of(const z3::model& model, std::span<const SolverKernels::Buffer> variables) {
     Inputs inputs;
-    for (const Kernels::Buffer& variable : variables) {
+    for (const SolverKernels::Buffer& variable : variables) {
       std::vector<double>& values = inputs.emplace_back();
       for (const SolverArithmetic::Number& element : *variable) {
         values.push_back(std::strtod(model.eval(element.value, true).get_decimal_string(30).c_str(), nullptr));
@@ -226,7 +226,7 @@ std::vector<ir::SizeValues> solver_sizes(const Claim& claim, std::int64_t most) 
     const auto is_unit = [&](const auto& entry) { return entry.second == 1; };
     const bool is_typical =
         std::ranges::any_of(sizes, is_long) && (chosen.empty() || std::ranges::none_of(sizes, is_unit));
-    if (chosen.size() < wanted && is_typical && evaluation_work(claim, sizes) <= max_evaluation_work) {
+    if (chosen.size() < wanted && is_typical && evaluation_work(claim, sizes) <= most_solver_work) {
       chosen.push_back(sizes);
     }
   }
@@ -244,7 +244,7 @@ Verdict solve_bounded(std::span<const Claim> claims, const Stop& stop) {
     for (const Claim& claim : claims) {
       if (uses_integer_arithmetic(claim)) throw Error("the prover does not model integer arithmetic");
       for (const ir::SizeValues& sizes : solver_sizes(claim, most)) {
-        if (evaluation_work(claim, sizes) > max_evaluation_work) throw Error("the sides are too large for the solver");
+        if (evaluation_work(claim, sizes) > most_solver_work) throw Error("the sides are too large for the solver");
         if (auto found = solver.solve(claim, sizes)) return {Outcome::refuted, std::nullopt, std::move(found)};
         ++solved;
       }

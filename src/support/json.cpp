@@ -32,9 +32,9 @@ void write_string(std::string& out, std::string_view text) {
   out += '"';
 }
 
-class Writer {
+class JsonWriter {
  public:
-  explicit Writer(int open_levels) : open_levels_(open_levels) {}
+  explicit JsonWriter(int open_levels) : open_levels_(open_levels) {}
 
   void value(const Json& json, int level) {
     if (json.is_array()) {
@@ -137,7 +137,7 @@ const Json& Json::at(std::string_view key) const {
 }
 
 std::string Json::dump(int open_levels) const {
-  Writer writer(open_levels);
+  JsonWriter writer(open_levels);
   writer.value(*this, 0);
   return writer.finish();
 }

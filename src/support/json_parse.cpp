@@ -11,9 +11,9 @@ namespace tautomer {
 namespace {
 
 /// Builds a `Json` from the parser's events, with no tree in between.
-class Builder {
+class JsonBuilder {
  public:
-  Builder(std::string_view text, std::string file) : text_(text), file_(std::move(file)) {}
+  JsonBuilder(std::string_view text, std::string file) : text_(text), file_(std::move(file)) {}
 
   bool null() { return put(nullptr); }
   bool boolean(bool value) { return put(value); }
@@ -84,7 +84,7 @@ class Builder {
 }  // namespace
 
 Json parse_json(std::string_view text, const std::string& file) {
-  Builder builder(text, file);
+  JsonBuilder builder(text, file);
   nlohmann::json::sax_parse(text.begin(), text.end(), &builder);
   return builder.take();
 }

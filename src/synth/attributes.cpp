@@ -14,7 +14,7 @@ namespace {
 using ir::AttributeKind;
 using ir::Shape;
 using ir::Size;
-using Choice = std::vector<ir::Operation::NamedAttribute>;
+using Assignment = std::vector<ir::Operation::NamedAttribute>;
 
 template <class T>
 void add_new(std::vector<T>& list, T item) {
@@ -100,14 +100,14 @@ std::vector<Shape> regroupings(const Shape& shape) {
 }
 
 /// The value chosen for the first attribute of this kind; 0 if there is none so far.
-Size chosen(const ir::Operator& op, const Choice& choice, AttributeKind kind) {
+Size chosen(const ir::Operator& op, const Assignment& choice, AttributeKind kind) {
   for (const auto& [name, value] : choice) {
     if (std::ranges::find(op.attributes, name, &ir::AttributeSpec::name)->kind == kind) return std::get<Size>(value);
   }
   return 0;
 }
 
-std::vector<Size> offsets(const ir::Operator& op, AttributeKind kind, const Shape& operand, const Choice& choice) {
+std::vector<Size> offsets(const ir::Operator& op, AttributeKind kind, const Shape& operand, const Assignment& choice) {
   if (operand.empty()) return {};
   const auto axis = static_cast<std::size_t>(chosen(op, choice, AttributeKind::axis).constant_part());
   std::vector<Size> places = cuts(operand[axis]);
@@ -133,7 +133,7 @@ std::vector<ir::Attribute> as_attributes(const std::vector<T>& values) {
 
 /// The values to try for one attribute, given those chosen for the earlier ones.
 std::vector<ir::Attribute> values_of(const ir::Operator& op, const ir::AttributeSpec& spec, const Shape& operand,
-                                     std::span<const Shape> targets, const Choice& choice) {
+                                     std::span<const Shape> targets, const Assignment& choice) {
   switch (spec.kind) {
     case AttributeKind::flag: return as_attributes(numbers_below(2));
     case AttributeKind::axis: return as_attributes(numbers_below(operand.size()));
@@ -177,11 +177,11 @@ std::size_t searched_arity(const ir::Operator& op) {
 
 std::vector<ir::Operation> search_attributes(const ir::Operator& op, const Shape& operand,
                                              std::span<const Shape> targets) {
-  std::vector<Choice> choices(1);
+  std::vector<Assignment> choices(1);
   for (const ir::AttributeSpec& spec : op.attributes) {
     if (!is_searched(spec)) continue;
-    std::vector<Choice> longer;
-    for (const Choice& choice : choices) {
+    std::vector<Assignment> longer;
+    for (const Assignment& choice : choices) {
       for (ir::Attribute& value : values_of(op, spec, operand, targets, choice)) {
         longer.push_back(choice);
         longer.back().emplace_back(spec.name, std::move(value));
@@ -191,7 +191,7 @@ std::vector<ir::Operation> search_attributes(const ir::Operator& op, const Shape
   }
   std::vector<ir::Operation> operations;
   operations.reserve(choices.size());
-  for (const Choice& choice : choices) operations.emplace_back(op, choice);
+  for (const Assignment& choice : choices) operations.emplace_back(op, choice);
   return operations;
 }
 

@@ -5,7 +5,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <limits>
 
-#include "parallel.hpp"
+#include "tautomer/support/parallel.hpp"
 #include "tautomer/support/random.hpp"
 
 namespace tautomer::synth {
@@ -18,7 +18,7 @@ constexpr std::size_t task_size = 1024;
 using Classes = boost::container::small_vector<ClassId, 16>;
 
 /// What the order of conjectures needs to know of one side.
-struct Outline {
+struct SideSummary {
   /// A shared subterm counts at each use.
   std::uint64_t operators = 0;
   std::uint64_t depth = 0;
@@ -31,16 +31,16 @@ struct Outline {
   bool repeats = false;
 
   /// The depth is at most `max_term_ops`.
-  void add(const Bank& bank, const Node& node, std::uint64_t level = 0) {
+  void add(const TermStore& store, const Node& node, std::uint64_t level = 0) {
     depth = std::max(depth, level);
-    if (node.move.valid()) {
-      const Move& move = bank.moves()[node.move];
-      const std::span<const GenericSize> shape = bank.moves().generic(move.result);
-      operators += move.weight;
+    if (node.production.valid()) {
+      const Production& production = store.grammar()[node.production];
+      const std::span<const GenericSize> shape = store.grammar().generic(production.result);
+      operators += production.weight;
       axes += shape.size() + 2 * static_cast<std::size_t>(std::ranges::count(shape, 1));
-      heads += mix(move.head);
-      for (const ClassId child : node.children()) add(bank, bank[child].best, level + 1);
-    } else if (!bank[node.operands[0]].has_variable) {
+      heads += mix(production.head);
+      for (const ClassId child : node.children()) add(store, store[child].best, level + 1);
+    } else if (!store[node.operands[0]].has_variable) {
       ++constants;
     } else if (std::ranges::count(variables, node.operands[0]) != 0) {
       repeats = true;
@@ -51,9 +51,9 @@ struct Outline {
 };
 
 /// Empty if the workload wants no rule of this form.
-std::optional<std::uint64_t> priority_of(const Bank& bank, const Outline& a, const Outline& b) {
-  const Workload& workload = bank.workload();
-  const std::size_t most_operators = workload.max_rule_ops.value_or(2 * bank.level_count());
+std::optional<std::uint64_t> priority_of(const TermStore& store, const SideSummary& a, const SideSummary& b) {
+  const Workload& workload = store.workload();
+  const std::size_t most_operators = workload.max_rule_ops.value_or(2 * store.level_count());
   const std::uint64_t repeating_sides = (a.repeats ? 1 : 0) + (b.repeats ? 1 : 0);
   if (repeating_sides > workload.repeating_sides || a.operators + b.operators > most_operators) return {};
   const std::array<std::uint64_t, 8> criteria = {a.operators + b.operators,
@@ -71,7 +71,7 @@ std::optional<std::uint64_t> priority_of(const Bank& bank, const Outline& a, con
 }  // namespace
 
 std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures, std::uint64_t open) {
-  // A batch is judged against the same rules, so it should hold few conjectures that follow from each other.
+  // A batch is tested against the same rules, so it should hold few conjectures that follow from each other.
   // But each costs a pass over the open buckets, so it must grow with them.
   const std::size_t most_families = std::max<std::size_t>(128, open / 32);
   const std::size_t taken_regardless = open / 128;
@@ -86,24 +86,25 @@ std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures, st
   return batch;
 }
 
-Buckets::Buckets(const Bank& bank, std::vector<Candidate> candidates, const Sieve& sieve, const Stop& stop)
-    : bank_(bank), candidates_(std::move(candidates)), parents_(candidates_.size()) {
+Buckets::Buckets(const TermStore& store, std::vector<Candidate> candidates, const RootRewriter& rewriter,
+                 const Stop& stop)
+    : store_(store), candidates_(std::move(candidates)), groups_(candidates_.size() + 1) {
   const std::size_t tasks = (candidates_.size() + task_size - 1) / task_size;
   std::vector<std::vector<Bucket>> found(tasks);
   std::vector<std::uint64_t> fresh(tasks);
   parallel_for(tasks, [&](std::size_t task) {
     if (stop.requested()) return;
     // A task owns the buckets that start within it.
-    for (std::size_t first = task * task_size; first < std::min((task + 1) * task_size, parents_.size()); ++first) {
+    for (std::size_t first = task * task_size; first < std::min((task + 1) * task_size, candidates_.size()); ++first) {
       const std::uint64_t fingerprint = candidates_[first].fingerprint;
       if (first != 0 && candidates_[first - 1].fingerprint == fingerprint) continue;
-      Bucket bucket{.first = first, .home = bank.with_fingerprint(fingerprint)};
-      for (std::size_t at = first; at < parents_.size() && candidates_[at].fingerprint == fingerprint; ++at) {
-        parents_[at] = bucket.size++;
+      Bucket bucket{.first = first, .home = store.with_fingerprint(fingerprint)};
+      for (std::size_t at = first; at < candidates_.size() && candidates_[at].fingerprint == fingerprint; ++at) {
+        ++bucket.size;
       }
       if (!bucket.home.valid()) ++fresh[task];
-      if ((!bucket.home.valid() && bucket.size == 1) || descend(bucket, sieve)) continue;
-      sift(bucket, sieve);
+      if ((!bucket.home.valid() && bucket.size == 1) || join_first_neighbours(bucket, rewriter)) continue;
+      join_all_neighbours(bucket, rewriter);
       bucket.conjecture = propose(bucket);
       if (bucket.conjecture) found[task].push_back(bucket);
     }
@@ -117,14 +118,14 @@ Buckets::Buckets(const Bank& bank, std::vector<Candidate> candidates, const Siev
   }
 }
 
-void Buckets::apply(const Sieve& sieve) {
+void Buckets::apply(const RootRewriter& rewriter) {
   constexpr std::size_t buckets_per_task = 64;
   std::erase_if(open_, [](const Bucket& bucket) { return !bucket.conjecture; });
   std::vector<std::vector<std::pair<std::size_t, std::optional<Conjecture>>>> changes(
       (open_.size() + buckets_per_task - 1) / buckets_per_task);
   parallel_for(changes.size(), [&](std::size_t task) {
     for (std::size_t at = task * buckets_per_task; at < std::min((task + 1) * buckets_per_task, open_.size()); ++at) {
-      if (sift(open_[at], sieve)) changes[task].emplace_back(at, propose(open_[at]));
+      if (join_all_neighbours(open_[at], rewriter)) changes[task].emplace_back(at, propose(open_[at]));
     }
   });
   for (const auto& part : changes) {
@@ -153,11 +154,13 @@ void Buckets::replace_conjecture(Bucket& bucket, const std::optional<Conjecture>
   if (conjecture) conjectures_.insert(*conjecture);
 }
 
+std::uint32_t Buckets::set_member(const Bucket& bucket, std::uint32_t member) {
+  return member == home_member ? 0 : static_cast<std::uint32_t>(bucket.first + member + 1);
+}
+
 std::uint32_t Buckets::group_of(const Bucket& bucket, std::uint32_t member) {
-  std::uint32_t group = member;
-  while (group != home_member && parents_[bucket.first + group] != group) group = parents_[bucket.first + group];
-  while (member != group) member = std::exchange(parents_[bucket.first + member], group);
-  return group;
+  const std::uint32_t root = groups_.find(set_member(bucket, member));
+  return root == 0 ? home_member : root - set_member(bucket, 0);
 }
 
 bool Buckets::join(const Bucket& bucket, std::uint32_t a, std::uint32_t b) {
@@ -167,12 +170,11 @@ bool Buckets::join(const Bucket& bucket, std::uint32_t a, std::uint32_t b) {
   a = group_of(bucket, a);
   b = group_of(bucket, b);
   if (a == b || split(a) != split(b)) return false;
-  if (b == home_member || (a != home_member && b < a)) std::swap(a, b);
-  parents_[bucket.first + b] = a;
+  groups_.unite(set_member(bucket, a), set_member(bucket, b));
   return true;
 }
 
-bool Buckets::descend(const Bucket& bucket, const Sieve& sieve) {
+bool Buckets::join_first_neighbours(const Bucket& bucket, const RootRewriter& rewriter) {
   std::vector<std::pair<TermKey, std::uint32_t>> members;
   if (bucket.home.valid()) members.emplace_back(key_of(bucket.home), home_member);
   for (std::uint32_t member = 0; member < bucket.size; ++member) {
@@ -181,7 +183,7 @@ bool Buckets::descend(const Bucket& bucket, const Sieve& sieve) {
   std::ranges::sort(members);
   std::size_t groups = members.size();
   for (std::uint32_t member = bucket.size; member-- > 0 && groups > 1;) {
-    sieve.visit_neighbours(candidates_[bucket.first + member].node, [&](TermKey key) {
+    rewriter.visit_neighbours(candidates_[bucket.first + member].node, [&](TermKey key) {
       const auto other = std::ranges::lower_bound(members, std::pair(key, 0U));
       const bool joined = other != members.end() && other->first == key && join(bucket, member, other->second);
       groups -= joined ? 1 : 0;
@@ -191,11 +193,11 @@ bool Buckets::descend(const Bucket& bucket, const Sieve& sieve) {
   return groups == 1;
 }
 
-bool Buckets::sift(const Bucket& bucket, const Sieve& sieve) {
+bool Buckets::join_all_neighbours(const Bucket& bucket, const RootRewriter& rewriter) {
   // Members meet at each other, at the home class, or at a third term that both can be rewritten to.
   std::vector<std::pair<TermKey, std::uint32_t>> meetings;
   for (std::uint32_t member = 0; member < bucket.size; ++member) {
-    sieve.visit_neighbours(candidates_[bucket.first + member].node, [&](TermKey key) {
+    rewriter.visit_neighbours(candidates_[bucket.first + member].node, [&](TermKey key) {
       meetings.emplace_back(key, member);
       return false;
     });
@@ -227,7 +229,7 @@ std::vector<Buckets::Term> Buckets::sample_terms(const Bucket& bucket, std::uint
     terms.push_back(term);
   };
   if (bucket.home.valid() && split == 0) {
-    const Bank::Class& home = bank_[bucket.home];
+    const TermStore::Class& home = store_[bucket.home];
     offer({home.best, home_member, home_member});
     for (const Node& node : home.smallest) {
       if (node != home.best) offer({node, home_member, home_member});
@@ -247,19 +249,19 @@ std::optional<Conjecture> Buckets::propose(const Bucket& bucket) {
   std::optional<Conjecture> best;
   for (std::uint32_t split = 0; split <= last_split && !best; ++split) {
     const std::vector<Term> terms = sample_terms(bucket, split);
-    std::vector<Outline> outlines(terms.size());
-    for (std::size_t term = 0; term < terms.size(); ++term) outlines[term].add(bank_, terms[term].node);
+    std::vector<SideSummary> summaries(terms.size());
+    for (std::size_t term = 0; term < terms.size(); ++term) summaries[term].add(store_, terms[term].node);
     for (std::size_t l = 0; l < terms.size(); ++l) {
       for (std::size_t r = 0; r < terms.size(); ++r) {
         const Term& left = terms[l];
         const Term& right = terms[r];
         // The right side is the one that stays if they are split.
         if (left.group == home_member || (right.group != home_member && right.group >= left.group)) continue;
-        const std::optional<std::uint64_t> priority = priority_of(bank_, outlines[l], outlines[r]);
+        const std::optional<std::uint64_t> priority = priority_of(store_, summaries[l], summaries[r]);
         if (!priority || (best && best->priority <= *priority)) continue;
         best = {*priority,
                 members[0].fingerprint,
-                outlines[l].heads + outlines[r].heads,
+                summaries[l].heads + summaries[r].heads,
                 left.node,
                 right.node,
                 left.member,

@@ -5,9 +5,10 @@
 #include <set>
 #include <vector>
 
-#include "bank.hpp"
-#include "sieve.hpp"
+#include "root_rewriter.hpp"
 #include "tautomer/support/stop.hpp"
+#include "tautomer/support/union_find.hpp"
+#include "term_store.hpp"
 
 namespace tautomer::synth {
 
@@ -27,7 +28,7 @@ struct Conjecture {
   friend auto operator<=>(const Conjecture&, const Conjecture&) = default;
 };
 
-/// The conjectures to judge together, out of an ordered set, when all ranks have `open` ones in total. Choosing from
+/// The conjectures to test together, out of an ordered set, when all ranks have `open` ones in total. Choosing from
 /// the union of several sets' choices gives the same as choosing from their union, so the result does not depend on the
 /// number of ranks.
 std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures, std::uint64_t open);
@@ -36,16 +37,16 @@ std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures, st
 /// follow from each other form a group. A bucket is open until one group is left.
 class Buckets {
  public:
-  /// `candidates` are ordered as `enumerate_level` returns them. `sieve` holds the rules so far. Buckets are left
+  /// `candidates` are ordered as `enumerate_level` returns them. `rewriter` holds the rules so far. Buckets are left
   /// out once `stop` is requested.
-  Buckets(const Bank& bank, std::vector<Candidate> candidates, const Sieve& sieve, const Stop& stop);
+  Buckets(const TermStore& store, std::vector<Candidate> candidates, const RootRewriter& rewriter, const Stop& stop);
 
   std::uint64_t new_fingerprints() const { return new_fingerprints_; }
   /// The best conjecture of each open bucket.
   const std::set<Conjecture>& conjectures() const { return conjectures_; }
 
-  /// Joins the groups that the rules of `sieve` connect.
-  void apply(const Sieve& sieve);
+  /// Joins the groups that the rules of `rewriter` connect.
+  void apply(const RootRewriter& rewriter);
   /// Joins the two groups of a conjecture that holds, and splits one off if it does not. Ignores other ranks'.
   void settle(const Conjecture& conjecture, bool holds);
 
@@ -67,21 +68,22 @@ class Buckets {
     std::uint32_t group;
   };
 
+  static std::uint32_t set_member(const Bucket& bucket, std::uint32_t member);
   std::uint32_t group_of(const Bucket& bucket, std::uint32_t member);
   bool join(const Bucket& bucket, std::uint32_t a, std::uint32_t b);
   /// Joins each member with the first other group that it can be rewritten to, which is enough for most buckets.
   /// Says whether one group is left.
-  bool descend(const Bucket& bucket, const Sieve& sieve);
+  bool join_first_neighbours(const Bucket& bucket, const RootRewriter& rewriter);
   /// Tries every rewrite, and says whether any groups were joined.
-  bool sift(const Bucket& bucket, const Sieve& sieve);
+  bool join_all_neighbours(const Bucket& bucket, const RootRewriter& rewriter);
   std::vector<Term> sample_terms(const Bucket& bucket, std::uint32_t split);
   std::optional<Conjecture> propose(const Bucket& bucket);
   void replace_conjecture(Bucket& bucket, const std::optional<Conjecture>& conjecture);
 
-  const Bank& bank_;
+  const TermStore& store_;
   std::vector<Candidate> candidates_;
-  /// A union-find within each bucket.
-  std::vector<std::uint32_t> parents_;
+  /// Candidate `i` is member `i + 1`. Member 0 stands for the home class of every bucket, and is always a root.
+  UnionFind<std::uint32_t> groups_;
   /// In the order of their fingerprints.
   std::vector<Bucket> open_;
   std::set<Conjecture> conjectures_;

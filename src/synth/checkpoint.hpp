@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sieve.hpp"
+#include "root_rewriter.hpp"
 #include "tautomer/synth/synthesize.hpp"
 
 namespace tautomer::synth {

@@ -1,7 +1,7 @@
 #include "tautomer/synth/derive.hpp"
 
+#include "equivalence_search.hpp"
 #include "identities.hpp"
-#include "meeting.hpp"
 #include "tautomer/egraph/explain.hpp"
 
 namespace tautomer::synth {
@@ -24,14 +24,14 @@ Derivation explain(const rewrite::TensorEGraph& graph, egraph::ClassId left, egr
 Derivation derive(const rewrite::Instance& instance, const rewrite::TensorRules& rules, const DeriveOptions& options) {
   if (instance.graph[instance.lhs()].type != instance.graph[instance.rhs()].type) return {Outcome::unconnected};
   rewrite::Vocabulary vocabulary(instance.graph.ranges);
-  Meeting meeting(instance, vocabulary, true);
-  const egraph::ClassId left = meeting.add(instance.lhs());
-  const egraph::ClassId right = meeting.add(instance.rhs());
+  EquivalenceSearch search(instance, vocabulary, true);
+  const egraph::ClassId left = search.add(instance.lhs());
+  const egraph::ClassId right = search.add(instance.rhs());
   const egraph::StopReason reason =
-      meeting.run(rules, {.limits = {.nodes = options.nodes, .matches = 50 * options.nodes},
-                          .stop = options.stop,
-                          .threads = options.threads});
-  if (meeting.has_met()) return explain(meeting.graph(), left, right);
+      search.run(rules, {.limits = {.nodes = options.nodes, .matches = 50 * options.nodes},
+                         .stop = options.stop,
+                         .threads = options.threads});
+  if (search.has_met()) return explain(search.graph(), left, right);
   if (reason == egraph::StopReason::saturated) return {Outcome::unconnected};
   return {options.stop.requested() ? Outcome::stopped : Outcome::not_found};
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "attributes.hpp"
-#include "moves.hpp"
+#include "grammar.hpp"
 #include "samples.hpp"
 
 namespace tautomer::synth {
@@ -43,7 +43,7 @@ Identity with_variable(Identity trees, const ir::Term& part, std::span<const Use
   for (std::size_t use = 0; use < uses.size(); ++use) {
     if ((subset >> use & 1U) != 0) (trees.*uses[use].side).nodes[uses[use].node] = ir::Term::Variable{name};
   }
-  return tidied(std::move(trees));
+  return normalized(std::move(trees));
 }
 
 /// The sets of uses to try, as bits. A variable keeps its first use, and a subterm's uses all go together.

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "attributes.hpp"
+#include "grammar.hpp"
 #include "kernel.hpp"
-#include "moves.hpp"
 #include "tautomer/support/random.hpp"
 
 namespace tautomer::synth {
@@ -175,7 +175,7 @@ void rename_sizes(Identity& identity, const ir::Substitution& names) {
   });
 }
 
-Identity tidied(Identity identity) {
+Identity normalized(Identity identity) {
   for (ir::Term* side : {&identity.lhs, &identity.rhs}) *side = subterm(*side, root_of(*side));
   std::erase_if(identity.shapes, [&](const ir::Declaration& variable) {
     return !uses(identity.lhs, variable.name) && !uses(identity.rhs, variable.name);

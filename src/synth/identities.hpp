@@ -32,13 +32,13 @@ void change_operations(Identity& identity, const std::function<void(ir::Operatio
 void rename_sizes(Identity& identity, const ir::Substitution& names);
 
 /// With shared subterms, and without the variables that neither side uses.
-Identity tidied(Identity identity);
+Identity normalized(Identity identity);
 
 /// Whether every operator works on single elements.
 bool has_only_maps(const Identity& identity);
 
 bool has_all_variables(const Identity& identity, const ir::Term& side);
-/// For a tidied identity: whether its variables declare all sizes, and one side is a call that has every variable.
+/// For a normalized identity: whether its variables declare all sizes, and one side is a call that has every variable.
 bool is_applicable(const Identity& identity);
 
 /// Whether the sides are well-formed and agree at the first `trials` assignments of sizes, with `lanes` samples each.

@@ -18,7 +18,7 @@ namespace {
 using ir::Function;
 using Buffers = std::array<const Sample*, 4>;
 
-const Sample& at(const Buffers& buffers, Kernel::Source source) { return buffers[source.buffer][source.offset]; }
+const Sample& at(const Buffers& buffers, Kernel::Address source) { return buffers[source.buffer][source.offset]; }
 
 /// For a number below twice the modulus.
 std::uint32_t reduced(std::uint32_t number) { return std::min(number, number - modulus); }
@@ -133,9 +133,9 @@ class Hasher {
 };
 
 TAUTOMER_VECTORIZED
-std::uint64_t hash_sources(std::span<const Kernel::Source> sources, const Buffers& buffers) {
+std::uint64_t hash_sources(std::span<const Kernel::Address> sources, const Buffers& buffers) {
   Hasher hasher;
-  for (const Kernel::Source source : sources) hasher.add(at(buffers, source));
+  for (const Kernel::Address source : sources) hasher.add(at(buffers, source));
   return hasher.hash();
 }
 
@@ -147,7 +147,7 @@ void Kernel::run(Operand first, Operand second, Samples& scratch, Samples& resul
   execute(instructions_, buffers, scratch.data(), true);
   result.clear();
   result.reserve(result_.size());
-  for (const Source source : result_) result.push_back(at(buffers, source));
+  for (const Address source : result_) result.push_back(at(buffers, source));
 }
 
 std::uint64_t Kernel::fingerprint(Operand first, Operand second, Samples& scratch) const {

@@ -30,7 +30,7 @@ class Kernel {
   std::uint64_t fingerprint(Operand first, Operand second, Samples& scratch) const;
 
   /// Where a sample lies.
-  struct Source {
+  struct Address {
     enum Buffer : std::uint8_t { first, second, constants, scratch };
     std::uint32_t buffer : 2;
     std::uint32_t offset : 30;
@@ -40,15 +40,15 @@ class Kernel {
   struct Instruction {
     ir::Function function;
     std::uint32_t target;
-    Source left;
-    Source right;
+    Address left;
+    Address right;
   };
 
  private:
   friend class KernelCompiler;
 
   std::vector<Instruction> instructions_;
-  std::vector<Source> result_;
+  std::vector<Address> result_;
   Samples constants_;
   std::uint32_t scratch_size_ = 0;
   bool compares_ = false;

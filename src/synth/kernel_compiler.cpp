@@ -3,19 +3,20 @@
 
 #include "kernel.hpp"
 #include "tautomer/eval/scalar_kernels.hpp"
+#include "tautomer/ir/index_map.hpp"
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::synth {
 namespace {
 
 using ir::Function;
-using Source = Kernel::Source;
+using Address = Kernel::Address;
 using Strides = std::vector<std::int64_t>;
 
 /// The result of a step: where each of its elements lies.
 struct View {
   ir::Extents extents;
-  std::vector<Source> elements;
+  std::vector<Address> elements;
 };
 
 std::int64_t count_of(std::span<const std::int64_t> extents) {
@@ -33,10 +34,10 @@ Strides strides_of(const ir::Extents& extents) {
 }
 
 /// The elements of `view` that a row-major walk over `extents` visits, from `start` and with these strides.
-std::vector<Source> walk(const View& view, const ir::Extents& extents, const Strides& strides, std::int64_t start = 0) {
-  std::vector<Source> visited(static_cast<std::size_t>(count_of(extents)));
+std::vector<Address> walk(const View& view, const ir::Extents& extents, const Strides& strides, std::int64_t start) {
+  std::vector<Address> visited(static_cast<std::size_t>(count_of(extents)));
   ir::Extents index(extents.size());
-  for (Source& element : visited) {
+  for (Address& element : visited) {
     element = view.elements[static_cast<std::size_t>(start)];
     for (std::size_t axis = extents.size(); axis-- > 0;) {
       start += strides[axis];
@@ -48,51 +49,13 @@ std::vector<Source> walk(const View& view, const ir::Extents& extents, const Str
   return visited;
 }
 
-std::vector<Source> broadcast(const View& view, const ir::Extents& extents) {
-  Strides strides = strides_of(view.extents);
-  strides.insert(strides.begin(), extents.size() - strides.size(), 0);
-  return walk(view, extents, strides);
-}
-
-/// Walks `view`, whose axes carry `labels`, over the labels in `order`.
-std::vector<Source> walk_labels(const View& view, const ir::Labels& labels, const ir::Labels& order,
-                                const ir::Extents& label_extents) {
-  const Strides own = strides_of(view.extents);
-  ir::Extents extents;
-  Strides strides;
-  for (const std::size_t label : order) {
-    extents.push_back(label_extents[label]);
-    strides.push_back(0);
-    for (std::size_t axis = 0; axis < labels.size(); ++axis) strides.back() += labels[axis] == label ? own[axis] : 0;
-  }
-  return walk(view, extents, strides);
-}
-
-ir::Labels first_labels(std::size_t count) {
-  ir::Labels labels(count);
-  std::iota(labels.begin(), labels.end(), 0);
-  return labels;
-}
-
-/// The labels below `count` that are not in `listed`.
-ir::Labels other_labels(std::size_t count, const ir::Labels& listed) {
-  ir::Labels others = first_labels(count);
-  std::erase_if(others, [&](std::size_t label) { return std::ranges::count(listed, label) != 0; });
-  return others;
-}
-
-ir::Labels joined(ir::Labels front, const ir::Labels& back) {
-  front.insert(front.end(), back.begin(), back.end());
-  return front;
-}
-
 [[noreturn]] void refuse_step() {
   throw Error("synthesis evaluates real numbers only, and this operator uses conditions, casts or indices");
 }
 
 }  // namespace
 
-/// Each `lower` gives the elements of the current step, or none if it is undefined.
+/// Each `unroll` gives the elements of the current step, or none if it is undefined.
 class KernelCompiler {
  public:
   explicit KernelCompiler(const ir::SizeValues& sizes) : sizes_(sizes) {}
@@ -100,13 +63,14 @@ class KernelCompiler {
   std::optional<Kernel> compile(const ir::Definition& definition) {
     for (const ir::Step& step : definition.steps()) {
       step_ = &step;
+      indices_ = ir::index_map(definition.steps(), step);
       extents_ = ir::evaluate(step.type.shape, sizes_);
       std::int64_t count = 1;
       for (const std::int64_t extent : extents_) {
         if (extent < 1 || extent > std::int64_t{max_elements} / count) return std::nullopt;
         count *= extent;
       }
-      Elements elements = std::visit([&](const auto& primitive) { return lower(primitive); }, step.primitive);
+      Elements elements = std::visit([&](const auto& primitive) { return unroll(primitive); }, step.primitive);
       if (elements.empty()) return std::nullopt;
       views_.push_back({extents_, std::move(elements)});
     }
@@ -116,35 +80,57 @@ class KernelCompiler {
   }
 
  private:
-  using Elements = std::vector<Source>;
+  using Elements = std::vector<Address>;
 
   const View& input(std::size_t index) const { return views_[step_->inputs[index].index()]; }
   std::size_t count() const { return static_cast<std::size_t>(count_of(extents_)); }
 
-  Source constant(const Sample& sample) {
+  /// The elements of `view` that input `index` is read at, in the order of the step's loops. None if they leave it.
+  Elements read(std::size_t index, const View& view) const {
+    ir::Extents loops = extents_;
+    for (const ir::Size& length : indices_.folded) loops.push_back(ir::evaluate(length, sizes_));
+    const Strides own = strides_of(view.extents);
+    Strides strides(loops.size());
+    std::int64_t start = 0;
+    for (std::size_t axis = 0; axis < own.size(); ++axis) {
+      const ir::AffineIndex& position = indices_.inputs[index].indices[axis];
+      const std::int64_t first = ir::evaluate(position.offset, sizes_);
+      std::int64_t last = first;
+      for (const auto& [loop, stride] : position.terms) {
+        strides[loop] += stride * own[axis];
+        last += stride * (loops[loop] - 1);
+      }
+      if (first < 0 || last >= view.extents[axis]) return {};
+      start += first * own[axis];
+    }
+    return walk(view, loops, strides, start);
+  }
+  Elements read(std::size_t index) const { return read(index, input(index)); }
+
+  Address constant(const Sample& sample) {
     kernel_.constants_.push_back(sample);
-    return {Source::constants, static_cast<std::uint32_t>(kernel_.constants_.size() - 1)};
+    return {Address::constants, static_cast<std::uint32_t>(kernel_.constants_.size() - 1)};
   }
 
-  Source emit(Function function, Source left, Source right, std::uint32_t target) {
+  Address emit(Function function, Address left, Address right, std::uint32_t target) {
     kernel_.instructions_.push_back({function, target, left, right});
     kernel_.compares_ |= function == Function::maximum || function == Function::minimum || function == Function::abs;
-    return {Source::scratch, target};
+    return {Address::scratch, target};
   }
 
   std::uint32_t new_target() { return kernel_.scratch_size_++; }
 
-  Elements lower(const ir::primitive::Operand& /*operand*/) const {
+  Elements unroll(const ir::primitive::Operand& /*operand*/) {
     Elements elements;
     for (std::uint32_t offset = 0; offset < count(); ++offset) {
-      elements.push_back({views_.empty() ? Source::first : Source::second, offset});
+      elements.push_back({views_.empty() ? Address::first : Address::second, offset});
     }
     return elements;
   }
 
-  Elements lower(const ir::primitive::Number& number) { return {constant(constant_sample(number.value))}; }
+  Elements unroll(const ir::primitive::Number& number) { return {constant(constant_sample(number.value))}; }
 
-  Elements lower(const ir::primitive::Sizes& sizes) {
+  Elements unroll(const ir::primitive::Sizes& sizes) {
     Elements elements;
     for (const ir::Size& size : sizes.values) {
       elements.push_back(constant(constant_sample(static_cast<double>(ir::evaluate(size, sizes_)))));
@@ -152,37 +138,29 @@ class KernelCompiler {
     return elements;
   }
 
-  Elements lower(const ir::primitive::Map& map) {
+  Elements unroll(const ir::primitive::Map& map) {
     Function function = map.function;
     if (function == Function::equal || function == Function::less || function == Function::select) refuse_step();
     View right = input(step_->inputs.size() - 1);
     // A modular inverse costs sixty products, so a constant's is taken once.
-    if (function == Function::div && right.elements.size() == 1 && right.elements[0].buffer == Source::constants) {
+    if (function == Function::div && right.elements.size() == 1 && right.elements[0].buffer == Address::constants) {
       function = Function::mul;
       right.elements[0] =
           constant(apply(Function::div, constant_sample(1), kernel_.constants_[right.elements[0].offset]));
     }
-    Elements elements = broadcast(input(0), extents_);
-    const Elements others = broadcast(right, extents_);
+    Elements elements = read(0);
+    const Elements others = read(step_->inputs.size() - 1, right);
     for (std::size_t index = 0; index < elements.size(); ++index) {
       elements[index] = emit(function, elements[index], others[index], new_target());
     }
     return elements;
   }
 
-  Elements lower(const ir::primitive::Reduce& reduce) {
-    const std::size_t rank = input(0).extents.size();
-    const ir::Labels order = joined(other_labels(rank, reduce.axes), reduce.axes);
-    return fold(eval::function_of(reduce.fold), {walk_labels(input(0), first_labels(rank), order, input(0).extents)});
-  }
+  Elements unroll(const ir::primitive::Reduce& reduce) { return fold(eval::function_of(reduce.fold), {read(0)}); }
 
-  Elements lower(const ir::primitive::Contract& contract) {
-    const ir::Extents label_extents = ir::evaluate(contract.sizes, sizes_);
-    const ir::Labels order = joined(contract.result, other_labels(label_extents.size(), contract.result));
+  Elements unroll(const ir::primitive::Contract& /*contract*/) {
     std::vector<Elements> factors;
-    for (std::size_t index = 0; index < contract.inputs.size(); ++index) {
-      factors.push_back(walk_labels(input(index), contract.inputs[index], order, label_extents));
-    }
+    for (std::size_t index = 0; index < step_->inputs.size(); ++index) factors.push_back(read(index));
     return fold(Function::add, factors);
   }
 
@@ -195,7 +173,7 @@ class KernelCompiler {
       const std::uint32_t total = new_target();
       for (std::size_t term = 0; term < run; ++term) {
         const std::size_t position = index * run + term;
-        Source product = factors[0][position];
+        Address product = factors[0][position];
         for (std::size_t factor = 1; factor < factors.size(); ++factor) {
           product = emit(Function::mul, product, factors[factor][position], term == 0 ? total : temporary);
         }
@@ -205,21 +183,15 @@ class KernelCompiler {
     return elements;
   }
 
-  Elements lower(const ir::primitive::Permute& permute) const {
-    return walk_labels(input(0), first_labels(extents_.size()), permute.order, input(0).extents);
+  /// `Permute`, `Broadcast`, `Slice` and `Windows`.
+  template <class Movement>
+  Elements unroll(const Movement& /*movement*/) {
+    return read(0);
   }
 
-  Elements lower(const ir::primitive::Reshape& /*reshape*/) const { return input(0).elements; }
-  Elements lower(const ir::primitive::Broadcast& /*broadcast*/) const { return broadcast(input(0), extents_); }
+  Elements unroll(const ir::primitive::Reshape& /*reshape*/) { return input(0).elements; }
 
-  Elements lower(const ir::primitive::Slice& slice) const {
-    const std::int64_t start = ir::evaluate(slice.start, sizes_);
-    if (start < 0 || start + extents_[slice.axis] > input(0).extents[slice.axis]) return {};
-    const Strides strides = strides_of(input(0).extents);
-    return walk(input(0), extents_, strides, start * strides[slice.axis]);
-  }
-
-  Elements lower(const ir::primitive::Concat& concat) const {
+  Elements unroll(const ir::primitive::Concat& concat) {
     const std::int64_t rows = count_of(std::span(extents_).first(concat.axis));
     Elements elements;
     for (std::int64_t row = 0; row < rows; ++row) {
@@ -232,19 +204,13 @@ class KernelCompiler {
     return elements;
   }
 
-  Elements lower(const ir::primitive::Windows& windows) const {
-    Strides strides = strides_of(input(0).extents);
-    strides.push_back(strides[windows.axis] * windows.dilation);
-    strides[windows.axis] *= windows.stride;
-    return walk(input(0), extents_, strides);
-  }
-
-  static Elements lower(const ir::primitive::Cast& /*cast*/) { refuse_step(); }
-  static Elements lower(const ir::primitive::Gather& /*gather*/) { refuse_step(); }
+  Elements unroll(const ir::primitive::Cast& /*cast*/) { refuse_step(); }
+  Elements unroll(const ir::primitive::Gather& /*gather*/) { refuse_step(); }
 
   const ir::SizeValues& sizes_;
   const ir::Step* step_ = nullptr;
   ir::Extents extents_;
+  ir::IndexMap indices_;
   std::vector<View> views_;
   Kernel kernel_;
 };

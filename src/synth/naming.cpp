@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
+#include "grammar.hpp"
 #include "identities.hpp"
-#include "moves.hpp"
 #include "tautomer/rewrite/rule_cost.hpp"
 
 namespace tautomer::synth {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "equivalence_search.hpp"
 #include "identities.hpp"
-#include "meeting.hpp"
-#include "parallel.hpp"
+#include "tautomer/support/parallel.hpp"
 
 namespace tautomer::synth {
 
@@ -23,14 +23,14 @@ struct KnownRules::State {
   bool connect(const rewrite::Instance& instance, std::span<const ir::ValueId> sides, std::size_t depth,
                const std::vector<bool>& left_out) const {
     constexpr std::size_t nodes_per_round = 1000;
-    Meeting meeting(instance, vocabularies.local(), false);
-    for (const ir::ValueId side : sides) meeting.add(side);
+    EquivalenceSearch search(instance, vocabularies.local(), false);
+    for (const ir::ValueId side : sides) search.add(side);
     const egraph::Limits limits{
         .iterations = depth, .nodes = nodes_per_round * depth, .matches = 20 * nodes_per_round * depth};
-    meeting.run(compiled, {.limits = limits, .scheduler = egraph::Scheduler::simple}, left_out);
-    meeting.add(instance.lhs());
-    meeting.add(instance.rhs());
-    return meeting.has_met();
+    search.run(compiled, {.limits = limits, .scheduler = egraph::Scheduler::simple}, left_out);
+    search.add(instance.lhs());
+    search.add(instance.rhs());
+    return search.has_met();
   }
 
   bool derive(const Identity& identity, std::size_t star_rank, Redundancy redundancy,

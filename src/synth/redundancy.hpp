@@ -17,13 +17,13 @@ class KnownRules {
   ~KnownRules();
 
   std::span<const rewrite::Rule> rules() const;
-  /// Appends those whose names are new. `minimize` will judge them by `redundancy`.
+  /// Appends those whose names are new. `minimize` will test them by `redundancy`.
   void add(std::span<const rewrite::Rule> rules, Redundancy redundancy);
 
   /// Must follow `add` before the calls below. Other threads may read `rules` meanwhile.
   void compile();
 
-  /// Whether they make a tidied identity redundant. Any thread may ask.
+  /// Whether they make a normalized identity redundant. Any thread may ask.
   bool derive(const rewrite::Identity& identity, Redundancy redundancy) const;
 
   /// Drops each rule from `first` on that the others derive, the latest first, for as long as `proceed` agrees.

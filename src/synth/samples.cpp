@@ -11,12 +11,12 @@
 namespace tautomer::synth {
 namespace {
 
-std::uint32_t times(std::uint64_t a, std::uint64_t b) { return static_cast<std::uint32_t>(a * b % modulus); }
+std::uint32_t residue_product(std::uint64_t a, std::uint64_t b) { return static_cast<std::uint32_t>(a * b % modulus); }
 
 std::uint32_t power(std::uint32_t base, std::uint32_t exponent) {
   std::uint32_t result = 1;
-  for (; exponent != 0; exponent >>= 1U, base = times(base, base)) {
-    if ((exponent & 1U) != 0) result = times(result, base);
+  for (; exponent != 0; exponent >>= 1U, base = residue_product(base, base)) {
+    if ((exponent & 1U) != 0) result = residue_product(result, base);
   }
   return result;
 }
@@ -55,7 +55,7 @@ Sample constant_sample(double value) {
   const auto [digits, exponent] = shortest_decimal(value);
   const std::uint32_t scale = power(exponent < 0 ? inverse(10) : 10, static_cast<std::uint32_t>(std::abs(exponent)));
   Sample sample{};
-  sample.residue.fill(times(residue_of(digits), scale));
+  sample.residue.fill(residue_product(residue_of(digits), scale));
   sample.value.fill(value);
   return sample;
 }
@@ -71,7 +71,7 @@ Samples random_samples(std::size_t count, std::uint64_t seed) {
     const std::uint32_t scale_residue = 1U << static_cast<unsigned>(31 - shift);
     for (Sample& sample : samples) {
       const std::int64_t numerator = centre + step * random.between(-reach, reach);
-      sample.residue[lane] = times(residue_of(numerator), scale_residue);
+      sample.residue[lane] = residue_product(residue_of(numerator), scale_residue);
       sample.value[lane] = static_cast<double>(numerator) * scale;
     }
   }

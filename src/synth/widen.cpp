@@ -17,7 +17,7 @@ using ir::Size;
 bool is_proved(const Identity& identity) {
   try {
     return holds_on_samples(identity, 1, 0) && holds_on_samples(identity, 1, 1) && prove::holds_for_all_sizes(identity);
-  } catch (const Error&) {
+  } catch (const Error&) {  // A side is ill-formed with more leading axes.
     return false;
   }
 }

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "attributes.hpp"
+#include "grammar.hpp"
 #include "kernel.hpp"
-#include "moves.hpp"
 #include "tautomer/support/json.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"

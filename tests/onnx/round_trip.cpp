@@ -16,6 +16,7 @@
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/json.hpp"
 #include "tautomer/support/text.hpp"
+#include "tautomer/target/portable.hpp"
 
 namespace {
 
@@ -40,10 +41,11 @@ Json describe_values(const ir::Graph& graph) {
 }
 
 void renew(ir::Graph& graph, const onnx::Writer& writer) {
+  const target::Portable portable(0, writer.format());
   std::vector<ir::Replacement> replacements;
   for (const ir::NodeId id : graph.live_nodes()) {
     const ir::Node node = graph[id];
-    if (node.operation.is_opaque() || !writer.can_write(node.operation, graph.types(node.operands))) continue;
+    if (node.operation.is_opaque() || !portable.can_write({node.operation, graph.types(node.operands)})) continue;
     replacements.push_back({node.results.front(), graph.add(node.operation, node.operands)});
   }
   for (std::size_t i = 0, count = graph.value_count(); i < count; ++i) {

@@ -1,4 +1,4 @@
-#include "contraction/order.hpp"
+#include "rules/contraction/order.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -12,8 +12,8 @@ using namespace tautomer::optimize;
 namespace {
 
 /// Contracts two of `tensors`, which it replaces by empty ones, appends the result, and returns the FLOPs.
-double contract(const OrderProblem& problem, std::vector<Group>& tensors, std::size_t left, std::size_t right) {
-  Group all = std::exchange(tensors[left], {});
+double contract(const OrderProblem& problem, std::vector<LabelGroup>& tensors, std::size_t left, std::size_t right) {
+  LabelGroup all = std::exchange(tensors[left], {});
   for (const Label label : std::exchange(tensors[right], {})) {
     if (!contains(all, label)) all.push_back(label);
   }
@@ -27,25 +27,25 @@ double contract(const OrderProblem& problem, std::vector<Group>& tensors, std::s
   return flops;
 }
 
-std::vector<Group> labels_of(const OrderProblem& problem) {
-  std::vector<Group> tensors;
+std::vector<LabelGroup> labels_of(const OrderProblem& problem) {
+  std::vector<LabelGroup> tensors;
   for (const OrderProblem::Operand& operand : problem.operands) tensors.push_back(operand.labels);
   return tensors;
 }
 
-double flops_of(const OrderProblem& problem, const Order& order) {
-  std::vector<Group> tensors = labels_of(problem);
+double flops_of(const OrderProblem& problem, const ContractionOrder& order) {
+  std::vector<LabelGroup> tensors = labels_of(problem);
   double flops = 0;
   for (const auto& [left, right] : order) flops += contract(problem, tensors, left, right);
   return flops;
 }
 
-double brute_force(const OrderProblem& problem, const std::vector<Group>& tensors) {
+double brute_force(const OrderProblem& problem, const std::vector<LabelGroup>& tensors) {
   if (tensors.size() == 1) return 0;
   double best = std::numeric_limits<double>::infinity();
   for (std::size_t right = 1; right < tensors.size(); ++right) {
     for (std::size_t left = 0; left < right; ++left) {
-      std::vector<Group> rest = tensors;
+      std::vector<LabelGroup> rest = tensors;
       const double flops = contract(problem, rest, left, right);
       rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(right));
       rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(left));

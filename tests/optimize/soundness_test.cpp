@@ -2,11 +2,13 @@
 #include <cstdlib>
 #include <set>
 
+#include "analysis/numerics.hpp"
 #include "random_graph.hpp"
 #include "rules/compiled.hpp"
-#include "saturated.hpp"
+#include "search/saturate.hpp"
 #include "tautomer/egraph/explain.hpp"
 #include "tautomer/ir/graph_text.hpp"
+#include "tautomer/target/portable.hpp"
 #include "testing.hpp"
 
 using namespace tautomer;
@@ -48,7 +50,7 @@ std::optional<std::vector<ir::Tensor>> outputs_of(const ir::Graph& graph, const 
 /// Evaluates every node of a saturated e-graph, and compares it with the first value found for its class.
 class Auditor {
  public:
-  Auditor(Saturated& saturated, ir::SizeValues sizes) : graph_(saturated.graph), sizes_(std::move(sizes)) {}
+  Auditor(SaturatedRegion& saturated, ir::SizeValues sizes) : graph_(saturated.graph), sizes_(std::move(sizes)) {}
 
   bool all_nodes_agree(const std::vector<ir::Tensor>& leaves) {
     std::vector<std::pair<ClassId, egraph::Node>> pending;
@@ -82,7 +84,7 @@ class Auditor {
 };
 
 /// The rules that made some node of the e-graph equal to its class.
-void note_rules_used(Saturated& saturated, const Rules& rules, std::set<std::string>& used) {
+void note_rules_used(SaturatedRegion& saturated, const Rules& rules, std::set<std::string>& used) {
   egraph::EGraph& engine = saturated.graph.engine();
   const egraph::Explainer explainer(engine);
   for (std::size_t index = 0; index < engine.id_bound(); ++index) {
@@ -96,15 +98,16 @@ void note_rules_used(Saturated& saturated, const Rules& rules, std::set<std::str
 void audit(const ir::Graph& graph, const Rules& rules, Random& random, std::set<std::string>& used) {
   const ir::Ranges ranges = implied_ranges(graph);
   rewrite::Vocabulary vocabulary(ranges);
-  const Survey survey(graph, vocabulary);
-  const FusablePatterns patterns(survey);
+  const GraphInfo info(graph, vocabulary);
+  const target::Portable portable(Options().op_cost);
+  const CostModel costs(portable, ranges, {});
+  FusedGroups fusions(info, costs);
   ConstantFacts constants;
-  Excerpter excerpter(survey, patterns, vocabulary, constants, Numerics::real);
-  const CostModel costs(ranges, {});
-  for (const Region& region : find_regions(survey, patterns, {false, false, 100})) {
-    const Placement placement = excerpter.place(region);
-    const Excerpt excerpt = excerpter.excerpt(placement, ranges);
-    Saturated saturated(excerpt, rules.compiled(), costs, costs.sample_points({"m", "n"}), 200, {});
+  GraphFacts facts{info, fusions, constants, find_laws(info, constants, Numerics::real)};
+  for (const Region& region : partition_graph(info, fusions, {false, false, 100})) {
+    const Placement placement = place_region(region, facts, vocabulary);
+    const Outline outline = outline_region(placement, facts, ranges);
+    SaturatedRegion saturated(outline, rules.compiled(), costs, costs.sample_points({"m", "n"}), 200, {});
     note_rules_used(saturated, rules, used);
     for (const ir::SizeValues& sizes :
          std::span(size_choices).first(input_size_names(graph).empty() ? 1 : size_choices.size())) {
@@ -112,7 +115,7 @@ void audit(const ir::Graph& graph, const Rules& rules, Random& random, std::set<
       const eval::Bindings inputs = testing::random_inputs(graph, sizes, random);
       if (!outputs_of(graph, inputs, sizes)) continue;
       std::vector<ValueId> leaves;
-      for (const ValueId input : excerpt.graph.inputs()) leaves.push_back(placement.values[input.index()]);
+      for (const ValueId input : outline.graph.inputs()) leaves.push_back(placement.values[input.index()]);
       CAPTURE(sizes.at("m"));
       CAPTURE(sizes.at("n"));
       CHECK(Auditor(saturated, sizes).all_nodes_agree(eval::evaluate(graph, leaves, inputs, sizes)));

@@ -9,15 +9,15 @@ namespace {
 
 using testing::identity;
 
-rewrite::Rule rule_of(const Identity& claim) { return make_rule(tidied(claim), rewrite::Proof::all_sizes); }
+rewrite::Rule rule_of(const Identity& claim) { return make_rule(normalized(claim), rewrite::Proof::all_sizes); }
 
 std::string general_shapes(const std::string& shapes, const std::string& lhs, const std::string& rhs) {
-  return to_string(rule_of(generalize(tidied(identity(shapes, lhs, rhs)), 3)).identity.shapes);
+  return to_string(rule_of(generalize(normalized(identity(shapes, lhs, rhs)), 3)).identity.shapes);
 }
 
 std::vector<std::string> wide_shapes(const std::string& shapes, const std::string& lhs, const std::string& rhs) {
   std::vector<std::string> found;
-  for (const Identity& wide : widen(tidied(identity(shapes, lhs, rhs)))) found.push_back(to_string(wide.shapes));
+  for (const Identity& wide : widen(normalized(identity(shapes, lhs, rhs)))) found.push_back(to_string(wide.shapes));
   return found;
 }
 

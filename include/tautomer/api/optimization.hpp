@@ -35,7 +35,7 @@ class Optimization {
   GraphFormat output_format(const std::string& path) const;
   void read_onnx();
   void read_text_graph();
-  optimize::Options search_options() const;
+  optimize::Options search_options(const target::Target& target) const;
   void write_text_graph(const std::string& path, OptimizeResult& result) const;
 
   OptimizeRequest request_;

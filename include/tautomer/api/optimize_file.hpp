@@ -38,6 +38,7 @@ struct OptimizeRequest {
   int threads = 1;
   Stop stop;
   Progress progress;
+  std::string target = "portable";
 };
 
 struct FileSize {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,23 +17,23 @@ namespace tautomer::egraph {
 /// Names for operators, which it numbers from 0 as it meets them.
 class Language {
  public:
+  Language();
+  Language(const Language& other);
+  Language(Language&& other) noexcept;
+  Language& operator=(Language other) noexcept;
+  ~Language();
+
   /// The operator of this name, which is added if it is new.
   Op op(std::string_view name);
   /// The view lasts until the next name is added.
   std::string_view name(Op op) const;
-  std::size_t size() const { return ends_.size(); }
+  std::size_t size() const;
 
  private:
-  struct Slot {
-    std::uint32_t hash = 0;
-    std::uint32_t op_plus_one = 0;
-  };
+  struct Names;
 
-  void grow();
-
-  std::string text_;
-  std::vector<std::size_t> ends_;
-  std::vector<Slot> slots_;
+  /// Null until there is a name.
+  std::unique_ptr<Names> names_;
 };
 
 /// Parentheses may nest this deep.

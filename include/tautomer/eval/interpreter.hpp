@@ -42,10 +42,10 @@ class Interpreter {
     }
     for (current_ = 0; current_ < steps.size(); ++current_) {
       extents_ = ir::evaluate(step().type.shape, sizes_);
-      values_[current_] = std::visit([this](const auto& how) { return this->execute(how); }, step().primitive);
       if (std::ranges::any_of(extents_, [](std::int64_t extent) { return extent < 0; })) {
         throw Error("a size is negative");
       }
+      values_[current_] = std::visit([this](const auto& how) { return this->execute(how); }, step().primitive);
       for (const ir::StepId input : step().inputs) {
         if (last_use[input.index()] == current_) values_[input.index()] = Value();
       }
@@ -59,6 +59,11 @@ class Interpreter {
   const ir::Step& input_step(std::size_t i) const { return steps_[step().inputs[i].index()]; }
   const Value& input(std::size_t i) const { return values_[step().inputs[i].index()]; }
   Value result(Buffer buffer) const { return {std::move(buffer), Layout::dense(extents_)}; }
+
+  /// An input as the step's elements see it, without a copy.
+  Value view(const ir::IndexMap& map, std::size_t i) const {
+    return {input(i).buffer, input(i).layout.accessed(map.inputs[i], extents_, sizes_)};
+  }
 
   Buffer dense(const Value& value) {
     const std::size_t count = value.layout.count();
@@ -78,9 +83,8 @@ class Interpreter {
 
   Value execute(const ir::primitive::Map& map) {
     std::vector<Value> inputs;
-    for (std::size_t i = 0; i < step().inputs.size(); ++i) {
-      inputs.push_back({input(i).buffer, input(i).layout.broadcast(extents_)});
-    }
+    const ir::IndexMap indices = ir::index_map(steps_, step());
+    for (std::size_t i = 0; i < step().inputs.size(); ++i) inputs.push_back(view(indices, i));
     return result(kernels_.map(map.function, inputs, input_step(inputs.size() - 1).type.element, element()));
   }
 
@@ -155,22 +159,14 @@ class Interpreter {
     return {std::move(sums), Layout::dense(layout.extents).broadcast(extents)};
   }
 
-  Value execute(const ir::primitive::Permute& permute) {
-    return {input(0).buffer, input(0).layout.permuted(permute.order)};
+  /// `Permute`, `Broadcast`, `Slice` and `Windows` change the layout alone.
+  template <class Movement>
+  Value execute(const Movement& /*unused*/) {
+    return view(ir::index_map(steps_, step()), 0);
   }
   Value execute(const ir::primitive::Reshape& /*unused*/) {
     std::optional<Layout> layout = input(0).layout.reshaped(extents_);
     return layout ? Value{input(0).buffer, std::move(*layout)} : result(dense(input(0)));
-  }
-  Value execute(const ir::primitive::Broadcast& /*unused*/) {
-    return {input(0).buffer, input(0).layout.broadcast(extents_)};
-  }
-  Value execute(const ir::primitive::Slice& slice) {
-    return {input(0).buffer,
-            input(0).layout.sliced(slice.axis, ir::evaluate(slice.start, sizes_), extents_[slice.axis])};
-  }
-  Value execute(const ir::primitive::Windows& windows) {
-    return {input(0).buffer, input(0).layout.windowed(windows, extents_)};
   }
 
   Value execute(const ir::primitive::Concat& concat) {

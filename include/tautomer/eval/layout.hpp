@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "tautomer/ir/definition.hpp"
+#include "tautomer/ir/index_map.hpp"
 
 namespace tautomer::eval {
 
@@ -28,10 +28,10 @@ struct Layout {
   /// Axis `i` of the result is axis `order[i]`.
   Layout permuted(const ir::Axes& order) const;
   Layout broadcast(const ir::Extents& to) const;
-  /// Throws `Error` if the range leaves the axis.
+  /// For a range within the axis.
   Layout sliced(std::size_t axis, std::int64_t start, std::int64_t length) const;
-  /// Throws `Error` if a window leaves the axis.
-  Layout windowed(const ir::primitive::Windows& windows, const ir::Extents& to) const;
+  /// What an affine access reads, with an axis for each of its `loops`. Throws `Error` if an index leaves its axis.
+  Layout accessed(const ir::Access& access, const ir::Extents& loops, const ir::SizeValues& sizes) const;
   /// One axis for each label, with the given extents. Labels that `labels` lacks or broadcasts along have stride 0.
   Layout labelled(const ir::Labels& labels, const ir::Extents& label_extents) const;
   /// Empty if the elements would have to move.

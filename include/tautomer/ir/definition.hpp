@@ -45,6 +45,11 @@ enum class Function : std::uint8_t {
   cos,
 };
 
+/// Whether it is a function of real numbers alone, which libraries approximate, each in its own way.
+bool is_approximated(Function function);
+/// Whether it is an operation of a ring: `add`, `sub`, `mul` or `neg`.
+bool is_ring_operation(Function function);
+
 enum class Fold : std::uint8_t { sum, prod, max, min };
 
 namespace primitive {

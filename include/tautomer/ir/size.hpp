@@ -99,6 +99,8 @@ Size floor_div(const Size& dividend, const Size& divisor);
 Size minimum(const Size& a, const Size& b);
 Size maximum(const Size& a, const Size& b);
 Size product(std::span<const Size> sizes);
+/// Takes near-linear time, where adding many different sizes one by one is quadratic.
+Size sum_of(std::span<const Size> sizes);
 
 /// Replaces each symbol of the polynomial by its image. Does not look inside functions.
 Size map_symbols(const Size& size, const std::function<Size(const Symbol&)>& image);

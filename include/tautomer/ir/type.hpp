@@ -14,9 +14,15 @@ namespace tautomer::ir {
 /// `other` is anything that only opaque operators handle: strings, 8-bit floats, sequences, or an unknown type.
 enum class ElementType : std::uint8_t { f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean, other };
 
-constexpr bool is_float(ElementType type) { return type <= ElementType::f64; }
-constexpr bool is_integer(ElementType type) { return type >= ElementType::i8 && type <= ElementType::u64; }
-constexpr bool is_unsigned(ElementType type) { return type >= ElementType::u8 && type <= ElementType::u64; }
+constexpr bool is_float(ElementType type) {
+  return type == ElementType::f16 || type == ElementType::bf16 || type == ElementType::f32 || type == ElementType::f64;
+}
+constexpr bool is_integer(ElementType type) {
+  return !is_float(type) && type != ElementType::boolean && type != ElementType::other;
+}
+constexpr bool is_unsigned(ElementType type) {
+  return type == ElementType::u8 || type == ElementType::u16 || type == ElementType::u32 || type == ElementType::u64;
+}
 /// 0 for `other`.
 std::size_t byte_width(ElementType type);
 /// "f32", "bool" and so on.

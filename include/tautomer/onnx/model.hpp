@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tautomer/ir/graph.hpp"
+#include "tautomer/target/onnx_support.hpp"
 
 // ONNX in and out: read a `Model`, `import_graph` it, rewrite the graph, and hand it to the `Writer` that came with it.
 // Bad input throws an `Error` that names the file, the place and the cause. Copies of a model or writer share state.
@@ -79,9 +80,8 @@ class Writer {
   Writer() = default;
   explicit Writer(std::shared_ptr<const Origin> origin) : origin_(std::move(origin)) {}
 
-  /// Whether a new node can be written in the model's opset, so that ONNX Runtime's CPU provider runs it and is right
-  /// at every size. `operation` must be canonical. Any thread may ask.
-  bool can_write(const ir::Operation& operation, std::span<const ir::Type> operands) const;
+  /// What new nodes must fit.
+  target::OnnxFormat format() const;
 
   /// Writes `path`, and `path` + ".data" if the input had side files or the result passes 2 GB; each appears whole or
   /// not at all. `path` may be the input's own if that has no side files, and is refused if it would replace one of a

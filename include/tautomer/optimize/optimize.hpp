@@ -15,6 +15,10 @@
 #include "tautomer/support/progress.hpp"
 #include "tautomer/support/stop.hpp"
 
+namespace tautomer::target {
+class Target;
+}
+
 namespace tautomer::optimize {
 
 enum class Numerics : std::uint8_t {
@@ -36,6 +40,8 @@ struct Options {
   int threads = 1;
   Stop stop;
   Progress progress;
+  /// If null, the portable target with `op_cost`, which any other ignores. `can_write` restricts either further.
+  const target::Target* target = nullptr;
 };
 
 /// The run-time work of some nodes. Shared nodes count once, constant subgraphs are free, and an opaque node counts as

@@ -18,14 +18,23 @@ namespace tautomer::rewrite {
 using egraph::ClassId;
 
 /// When a value can be known.
-enum class Timing : std::uint8_t { constant, ahead_of_time, run_time };
+enum class BindingTime : std::uint8_t { constant, ahead_of_time, run_time };
 
-/// Which identities may be used on a value. Each kind includes those before it.
+constexpr BindingTime later(BindingTime a, BindingTime b) {
+  return a == BindingTime::run_time || b == BindingTime::constant ? a : b;
+}
+constexpr BindingTime earlier(BindingTime a, BindingTime b) { return later(a, b) == a ? b : a; }
+
+/// Which identities may be used on a value.
 enum class Laws : std::uint8_t {
   exact,  ///< Those that keep every bit.
   ring,   ///< Those of addition and multiplication, which wrapping integers obey.
   real,   ///< Those of the real numbers.
 };
+
+/// Whether an identity that needs the laws `needed` may be used under `laws`.
+constexpr bool allows(Laws laws, Laws needed) { return laws == needed || laws == Laws::real || needed == Laws::exact; }
+constexpr Laws stricter(Laws a, Laws b) { return allows(a, b) ? b : a; }
 
 /// The most that an element type allows.
 Laws laws_of(ir::ElementType element);
@@ -33,7 +42,7 @@ Laws laws_of(ir::ElementType element);
 struct Leaf {
   std::string name;
   ir::Type type;
-  Timing timing = Timing::run_time;
+  BindingTime binding_time = BindingTime::run_time;
   /// Holds for all that is computed from the leaf.
   Laws laws = Laws::real;
 };
@@ -44,7 +53,7 @@ struct Facts {
   TypeId type;
   /// Valid for such a class alone.
   OperationId attributes;
-  Timing timing = Timing::constant;
+  BindingTime binding_time = BindingTime::constant;
   Laws laws = Laws::real;
 };
 

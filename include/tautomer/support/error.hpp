@@ -28,6 +28,12 @@ class Error : public std::runtime_error {
   Error(std::string_view place, std::string_view cause);
 };
 
+/// Arithmetic on sizes has no result: it passes 64 bits or the limits on a polynomial, or divides by 0.
+class Overflow : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A user's text in single quotes for a message, with control characters escaped and the middle of a long one cut.
 std::string quote(std::string_view text);
 

@@ -7,7 +7,6 @@
 namespace tautomer::ir::ops {
 namespace {
 
-using Kind = AttributeKind;
 
 Axes swapped_order(const Operation& operation, std::size_t rank) {
   Axes order(rank);
@@ -62,41 +61,41 @@ std::vector<Operator> layout() {
       {"transpose",
        1,
        1,
-       {optional("perm", Kind::permutation)},
+       {optional("perm", AttributeKind::permutation)},
        [](Definition& d, const Operation& o) { return d.permute(first, o.axes("perm")); }},
       {.name = "swapaxes",
-       .attributes = {{"axis1", Kind::axis}, {"axis2", Kind::axis}},
+       .attributes = {{"axis1", AttributeKind::axis}, {"axis2", AttributeKind::axis}},
        .define = [](Definition& d, const Operation& o) { return d.permute(first, swapped_order(o, d.rank(first))); },
        .respell = swap_as_transpose},
       {.name = "reshape",
-       .attributes = {{"shape", Kind::shape}},
+       .attributes = {{"shape", AttributeKind::shape}},
        .define = [](Definition& d, const Operation& o) { return d.reshape(first, o.sizes("shape")); },
        .respell = infer_minus_one},
-      {"expand_dims", 1, 1, {{"axis", Kind::new_axis}}, expand_dims},
+      {"expand_dims", 1, 1, {{"axis", AttributeKind::new_axis}}, expand_dims},
       {"broadcast_to",
        1,
        1,
-       {{"shape", Kind::shape}},
+       {{"shape", AttributeKind::shape}},
        [](Definition& d, const Operation& o) { return d.broadcast(first, o.sizes("shape")); }},
       {"concat",
        1,
        any_count,
-       {{"axis", Kind::axis}},
+       {{"axis", AttributeKind::axis}},
        [](Definition& d, const Operation& o) { return d.concat(all_operands(d), o.axis()); }},
       {"slice",
        1,
        1,
-       {{"axis", Kind::axis}, {"start", Kind::start}, {"stop", Kind::stop}},
+       {{"axis", AttributeKind::axis}, {"start", AttributeKind::start}, {"stop", AttributeKind::stop}},
        [](Definition& d, const Operation& o) { return d.slice(first, o.axis(), o.size("start"), o.size("stop")); }},
       {.name = "gather",
        .min_operands = 2,
        .max_operands = 2,
-       .attributes = {optional("axis", Kind::axis, Size(0))},
+       .attributes = {optional("axis", AttributeKind::axis, Size(0))},
        .define = [](Definition& d, const Operation& o) { return d.gather(first, second, o.axis()); },
        .index_operand = 1},
-      {"pad", 1, 1, {{"pads", Kind::integers}}, pad},
+      {"pad", 1, 1, {{"pads", AttributeKind::integers}}, pad},
       {"identity", 1, 1, {}, [](Definition&, const Operation&) { return first; }},
-      {"sizes", 0, 0, {{"values", Kind::shape}, {"shape", Kind::integers}, optional("type", Kind::text, "i64")}, sizes},
+      {"sizes", 0, 0, {{"values", AttributeKind::shape}, {"shape", AttributeKind::integers}, optional("type", AttributeKind::text, "i64")}, sizes},
   };
 }
 

@@ -9,7 +9,6 @@
 namespace tautomer::ir::ops {
 namespace {
 
-using Kind = AttributeKind;
 
 void require_equal_inner_sizes(const Size& left, const Size& right) {
   if (left != right) throw Error(fmt::format("the inner sizes {} and {} differ", to_string(left), to_string(right)));
@@ -192,12 +191,12 @@ Size einsum_flops(const Definition& d, const Operation& /*operation*/) {
 std::vector<Operator> product() {
   return {
       {"matmul", 2, 2, {}, matmul},
-      {"einsum", 1, any_count, {{"equation", Kind::text}}, einsum, einsum_flops, explicit_equation},
+      {"einsum", 1, any_count, {{"equation", AttributeKind::text}}, einsum, einsum_flops, explicit_equation},
       {"gemm",
        2,
        3,
-       {optional("alpha", Kind::real, 1.0), optional("beta", Kind::real, 1.0), optional("trans_a", Kind::flag, Size(0)),
-        optional("trans_b", Kind::flag, Size(0))},
+       {optional("alpha", AttributeKind::real, 1.0), optional("beta", AttributeKind::real, 1.0), optional("trans_a", AttributeKind::flag, Size(0)),
+        optional("trans_b", AttributeKind::flag, Size(0))},
        gemm,
        gemm_flops},
   };

@@ -7,13 +7,12 @@ namespace tautomer::ir::ops {
 namespace {
 
 using enum Function;
-using Kind = AttributeKind;
 
 Operator reducing(std::string name, std::function<StepId(Definition&, const Operation&)> define) {
   return {std::move(name),
           1,
           1,
-          {optional("axis", Kind::axes), optional("keepdims", Kind::flag, Size(0))},
+          {optional("axis", AttributeKind::axes), optional("keepdims", AttributeKind::flag, Size(0))},
           std::move(define),
           [](const Definition& d, const Operation&) { return ir::product(d.shape(first)); }};
 }
@@ -84,8 +83,8 @@ StepId along_channels(Definition& definition, StepId vector, StepId like) {
 }
 
 std::vector<Operator> reduction() {
-  const AttributeSpec last_axis = optional("axis", Kind::axis, Size(-1));
-  const AttributeSpec epsilon = optional("epsilon", Kind::real, 1e-5);
+  const AttributeSpec last_axis = optional("axis", AttributeKind::axis, Size(-1));
+  const AttributeSpec epsilon = optional("epsilon", AttributeKind::real, 1e-5);
   return {
       folding("sum", Fold::sum),
       reducing("mean", [](Definition& d, const Operation& o) { return d.mean(first, o.axes(), o.flag("keepdims")); }),

@@ -9,7 +9,6 @@
 namespace tautomer::ir::ops {
 namespace {
 
-using Kind = AttributeKind;
 using Integers = std::vector<std::int64_t>;
 
 constexpr std::size_t leading_axes = 2;  // Batch and channel.
@@ -18,7 +17,7 @@ Operation fill_window_defaults(const Operation& operation, std::span<const Type>
   if (operands[0].rank() <= leading_axes) throw Error("the input needs batch, channel and spatial axes");
   Operation filled = operation;
   for (const AttributeSpec& spec : operation.op().attributes) {
-    if (spec.kind != Kind::integers) continue;
+    if (spec.kind != AttributeKind::integers) continue;
     const bool is_pads = spec.name == "pads";
     const std::size_t count = (operands[0].rank() - leading_axes) * (is_pads ? 2 : 1);
     if (filled.attribute(spec.name).index() == 0) filled = filled.with(spec.name, Shape(count, is_pads ? 0 : 1));
@@ -107,20 +106,20 @@ Size pool_flops(const Definition& d, const Operation& operation) {
 }  // namespace
 
 std::vector<Operator> window() {
-  const AttributeSpec strides = optional("strides", Kind::integers);
-  const AttributeSpec pads = optional("pads", Kind::integers);
+  const AttributeSpec strides = optional("strides", AttributeKind::integers);
+  const AttributeSpec pads = optional("pads", AttributeKind::integers);
   return {
       {"conv",
        2,
        3,
-       {strides, pads, optional("dilations", Kind::integers), optional("group", Kind::integer, Size(1))},
+       {strides, pads, optional("dilations", AttributeKind::integers), optional("group", AttributeKind::integer, Size(1))},
        conv,
        nullptr,
        fill_window_defaults},
       {"avg_pool",
        1,
        1,
-       {{"kernel", Kind::integers}, strides, pads, optional("count_pads", Kind::flag, Size(0))},
+       {{"kernel", AttributeKind::integers}, strides, pads, optional("count_pads", AttributeKind::flag, Size(0))},
        avg_pool,
        pool_flops,
        fill_window_defaults},

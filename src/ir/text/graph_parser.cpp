@@ -12,7 +12,6 @@
 namespace tautomer::ir {
 namespace {
 
-using Kind = Token::Kind;
 
 constexpr std::int64_t newest_version = 1;
 /// One number may fill a constant of this many elements. A larger one is better written with `broadcast_to`.
@@ -26,7 +25,7 @@ class GraphParser {
   Graph parse() {
     for (bool is_first = true; skip_line_ends(); is_first = false) {
       statement(is_first);
-      if (lexer_.peek().kind != Kind::line_end && lexer_.peek().kind != Kind::end) {
+      if (lexer_.peek().kind != Token::Kind::line_end && lexer_.peek().kind != Token::Kind::end) {
         lexer_.fail_expecting("the end of the line");
       }
     }
@@ -41,8 +40,8 @@ class GraphParser {
 
  private:
   bool skip_line_ends() {
-    while (lexer_.peek().kind == Kind::line_end) lexer_.take();
-    return lexer_.peek().kind != Kind::end;
+    while (lexer_.peek().kind == Token::Kind::line_end) lexer_.take();
+    return lexer_.peek().kind != Token::Kind::end;
   }
 
   void statement(bool is_first) {
@@ -78,7 +77,7 @@ class GraphParser {
     Range range{read_integer(lexer_), std::nullopt};
     if (!lexer_.accept("..")) {
       range.high = range.low;
-    } else if (lexer_.peek().kind == Kind::integer) {
+    } else if (lexer_.peek().kind == Token::Kind::integer) {
       range.high = read_integer(lexer_);
     }
     if (range.low < 0 || range.high.value_or(range.low) < range.low) {
@@ -129,7 +128,7 @@ class GraphParser {
       return std::string(of_integer(lexer_.take().is("true") ? 1 : 0).bytes());
     }
     if (type == ElementType::i64) return std::string(of_integer(read_integer(lexer_)).bytes());
-    if (type == ElementType::u64 && lexer_.peek().kind == Kind::integer) {
+    if (type == ElementType::u64 && lexer_.peek().kind == Token::Kind::integer) {
       const std::string text = lexer_.take().text;
       std::uint64_t value = 0;
       if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc()) {

@@ -139,11 +139,14 @@ std::string to_string(const Type& type) {
 }
 
 std::string to_string(const Condition& condition) {
-  constexpr std::array relations{"==", "!=", "<", "<="};
+  const auto sign = [](Comparison::Relation relation) {
+    using enum Comparison::Relation;
+    return relation == equal ? "==" : relation == not_equal ? "!=" : relation == less ? "<" : "<=";
+  };
   std::string text;
   for (const Comparison& part : condition) {
-    text += fmt::format("{}{} {} {}", text.empty() ? "" : " and ", to_factored_string(part.left),
-                        relations[static_cast<std::size_t>(part.relation)], to_factored_string(part.right));
+    text += fmt::format("{}{} {} {}", text.empty() ? "" : " and ", to_factored_string(part.left), sign(part.relation),
+                        to_factored_string(part.right));
   }
   return text.empty() ? "true" : text;
 }

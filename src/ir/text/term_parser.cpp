@@ -11,7 +11,6 @@
 namespace tautomer::ir {
 namespace {
 
-using Kind = Token::Kind;
 
 constexpr int max_size_nesting = 100;
 constexpr std::int64_t max_exponent = 64;
@@ -66,7 +65,7 @@ class SizeParser {
   }
 
   Size atom() {
-    if (lexer_.peek().kind == Kind::integer) return read_integer(lexer_);
+    if (lexer_.peek().kind == Token::Kind::integer) return read_integer(lexer_);
     if (lexer_.accept("(")) {
       Size inner = sum();
       lexer_.expect(")");
@@ -91,8 +90,8 @@ template <class Number>
 Number read_number(Lexer& lexer, std::string_view what) {
   const std::size_t offset = lexer.peek().offset;
   std::string text = lexer.accept("-") ? "-" : "";
-  const Kind kind = lexer.peek().kind;
-  if (kind != Kind::integer && (kind != Kind::real || std::is_integral_v<Number>)) lexer.fail_expecting(what);
+  const Token::Kind kind = lexer.peek().kind;
+  if (kind != Token::Kind::integer && (kind != Token::Kind::real || std::is_integral_v<Number>)) lexer.fail_expecting(what);
   text += lexer.take().text;
   Number number{};
   if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
@@ -102,7 +101,7 @@ Number read_number(Lexer& lexer, std::string_view what) {
 }
 
 bool at_real(const Lexer& lexer) {
-  return (lexer.peek().is("-") ? lexer.peek_second() : lexer.peek()).kind == Kind::real;
+  return (lexer.peek().is("-") ? lexer.peek_second() : lexer.peek()).kind == Token::Kind::real;
 }
 
 std::optional<bool> accept_truth(Lexer& lexer) {
@@ -120,7 +119,7 @@ class TermParser {
   Term parse() {
     while (true) {
       std::optional<std::size_t> finished;
-      if (lexer_.peek().kind == Kind::word && lexer_.peek_second().is("(")) {
+      if (lexer_.peek().kind == Token::Kind::word && lexer_.peek_second().is("(")) {
         open();
       } else {
         finished = builder_.add(leaf());
@@ -157,7 +156,7 @@ class TermParser {
     if (at_real(lexer_)) return read_real(lexer_);
     const Token& token = lexer_.peek();
     if (token.is_name() && scope_.is_tensor(token.text)) return Term::Variable{lexer_.take().text};
-    if (!token.is_name() && token.kind != Kind::integer && !token.is("-") && !token.is("(")) {
+    if (!token.is_name() && token.kind != Token::Kind::integer && !token.is("-") && !token.is("(")) {
       lexer_.fail_expecting("a term");
     }
     return read_size(lexer_, &scope_);
@@ -168,7 +167,7 @@ class TermParser {
     const bool wants_size =
         spec != op.attributes.end() && (spec->kind == AttributeKind::start || spec->kind == AttributeKind::stop);
     if (lexer_.peek().is("[")) return read_shape(lexer_, &scope_);
-    if (lexer_.peek().kind == Kind::quoted && !wants_size) return lexer_.take().text;
+    if (lexer_.peek().kind == Token::Kind::quoted && !wants_size) return lexer_.take().text;
     if (at_real(lexer_)) return read_real(lexer_);
     if (const std::optional<bool> truth = accept_truth(lexer_)) return Size(*truth ? 1 : 0);
     return read_size(lexer_, &scope_);
@@ -241,7 +240,7 @@ Declarations parse_declarations(std::string_view text, const Location& start) {
   Lexer lexer(text, start);
   Declarations declarations;
   std::vector<std::size_t> offsets;
-  while (lexer.peek().kind != Kind::end) {
+  while (lexer.peek().kind != Token::Kind::end) {
     const Token name = lexer.expect_name("a declaration such as a=[m,n]");
     if (declarations.size() == max_variables) {
       lexer.fail(name.offset, fmt::format("at most {} variables may be declared together", max_variables));

@@ -8,18 +8,19 @@
 
 namespace tautomer::onnx {
 
-struct Order {
+struct TopologicalOrder {
   std::vector<std::size_t> items;
   /// If so, the last of `items` is on the cycle.
   bool has_cycle = false;
 };
 
 /// `roots` and all that they need, each after what it needs, and otherwise as in `roots`. Items index `needs`.
-inline Order needed_first(std::span<const std::size_t> roots, const std::vector<std::vector<std::size_t>>& needs) {
+inline TopologicalOrder needed_first(std::span<const std::size_t> roots,
+                                     const std::vector<std::vector<std::size_t>>& needs) {
   enum class State : std::uint8_t { unseen, open, done };
   std::vector<State> states(needs.size());
   std::vector<std::pair<std::size_t, std::size_t>> path;  // Each item, and how many of its needs are met.
-  Order order;
+  TopologicalOrder order;
   for (const std::size_t root : roots) {
     if (states[root] == State::unseen) path.emplace_back(root, 0);
     while (!path.empty()) {

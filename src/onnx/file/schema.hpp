@@ -20,10 +20,6 @@ namespace tautomer::onnx {
 
 namespace pb = ::onnx;
 
-/// Operators of other opsets may mean something else, so they stay opaque.
-inline constexpr std::int64_t oldest_opset = 7;
-inline constexpr std::int64_t newest_opset = 27;
-
 /// From and to `TensorProto.DataType`. `other` is 0, which means undefined.
 ir::ElementType element_of(std::int64_t data_type);
 std::int32_t data_type_of(ir::ElementType element);

@@ -73,7 +73,7 @@ std::vector<const pb::NodeProto*> sorted_nodes(const pb::GraphProto& graph) {
   }
   std::vector<std::size_t> all(nodes.size());
   std::iota(all.begin(), all.end(), 0);
-  const Order order = needed_first(all, needs);
+  const TopologicalOrder order = needed_first(all, needs);
   if (order.has_cycle) throw Error(describe(*nodes[order.items.back()]), "a cycle: the node needs its own result");
   std::vector<const pb::NodeProto*> sorted;
   sorted.reserve(nodes.size());

@@ -16,10 +16,27 @@ static_assert(std::endian::native == std::endian::little, "tensors are read in p
 using ir::ElementType;
 using Proto = pb::TensorProto;
 
-/// Indexed by `ir::ElementType`.
-constexpr std::array data_types{Proto::FLOAT16, Proto::BFLOAT16, Proto::FLOAT, Proto::DOUBLE,   Proto::INT8,
-                                Proto::INT16,   Proto::INT32,    Proto::INT64, Proto::UINT8,    Proto::UINT16,
-                                Proto::UINT32,  Proto::UINT64,   Proto::BOOL,  Proto::UNDEFINED};
+struct DataType {
+  ElementType ours;
+  std::int32_t theirs;
+};
+
+constexpr auto data_types = std::to_array<DataType>({
+    {ElementType::f16, Proto::FLOAT16},
+    {ElementType::bf16, Proto::BFLOAT16},
+    {ElementType::f32, Proto::FLOAT},
+    {ElementType::f64, Proto::DOUBLE},
+    {ElementType::i8, Proto::INT8},
+    {ElementType::i16, Proto::INT16},
+    {ElementType::i32, Proto::INT32},
+    {ElementType::i64, Proto::INT64},
+    {ElementType::u8, Proto::UINT8},
+    {ElementType::u16, Proto::UINT16},
+    {ElementType::u32, Proto::UINT32},
+    {ElementType::u64, Proto::UINT64},
+    {ElementType::boolean, Proto::BOOL},
+    {ElementType::other, Proto::UNDEFINED},
+});
 
 template <class Number>
 std::string_view bytes_of(const google::protobuf::RepeatedField<Number>& numbers) {
@@ -43,11 +60,13 @@ ir::Type type_with(std::int32_t data_type, const google::protobuf::RepeatedField
 }  // namespace
 
 ElementType element_of(std::int64_t data_type) {
-  const auto* found = std::ranges::find(data_types, data_type);
-  return found == data_types.end() ? ElementType::other : static_cast<ElementType>(found - data_types.begin());
+  const auto* found = std::ranges::find(data_types, data_type, &DataType::theirs);
+  return found == data_types.end() ? ElementType::other : found->ours;
 }
 
-std::int32_t data_type_of(ElementType element) { return data_types[static_cast<std::size_t>(element)]; }
+std::int32_t data_type_of(ElementType element) {
+  return std::ranges::find(data_types, element, &DataType::ours)->theirs;
+}
 
 std::string payload_token(std::size_t index) {
   const auto narrow = static_cast<std::uint32_t>(index);

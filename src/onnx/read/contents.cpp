@@ -121,7 +121,7 @@ Size convert(const Size& value, ElementType from, ElementType to, const ir::Rang
 }
 
 /// Gives the elements of one step.
-struct Evaluator {
+struct ContentsEvaluator {
   using Values = std::vector<Size>;
 
   ElementType element;
@@ -266,13 +266,13 @@ std::optional<Contents> evaluate(const ir::Definition& definition, std::vector<C
     const ElementType element = step.type.element;
     const std::optional<Extents> extents = ir::constant_extents(step.type.shape);
     if (!is_held(element) || !extents || !is_small(*extents)) return std::nullopt;
-    Evaluator evaluator{element, *extents, {}, ranges};
+    ContentsEvaluator evaluator{element, *extents, {}, ranges};
     for (const ir::StepId input : step.inputs) evaluator.inputs.push_back(&results[input.index()]);
     try {
       results.push_back({element, *extents, std::visit(evaluator, step.primitive)});
     } catch (const Undecided&) {
       return std::nullopt;
-    } catch (const Error&) {  // Overflow.
+    } catch (const Overflow&) {
       return std::nullopt;
     }
     const auto fits_type = [&](const Size& value) { return fits(value, element); };

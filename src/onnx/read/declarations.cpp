@@ -8,7 +8,7 @@ namespace tautomer::onnx {
 
 using ir::Size;
 
-void Declarations::add(const pb::GraphProto& graph) {
+void DeclaredTypes::add(const pb::GraphProto& graph) {
   for (const auto* list : {&graph.value_info(), &graph.output()}) {
     for (const pb::ValueInfoProto& value : *list) {
       if (value.has_type()) origin_.declarations[value.name()] = &value;
@@ -16,29 +16,29 @@ void Declarations::add(const pb::GraphProto& graph) {
   }
 }
 
-void Declarations::set_size(const std::string& name, const Size& size) {
+void DeclaredTypes::set_size(const std::string& name, const Size& size) {
   sizes_[name] = size;
   input_sizes_[name] = size;
 }
 
-bool Declarations::is_measurable(const Size& size) const {
+bool DeclaredTypes::is_measurable(const Size& size) const {
   const ir::Symbol* symbol = size.as_symbol();
   return symbol == nullptr || symbol->kind() != ir::Symbol::Kind::named || input_sizes_.contains(symbol->name()) ||
          origin_.fresh_sizes.contains(symbol->name());
 }
 
-bool Declarations::is_from_inputs(const Size& size) const {
+bool DeclaredTypes::is_from_inputs(const Size& size) const {
   std::vector<std::string> names;
   ir::collect_names(size, names);
   return std::ranges::all_of(names, [&](const std::string& name) { return input_sizes_.contains(name); });
 }
 
-void Declarations::discredit() {
+void DeclaredTypes::discredit() {
   if (shape_was_taken_) throw StaleDeclarations();
   origin_.stale_declarations = true;
 }
 
-void Declarations::reconcile_size(Size& size, const Size& declared, bool can_change) {
+void DeclaredTypes::reconcile_size(Size& size, const Size& declared, bool can_change) {
   const ir::Symbol* name = declared.as_symbol();
   if (name != nullptr && name->name().empty()) return;
   const Size& meant = name != nullptr ? sizes_.try_emplace(name->name(), size).first->second : declared;
@@ -51,7 +51,7 @@ void Declarations::reconcile_size(Size& size, const Size& declared, bool can_cha
   }
 }
 
-void Declarations::reconcile(std::string_view name, ir::Type& type, bool can_change) {
+void DeclaredTypes::reconcile(std::string_view name, ir::Type& type, bool can_change) {
   const auto found = origin_.declarations.find(name);
   if (found == origin_.declarations.end()) return;
   const ir::Type declared =
@@ -60,7 +60,7 @@ void Declarations::reconcile(std::string_view name, ir::Type& type, bool can_cha
   if (!declared.ranked || origin_.stale_declarations) return;
   if (!type.ranked) {
     type.ranked = shape_was_taken_ = true;
-    for (std::size_t axis = 0; axis < declared.rank(); ++axis) type.shape.push_back(workspace_.fresh_size());
+    for (std::size_t axis = 0; axis < declared.rank(); ++axis) type.shape.push_back(state_.fresh_size());
   }
   if (type.rank() != declared.rank()) return discredit();
   for (std::size_t axis = 0; axis < type.rank() && !origin_.stale_declarations; ++axis) {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "origin.hpp"
-#include "read/site.hpp"
+#include "read/context.hpp"
 
 namespace tautomer::onnx {
 
@@ -13,9 +13,9 @@ struct StaleDeclarations {};
 
 /// Completes inferred types from those that the model declares. Tools that edit a model often leave these stale, so
 /// one contradiction discredits all of their shapes.
-class Declarations {
+class DeclaredTypes {
  public:
-  Declarations(Workspace& workspace, Origin& origin) : workspace_(workspace), origin_(origin) {}
+  DeclaredTypes(ImportState& state, Origin& origin) : state_(state), origin_(origin) {}
 
   void add(const pb::GraphProto& graph);
   /// Says what a size name of an input stands for.
@@ -32,7 +32,7 @@ class Declarations {
   bool is_from_inputs(const ir::Size& size) const;
   void reconcile_size(ir::Size& size, const ir::Size& declared, bool can_change);
 
-  Workspace& workspace_;
+  ImportState& state_;
   Origin& origin_;
   /// What each declared name stands for.
   std::map<std::string, ir::Size, std::less<>> sizes_;

@@ -13,202 +13,208 @@ using ir::Operation;
 using ir::Size;
 using ir::ValueId;
 
-void broadcast_inputs(Site& site) {
+void broadcast_inputs(NodeContext& context) {
   ir::Shape shape;
-  for (std::size_t i = 0; i < site.inputs().size(); ++i) shape = broadcast_shape(site, shape, site.shape(i));
-  site.set_shape(std::move(shape));
+  for (std::size_t i = 0; i < context.inputs().size(); ++i) shape = broadcast_shape(context, shape, context.shape(i));
+  context.set_shape(std::move(shape));
 }
 
-ElementType common_element(const Site& site, std::size_t first = 0) {
-  ElementType element = site.element(first);
-  for (std::size_t i = first + 1; i < site.inputs().size(); ++i) {
-    if (site.element(i) == ElementType::other) continue;
-    if (element != ElementType::other && element != site.element(i)) site.clash("the element types differ");
-    element = site.element(i);
+ElementType common_element(const NodeContext& context, std::size_t first = 0) {
+  ElementType element = context.element(first);
+  for (std::size_t i = first + 1; i < context.inputs().size(); ++i) {
+    if (context.element(i) == ElementType::other) continue;
+    if (element != ElementType::other && element != context.element(i)) context.reject("the element types differ");
+    element = context.element(i);
   }
   return element;
 }
 
-ValueId scalar(Site& site, ElementType element, double value) {
-  return site.add_constant(ir::Tensor::of_reals(element, {}, std::span(&value, 1)));
+ValueId scalar(NodeContext& context, ElementType element, double value) {
+  return context.add_constant(ir::Tensor::of_reals(element, {}, std::span(&value, 1)));
 }
 
 auto unary(const char* name) {
-  return [operation = Operation(name)](Site& site) {
-    if (!site.yield(operation, site.inputs())) keep_shape(site);
+  return [operation = Operation(name)](NodeContext& context) {
+    if (!context.yield(operation, context.inputs())) keep_shape(context);
   };
 }
 
 /// Of any number of inputs, from left to right.
 auto folded(const char* name) {
-  return [operation = Operation(name)](Site& site) {
-    site.set_element(common_element(site));
-    ValueId result = site.inputs().size() == 1 ? site.add(Operation("identity"), {site.input(0)}) : site.input(0);
-    for (std::size_t i = 1; i < site.inputs().size(); ++i) result = site.add(operation, {result, site.input(i)});
-    if (!site.yield(result)) broadcast_inputs(site);
+  return [operation = Operation(name)](NodeContext& context) {
+    context.set_element(common_element(context));
+    ValueId result =
+        context.inputs().size() == 1 ? context.add(Operation("identity"), {context.input(0)}) : context.input(0);
+    for (std::size_t i = 1; i < context.inputs().size(); ++i)
+      result = context.add(operation, {result, context.input(i)});
+    if (!context.yield(result)) broadcast_inputs(context);
   };
 }
 
 auto comparison(const char* name, std::size_t left) {
-  return [operation = Operation(name), left](Site& site) {
-    site.set_element(ElementType::boolean);
-    if (!site.yield(operation, {site.input(left), site.input(1 - left)})) broadcast_inputs(site);
+  return [operation = Operation(name), left](NodeContext& context) {
+    context.set_element(ElementType::boolean);
+    if (!context.yield(operation, {context.input(left), context.input(1 - left)})) broadcast_inputs(context);
   };
 }
 
 /// For an operator that the graph lacks, but that shape arithmetic needs: `compose` spells it with those that it has.
-auto evaluated(ValueId (*compose)(Site&, ValueId, ValueId), bool is_boolean) {
-  return [=](Site& site) {
-    if (is_boolean) site.set_element(ElementType::boolean);
-    broadcast_inputs(site);
-    const std::size_t last = site.inputs().size() - 1;
-    if (!site.contents(0) || !site.contents(last)) return;
-    if (auto contents = site.contents_of(compose(site, site.input(0), site.input(last)))) site.set_contents(*contents);
+auto evaluated(ValueId (*compose)(NodeContext&, ValueId, ValueId), bool is_boolean) {
+  return [=](NodeContext& context) {
+    if (is_boolean) context.set_element(ElementType::boolean);
+    broadcast_inputs(context);
+    const std::size_t last = context.inputs().size() - 1;
+    if (!context.contents(0) || !context.contents(last)) return;
+    if (auto contents = context.contents_of(compose(context, context.input(0), context.input(last))))
+      context.set_contents(*contents);
   };
 }
 
-ValueId choose(Site& site, ValueId condition, ValueId a, ValueId b) {
-  return site.add(Operation("where"), {condition, a, b});
+ValueId choose(NodeContext& context, ValueId condition, ValueId a, ValueId b) {
+  return context.add(Operation("where"), {condition, a, b});
 }
-ValueId either(Site& site, ValueId a, ValueId b) { return choose(site, a, a, b); }
-ValueId both(Site& site, ValueId a, ValueId b) { return choose(site, a, b, a); }
-ValueId negation(Site& site, ValueId a, ValueId /*same*/) {
-  return choose(site, a, scalar(site, ElementType::boolean, 0), scalar(site, ElementType::boolean, 1));
+ValueId either(NodeContext& context, ValueId a, ValueId b) { return choose(context, a, a, b); }
+ValueId both(NodeContext& context, ValueId a, ValueId b) { return choose(context, a, b, a); }
+ValueId negation(NodeContext& context, ValueId a, ValueId /*same*/) {
+  return choose(context, a, scalar(context, ElementType::boolean, 0), scalar(context, ElementType::boolean, 1));
 }
-ValueId at_most(Site& site, ValueId a, ValueId b) {
-  if (is_float(site.element(0))) {
-    return either(site, site.add(Operation("less"), {a, b}), site.add(Operation("equal"), {a, b}));
+ValueId at_most(NodeContext& context, ValueId a, ValueId b) {
+  if (is_float(context.element(0))) {
+    return either(context, context.add(Operation("less"), {a, b}), context.add(Operation("equal"), {a, b}));
   }
-  return negation(site, site.add(Operation("less"), {b, a}), {});
+  return negation(context, context.add(Operation("less"), {b, a}), {});
 }
-ValueId at_least(Site& site, ValueId a, ValueId b) { return at_most(site, b, a); }
+ValueId at_least(NodeContext& context, ValueId a, ValueId b) { return at_most(context, b, a); }
 
 /// Without negative numbers, both kinds of remainder agree.
-ValueId remainder(Site& site, ValueId a, ValueId b) {
+ValueId remainder(NodeContext& context, ValueId a, ValueId b) {
   const auto is_nonnegative = [&](std::size_t input) {
-    const auto sizes = site.sizes(input);
+    const auto sizes = context.sizes(input);
     return sizes &&
-           std::ranges::all_of(*sizes, [&](const Size& size) { return provably_nonnegative(size, site.ranges()); });
+           std::ranges::all_of(*sizes, [&](const Size& size) { return provably_nonnegative(size, context.ranges()); });
   };
-  site.integer("fmod");
+  context.integer("fmod");
   if (!is_nonnegative(0) || !is_nonnegative(1)) return {};
-  return site.add(Operation("sub"), {a, site.add(Operation("mul"), {site.add(Operation("div"), {a, b}), b})});
+  return context.add(Operation("sub"), {a, context.add(Operation("mul"), {context.add(Operation("div"), {a, b}), b})});
 }
 
-void rounding(Site& site) {
-  keep_shape(site);
-  std::optional<Contents> contents = site.contents(0);
+void rounding(NodeContext& context) {
+  keep_shape(context);
+  std::optional<Contents> contents = context.contents(0);
   if (!contents || !is_float(contents->element)) return;
   for (Size& value : contents->values) {
-    value = held_real(site.op() == "Floor" ? std::floor(real_of(value)) : std::ceil(real_of(value)), contents->element);
+    value =
+        held_real(context.op() == "Floor" ? std::floor(real_of(value)) : std::ceil(real_of(value)), contents->element);
   }
-  site.set_contents(std::move(*contents));
+  context.set_contents(std::move(*contents));
 }
 
-void power(Site& site) {
+void power(NodeContext& context) {
   constexpr double exact_in_every_float = 256;
-  ValueId exponent = site.input(1);
-  const ElementType element = site.element(0);
-  if (const std::optional<ir::Tensor> data = site.constant(1); data && is_float(element) &&
-                                                               is_integer(data->element()) && data->extents().empty() &&
-                                                               std::abs(data->real_at(0)) <= exact_in_every_float) {
-    exponent = scalar(site, element, data->real_at(0));
+  ValueId exponent = context.input(1);
+  const ElementType element = context.element(0);
+  if (const std::optional<ir::Tensor> data = context.constant(1);
+      data && is_float(element) && is_integer(data->element()) && data->extents().empty() &&
+      std::abs(data->real_at(0)) <= exact_in_every_float) {
+    exponent = scalar(context, element, data->real_at(0));
   }
-  if (!is_float(element) || !site.yield(Operation("pow"), {site.input(0), exponent})) broadcast_inputs(site);
+  if (!is_float(element) || !context.yield(Operation("pow"), {context.input(0), exponent})) broadcast_inputs(context);
 }
 
-void where(Site& site) {
-  site.set_element(common_element(site, 1));
-  if (!site.yield(Operation("where"), site.inputs())) broadcast_inputs(site);
+void where(NodeContext& context) {
+  context.set_element(common_element(context, 1));
+  if (!context.yield(Operation("where"), context.inputs())) broadcast_inputs(context);
 }
 
-void reciprocal(Site& site) {
-  keep_shape(site);
-  if (is_float(site.element(0))) site.yield(Operation("div"), {scalar(site, site.element(0), 1), site.input(0)});
+void reciprocal(NodeContext& context) {
+  keep_shape(context);
+  if (is_float(context.element(0)))
+    context.yield(Operation("div"), {scalar(context, context.element(0), 1), context.input(0)});
 }
 
 /// For an operator whose attributes are real numbers, and have the same names and defaults in the graph.
 auto activation(const char* name) {
-  return [defaults = Operation(name)](Site& site) {
-    keep_shape(site);
+  return [defaults = Operation(name)](NodeContext& context) {
+    keep_shape(context);
     Operation operation = defaults;
     for (const ir::AttributeSpec& spec : defaults.op().attributes) {
       const auto fallback = static_cast<float>(defaults.real(spec.name));
-      operation = operation.with(spec.name, site.real(spec.name).value_or(fallback));
+      operation = operation.with(spec.name, context.real(spec.name).value_or(fallback));
     }
-    site.yield(operation, site.inputs());
+    context.yield(operation, context.inputs());
   };
 }
 
-void clip(Site& site) {
-  keep_shape(site);
-  const ElementType element = site.element(0);
+void clip(NodeContext& context) {
+  keep_shape(context);
+  const ElementType element = context.element(0);
   const auto bound = [&](std::size_t index, std::string_view name, double sign) {
-    if (site.has(index)) return site.shape(index).empty() ? site.input(index) : ValueId();
+    if (context.has(index)) return context.shape(index).empty() ? context.input(index) : ValueId();
     if (element != ElementType::f32 && element != ElementType::f64) return ValueId();
-    const bool is_double = element == ElementType::f64 && site.opset() >= 11;
+    const bool is_double = element == ElementType::f64 && context.opset() >= 11;
     const double largest = is_double ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
-    return scalar(site, element, site.real(name).value_or(sign * largest));
+    return scalar(context, element, context.real(name).value_or(sign * largest));
   };
-  site.yield(Operation("clip"), {site.input(0), bound(1, "min", -1), bound(2, "max", 1)});
+  context.yield(Operation("clip"), {context.input(0), bound(1, "min", -1), bound(2, "max", 1)});
 }
 
-void gelu(Site& site) {
-  keep_shape(site);
-  const std::string form = site.text("approximate").value_or("none");
+void gelu(NodeContext& context) {
+  keep_shape(context);
+  const std::string form = context.text("approximate").value_or("none");
   if (form != "none" && form != "tanh") return;
-  site.yield(Operation("gelu", {{"approximate", Size(form == "tanh" ? 1 : 0)}}), site.inputs());
+  context.yield(Operation("gelu", {{"approximate", Size(form == "tanh" ? 1 : 0)}}), context.inputs());
 }
 
-void cast(Site& site) {
-  site.set_element(ElementType::other);
-  const ElementType to = element_of(site.integer("to").value_or(0));
-  site.set_element(to);
-  keep_shape(site);
+void cast(NodeContext& context) {
+  context.set_element(ElementType::other);
+  const ElementType to = element_of(context.integer("to").value_or(0));
+  context.set_element(to);
+  keep_shape(context);
   // These concern 8-bit floats alone.
-  site.integer("saturate");
-  site.text("round_mode");
-  if (to != ElementType::other) site.yield(Operation("cast", {{"to", std::string(to_string(to))}}), site.inputs());
+  context.integer("saturate");
+  context.text("round_mode");
+  if (to != ElementType::other)
+    context.yield(Operation("cast", {{"to", std::string(to_string(to))}}), context.inputs());
 }
 
-void identity(Site& site) {
-  keep_shape(site);
-  site.yield(Operation("identity"), {site.input(0)});
+void identity(NodeContext& context) {
+  keep_shape(context);
+  context.yield(Operation("identity"), {context.input(0)});
 }
 
-void dropout(Site& site) {
-  site.set_element(site.opset() < 10 ? ElementType::other : ElementType::boolean, 1);
-  site.set_shape(site.shape(0), 1);
-  site.real("ratio");
-  site.integer("seed");
-  const std::optional<Contents> training = site.has(2) ? site.contents(2) : std::nullopt;
-  if (site.has(2) && !(training && training->values == std::vector<Size>{0})) return keep_shape(site);
-  identity(site);
+void dropout(NodeContext& context) {
+  context.set_element(context.opset() < 10 ? ElementType::other : ElementType::boolean, 1);
+  context.set_shape(context.shape(0), 1);
+  context.real("ratio");
+  context.integer("seed");
+  const std::optional<Contents> training = context.has(2) ? context.contents(2) : std::nullopt;
+  if (context.has(2) && !(training && training->values == std::vector<Size>{0})) return keep_shape(context);
+  identity(context);
 }
 
 auto with_element(ElementType element) {
-  return [element](Site& site) {
-    site.set_element(element);
-    keep_shape(site);
+  return [element](NodeContext& context) {
+    context.set_element(element);
+    keep_shape(context);
   };
 }
 
-void like_second_input(Site& site) { with_element(site.element(1))(site); }
+void like_second_input(NodeContext& context) { with_element(context.element(1))(context); }
 
 /// `attribute` gives the element type if it is there, and else input `index`.
 auto converting(std::string_view attribute, std::size_t index) {
-  return [=](Site& site) {
-    site.set_element(ElementType::other);
-    const std::int64_t data_type = site.integer(attribute).value_or(0);
-    const ElementType implied = site.has(index) ? site.element(index) : ElementType::u8;
-    with_element(data_type != 0 ? element_of(data_type) : implied)(site);
+  return [=](NodeContext& context) {
+    context.set_element(ElementType::other);
+    const std::int64_t data_type = context.integer(attribute).value_or(0);
+    const ElementType implied = context.has(index) ? context.element(index) : ElementType::u8;
+    with_element(data_type != 0 ? element_of(data_type) : implied)(context);
   };
 }
 
-void dynamic_quantize(Site& site) {
-  site.set_type({ElementType::f32}, 1);
-  site.set_type({ElementType::u8}, 2);
-  with_element(ElementType::u8)(site);
+void dynamic_quantize(NodeContext& context) {
+  context.set_type({ElementType::f32}, 1);
+  context.set_type({ElementType::u8}, 2);
+  with_element(ElementType::u8)(context);
 }
 
 }  // namespace

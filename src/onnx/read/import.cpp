@@ -49,11 +49,11 @@ class Importer {
   Importer(const std::shared_ptr<const Document>& document, const ImportOptions& options, bool stale_declarations)
       : document_(*document),
         options_(options),
-        workspace_{.document = document, .unnamed_sizes = document->unnamed_sizes},
+        state_{.document = document, .unnamed_sizes = document->unnamed_sizes},
         origin_(std::make_shared<Origin>(Origin{document, document->opset, options.ranges})),
-        declarations_(workspace_, *origin_),
-        nodes_(workspace_, *origin_, declarations_) {
-    workspace_.graph.ranges = options.ranges;
+        declarations_(state_, *origin_),
+        nodes_(state_, *origin_, declarations_) {
+    state_.graph.ranges = options.ranges;
     origin_->stale_declarations = stale_declarations;
     origin_->value_named.reserve(document->names.size());
     origin_->sources.reserve(document->names.size());
@@ -65,9 +65,9 @@ class Importer {
     for (const pb::ValueInfoProto& output : document_.graph->output()) {
       const auto found = origin_->value_named.find(output.name());
       if (found == origin_->value_named.end()) throw Error("output " + quote(output.name()), "no node makes it");
-      workspace_.graph.add_output(output.name(), found->second);
+      state_.graph.add_output(output.name(), found->second);
     }
-    return {std::move(workspace_.graph), Writer(std::move(origin_))};
+    return {std::move(state_.graph), Writer(std::move(origin_))};
   }
 
  private:
@@ -76,11 +76,11 @@ class Importer {
     if (!origin_->value_named.emplace(name, value).second) {
       throw Error(fmt::format("the value {} is defined twice", quote(name)));
     }
-    workspace_.graph.edit(value).name = name;
+    state_.graph.edit(value).name = name;
   }
 
   void record(Source source) {
-    origin_->source_of.resize(workspace_.graph.value_count());
+    origin_->source_of.resize(state_.graph.value_count());
     for (const ValueId value : source.outputs) {
       if (value.valid()) origin_->source_of[value.index()] = SourceId(origin_->sources.size());
     }
@@ -95,28 +95,28 @@ class Importer {
       const bool is_bound = binding != options_.bindings.end();
       if (is_bound || (input.has_default && options_.freeze)) origin_->specialized = true;
       if (is_bound) {
-        define(input.name, workspace_.graph.add_constant({}, binding->second));
+        define(input.name, state_.graph.add_constant({}, binding->second));
       } else if (!input.has_default || !options_.freeze) {
         const ir::Type type{input.type.element, ir::substitute(input.type.shape, pinned), input.type.ranked};
         for (const ir::Size& size : type.shape) {
           if (const ir::Symbol* symbol = size.as_symbol()) declarations_.set_size(symbol->name(), size);
         }
-        define(input.name, workspace_.graph.add_input(input.name, type));
+        define(input.name, state_.graph.add_input(input.name, type));
       }
     }
   }
 
   /// A stored value that the graph cannot hold as a constant.
   ValueId add_stored(ir::Type type) {
-    const ir::NodeId node = workspace_.graph.add_opaque("initializer", {}, {{.type = std::move(type)}});
-    workspace_.graph.edit(node).charged = false;
-    return workspace_.graph[node].results.front();
+    const ir::NodeId node = state_.graph.add_opaque("initializer", {}, {{.type = std::move(type)}});
+    state_.graph.edit(node).charged = false;
+    return state_.graph[node].results.front();
   }
 
   ValueId add_initializer_value(const Source& source) {
     if (source.sparse_initializer != nullptr) return add_stored(stored_type(*source.sparse_initializer));
-    std::optional<ir::Tensor> data = to_tensor(*source.initializer, workspace_.document);
-    return data ? workspace_.graph.add_constant({}, std::move(*data)) : add_stored(stored_type(*source.initializer));
+    std::optional<ir::Tensor> data = to_tensor(*source.initializer, state_.document);
+    return data ? state_.graph.add_constant({}, std::move(*data)) : add_stored(stored_type(*source.initializer));
   }
 
   void add_initializer(Source source, const std::string& name) {
@@ -161,7 +161,7 @@ class Importer {
       source.captures.push_back({name, value_read_by(node, name)});
     if (const pb::GraphProto* branch = decided_branch(source)) return add_body(inlined(*branch, node));
 
-    for (const Capture& capture : source.captures) workspace_.graph.edit(capture.value).name_is_used = true;
+    for (const Capture& capture : source.captures) state_.graph.edit(capture.value).name_is_used = true;
     const auto is_among = [](const auto& names) { return [&](std::string_view name) { return names.contains(name); }; };
     nodes_.add(source, std::ranges::any_of(node.input(), is_among(dequantized_)) ||
                            std::ranges::any_of(node.output(), is_among(quantized_)));
@@ -175,7 +175,7 @@ class Importer {
   const pb::GraphProto* decided_branch(const Source& source) const {
     const pb::NodeProto& node = *source.node;
     if (source.inputs.size() != 1 || !source.inputs[0].valid() || !nodes_.is(node, "If")) return nullptr;
-    const std::optional<Contents> condition = workspace_.contents_of(source.inputs[0]);
+    const std::optional<Contents> condition = state_.contents_of(source.inputs[0]);
     if (!condition || condition->element != ir::ElementType::boolean || condition->values.size() != 1) return nullptr;
     const pb::GraphProto* branch = branch_of(node, condition->values[0] != 0);
     if (branch == nullptr || branch->output_size() != node.output_size()) return nullptr;
@@ -223,9 +223,9 @@ class Importer {
 
   const Document& document_;
   const ImportOptions& options_;
-  Workspace workspace_;
+  ImportState state_;
   std::shared_ptr<Origin> origin_;
-  Declarations declarations_;
+  DeclaredTypes declarations_;
   NodeImporter nodes_;
   /// The values that are quantized, and those that dequantizing gives.
   boost::unordered_flat_set<std::string_view> quantized_;

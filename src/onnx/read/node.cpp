@@ -9,6 +9,7 @@
 #include "file/scopes.hpp"
 #include "read/readers.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/target/onnx_support.hpp"
 
 namespace tautomer::onnx {
 namespace {
@@ -51,47 +52,47 @@ std::string signature_of(const pb::NodeProto& node) {
 
 }  // namespace
 
-NodeImporter::NodeImporter(Workspace& workspace, Origin& origin, Declarations& declarations)
-    : workspace_(workspace), origin_(origin), declarations_(declarations) {
-  for (const pb::FunctionProto& function : workspace.document->shell->functions()) {
+NodeImporter::NodeImporter(ImportState& state, Origin& origin, DeclaredTypes& declarations)
+    : state_(state), origin_(origin), declarations_(declarations) {
+  for (const pb::FunctionProto& function : state.document->shell->functions()) {
     functions_.insert(qualified(function.domain(), function.name()));
   }
 }
 
 std::string NodeImporter::key_of(const pb::NodeProto& node) const {
-  if (origin_.opset < oldest_opset || origin_.opset > newest_opset) return {};
+  if (origin_.opset < target::oldest_opset || origin_.opset > target::newest_opset) return {};
   std::string key = qualified(node.domain(), node.op_type());
   return functions_.contains(key) ? std::string() : key;
 }
 
 bool NodeImporter::is_read(std::string_view name) const {
-  const auto found = workspace_.document->names.find(name);
-  return !name.empty() && (found == workspace_.document->names.end() || found->second.is_read);
+  const auto found = state_.document->names.find(name);
+  return !name.empty() && (found == state_.document->names.end() || found->second.is_read);
 }
 
-bool NodeImporter::is_shape_arithmetic(Site& site, const Source& source) const {
-  if (site.output_count() != 1 || source.output_names.front().empty()) return false;
-  const std::optional<Contents>& contents = site.findings().front().contents;
-  if (!contents || is_float(contents->element) || site.op() == "Constant") return false;
+bool NodeImporter::is_shape_arithmetic(NodeContext& context, const Source& source) const {
+  if (context.output_count() != 1 || source.output_names.front().empty()) return false;
+  const std::optional<Contents>& contents = context.outputs().front().contents;
+  if (!contents || is_float(contents->element) || context.op() == "Constant") return false;
   if (!contents->is_constant()) return true;
   // An initializer in place of the node must not be much larger than what it replaces.
   constexpr std::size_t always_small = 16;
-  const bool grows = site.op() == "ConstantOfShape" || site.op() == "Expand" || site.op() == "Range";
+  const bool grows = context.op() == "ConstantOfShape" || context.op() == "Expand" || context.op() == "Range";
   return source.role != Source::Role::forwards && (!grows || contents->values.size() <= always_small);
 }
 
-bool NodeImporter::is_modelled(Site& site, const Source& source) const {
-  const std::vector<Finding>& findings = site.findings();
-  for (std::size_t i = 0; i < findings.size(); ++i) {
-    if (!findings[i].value.valid() && (i == 0 || is_read(source.output_names[i]))) return false;
+bool NodeImporter::is_modelled(NodeContext& context, const Source& source) const {
+  const std::vector<OutputInfo>& outputs = context.outputs();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i].value.valid() && (i == 0 || is_read(source.output_names[i]))) return false;
   }
-  return !findings.empty();
+  return !outputs.empty();
 }
 
-void NodeImporter::add_evaluated(Site& site, Source& source) {
-  const Contents& contents = *site.findings().front().contents;
+void NodeImporter::add_evaluated(NodeContext& context, Source& source) {
+  const Contents& contents = *context.outputs().front().contents;
   if (contents.is_constant()) {
-    source.outputs = {workspace_.graph.add_constant({}, tensor_of(contents))};
+    source.outputs = {state_.graph.add_constant({}, tensor_of(contents))};
     source.node = nullptr;
     origin_.specialized = true;
     return;
@@ -99,28 +100,28 @@ void NodeImporter::add_evaluated(Site& site, Source& source) {
   const ir::Operation sizes("sizes", {{"values", contents.values},
                                       {"shape", ir::size_list(contents.extents)},
                                       {"type", std::string(to_string(contents.element))}});
-  source.outputs = {workspace_.graph.add(sizes, {})};
+  source.outputs = {state_.graph.add(sizes, {})};
 }
 
-void NodeImporter::add_modelled(Site& site, Source& source) {
-  ir::Graph& graph = workspace_.graph;
-  for (const Finding& finding : site.findings()) source.outputs.push_back(finding.value);
+void NodeImporter::add_modelled(NodeContext& context, Source& source) {
+  ir::Graph& graph = state_.graph;
+  for (const OutputInfo& output : context.outputs()) source.outputs.push_back(output.value);
   const bool has_parts = std::ranges::count_if(source.outputs, &ValueId::valid) > 1;
-  for (const ValueId value : site.added()) {
+  for (const ValueId value : context.added()) {
     const bool is_link = !has_parts && value != source.outputs.front();
     graph.edit(graph[value].producer).charged = !is_link && !has_parts;
     if (is_link) source.links.push_back(value);
   }
 }
 
-void NodeImporter::add_opaque(Site& site, Source& source, bool can_merge) {
+void NodeImporter::add_opaque(NodeContext& context, Source& source, bool can_merge) {
   std::vector<ValueId> operands;
   std::ranges::copy_if(source.inputs, std::back_inserter(operands), &ValueId::valid);
   for (const Capture& capture : source.captures) operands.push_back(capture.value);
   std::vector<ir::Value> results;
-  for (std::size_t i = 0; i < site.output_count(); ++i) {
+  for (std::size_t i = 0; i < context.output_count(); ++i) {
     if (source.output_names[i].empty()) continue;
-    ir::Type& type = site.findings()[i].type;
+    ir::Type& type = context.outputs()[i].type;
     declarations_.reconcile(source.output_names[i], type, true);
     // Equal nodes would differ in the names of their results' sizes.
     can_merge &=
@@ -129,20 +130,20 @@ void NodeImporter::add_opaque(Site& site, Source& source, bool can_merge) {
   }
   const pb::NodeProto& node = *source.node;
   const ir::NodeId added =
-      workspace_.graph.add_opaque(qualified(node.domain(), node.op_type()), std::move(operands), std::move(results),
-                                  can_merge && source.captures.empty() ? signature_of(node) : std::string());
-  auto result = workspace_.graph[added].results.begin();
+      state_.graph.add_opaque(qualified(node.domain(), node.op_type()), std::move(operands), std::move(results),
+                              can_merge && source.captures.empty() ? signature_of(node) : std::string());
+  auto result = state_.graph[added].results.begin();
   for (const std::string_view name : source.output_names) {
     const ValueId value = source.outputs.emplace_back(name.empty() ? ValueId() : *result++);
     if (!value.valid()) continue;
-    for (const ir::Size& size : workspace_.graph[value].type.shape) {
+    for (const ir::Size& size : state_.graph[value].type.shape) {
       if (!declarations_.is_measurable(size)) origin_.fresh_sizes[size.as_symbol()->name()] = value;
     }
   }
 }
 
 void NodeImporter::add(Source& source, bool kept) {
-  ir::Graph& graph = workspace_.graph;
+  ir::Graph& graph = state_.graph;
   const pb::NodeProto& node = *source.node;
   const std::string key = key_of(node);
   source.output_names.assign(node.output().begin(), node.output().end());
@@ -150,33 +151,33 @@ void NodeImporter::add(Source& source, bool kept) {
   if (key == "Identity") source.role = Source::Role::forwards;
 
   const std::size_t first_added = graph.node_count();
-  Site site(workspace_, node, source.inputs);
+  NodeContext context(state_, node, source.inputs);
   const Reader* reader = node.output_size() > 0 ? find_reader(key) : nullptr;
   bool is_understood = false;
   try {
-    if (reader != nullptr && site.has(0)) site.set_element(site.element(0));
-    if (reader != nullptr) reader->read(site);
-    is_understood = reader != nullptr && !site.has_unread_attribute();
-  } catch (const Clash& clash) {
+    if (reader != nullptr && context.has(0)) context.set_element(context.element(0));
+    if (reader != nullptr) reader->read(context);
+    is_understood = reader != nullptr && !context.has_unread_attribute();
+  } catch (const InvalidNode& reject) {
     declarations_.discredit();
-    throw Error(describe(node), clash.cause);
-  } catch (const Unknown&) {  // The node stays opaque.
-  } catch (const Error&) {    // So it does if a size overflows.
+    throw Error(describe(node), reject.cause);
+  } catch (const Unknown&) {   // The node stays opaque.
+  } catch (const Overflow&) {  // So it does if a size overflows.
   }
 
-  const bool is_evaluated = is_understood && is_shape_arithmetic(site, source);
-  if (is_evaluated || (is_understood && is_modelled(site, source))) {
-    is_evaluated ? add_evaluated(site, source) : add_modelled(site, source);
-    for (std::size_t i = 0; i < site.output_count(); ++i) {
-      if (source.outputs[i].valid()) declarations_.reconcile(source.output_names[i], site.findings()[i].type, false);
+  const bool is_evaluated = is_understood && is_shape_arithmetic(context, source);
+  if (is_evaluated || (is_understood && is_modelled(context, source))) {
+    is_evaluated ? add_evaluated(context, source) : add_modelled(context, source);
+    for (std::size_t i = 0; i < context.output_count(); ++i) {
+      if (source.outputs[i].valid()) declarations_.reconcile(source.output_names[i], context.outputs()[i].type, false);
     }
   } else {
-    add_opaque(site, source, reader != nullptr && reader->can_merge);
+    add_opaque(context, source, reader != nullptr && reader->can_merge);
   }
-  for (std::size_t i = 0; is_understood && i < site.output_count(); ++i) {
-    std::optional<Contents>& contents = site.findings()[i].contents;
+  for (std::size_t i = 0; is_understood && i < context.output_count(); ++i) {
+    std::optional<Contents>& contents = context.outputs()[i].contents;
     const ValueId value = source.outputs[i];
-    if (contents && value.valid() && !graph[value].data) workspace_.contents.emplace(value, std::move(*contents));
+    if (contents && value.valid() && !graph[value].data) state_.contents.emplace(value, std::move(*contents));
   }
   for (std::size_t added = first_added; added < graph.node_count(); ++added) {
     graph.edit(ir::NodeId(added)).name = node.name();

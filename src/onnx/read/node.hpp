@@ -4,15 +4,15 @@
 #include <string>
 
 #include "origin.hpp"
+#include "read/context.hpp"
 #include "read/declarations.hpp"
-#include "read/site.hpp"
 
 namespace tautomer::onnx {
 
 /// Turns nodes of the model into values of the graph.
 class NodeImporter {
  public:
-  NodeImporter(Workspace& workspace, Origin& origin, Declarations& declarations);
+  NodeImporter(ImportState& state, Origin& origin, DeclaredTypes& declarations);
 
   /// `source` has its node, inputs and captures; this fills in the rest. `kept` marks what is added.
   /// Throws an `Error` without a file if the node cannot run.
@@ -23,15 +23,15 @@ class NodeImporter {
  private:
   std::string key_of(const pb::NodeProto& node) const;
   bool is_read(std::string_view name) const;
-  bool is_shape_arithmetic(Site& site, const Source& source) const;
-  bool is_modelled(Site& site, const Source& source) const;
-  void add_evaluated(Site& site, Source& source);
-  void add_modelled(Site& site, Source& source);
-  void add_opaque(Site& site, Source& source, bool can_merge);
+  bool is_shape_arithmetic(NodeContext& context, const Source& source) const;
+  bool is_modelled(NodeContext& context, const Source& source) const;
+  void add_evaluated(NodeContext& context, Source& source);
+  void add_modelled(NodeContext& context, Source& source);
+  void add_opaque(NodeContext& context, Source& source, bool can_merge);
 
-  Workspace& workspace_;
+  ImportState& state_;
   Origin& origin_;
-  Declarations& declarations_;
+  DeclaredTypes& declarations_;
   /// The model's own functions, which may have the names of known operators.
   boost::unordered_flat_set<std::string> functions_;
 };

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "read/site.hpp"
+#include "read/context.hpp"
 
 namespace tautomer::onnx {
 
@@ -12,7 +12,7 @@ namespace tautomer::onnx {
 struct Reader {
   /// Separated by spaces. One outside the default domain is `DOMAIN.NAME`.
   std::string_view operators;
-  std::function<void(Site&)> read;
+  std::function<void(NodeContext&)> read;
   /// Two such nodes with equal inputs and attributes may become one.
   bool can_merge = true;
 };
@@ -24,6 +24,6 @@ std::vector<Reader> algebra_readers();
 std::vector<Reader> window_readers();
 
 /// Gives the first output the shape of the first input.
-inline void keep_shape(Site& site) { site.set_shape(site.shape(0)); }
+inline void keep_shape(NodeContext& context) { context.set_shape(context.shape(0)); }
 
 }  // namespace tautomer::onnx

@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "tautomer/support/error.hpp"
-#include "write/lower.hpp"
+#include "tautomer/target/onnxruntime_bugs.hpp"
+#include "write/encode.hpp"
 
 namespace tautomer::onnx {
 namespace {
@@ -97,12 +98,11 @@ class Drafter {
     return found == origin_.fresh_sizes.end() ? ValueId() : graph_.resolve(found->second);
   }
 
-  /// ONNX Runtime miscompiles a `MatMul` of a `Transpose` and a vector.
-  bool is_transposed_times_vector(ValueId value) const {
+  bool misreads_transpose(ValueId value) const {
     if (!is_made_by(value, "matmul")) return false;
-    const std::vector<ValueId>& operands = graph_[graph_[value].producer].operands;
-    if (graph_[operands[1]].type.rank() != 1 || graph_[operands[0]].type.rank() < 2) return false;
-    ValueId left = graph_.resolve(operands[0]);
+    const ir::Node& node = graph_[graph_[value].producer];
+    if (!target::misreads_transpose(node.operation, graph_.types(node.operands))) return false;
+    ValueId left = graph_.resolve(node.operands[0]);
     while (is_made_by(left, "identity") || is_made_by(left, "cast")) {
       left = graph_.resolve(graph_[graph_[left].producer].operands.front());
     }
@@ -117,7 +117,7 @@ class Drafter {
     const Source& source = source_at(id);
     const auto is_intact = [&](ValueId link) { return graph_.resolve(link) == link && uses_[link.index()] <= 1; };
     if (!std::ranges::all_of(source.links, is_intact)) return false;
-    return !is_transposed_times_vector(value) || graph_.resolve(source.inputs.front()) == source.inputs.front();
+    return !misreads_transpose(value) || graph_.resolve(source.inputs.front()) == source.inputs.front();
   }
 
   /// What must be drafted before `value` and is not. Sizes come second, since its operands may bring them.
@@ -192,26 +192,26 @@ class Drafter {
     }
   }
 
-  WireId lower_node(ValueId value) {
+  WireId encode_node(ValueId value) {
     const ir::Node& node = graph_[graph_[value].producer];
     const std::vector<ir::Type> types = graph_.types(node.operands);
-    const Request request{node.operation, types, origin_.opset, graph_.ranges};
-    if (support_of(request) == Support::none) {
+    const target::OnnxNode request{node.operation, types, origin_.opset, graph_.ranges};
+    if (target::support_of(request) == target::Support::none) {
       throw Error(fmt::format("ONNX opset {} cannot express the {} that gives {}", origin_.opset, node.operation.name(),
                               to_string(graph_[value].type)));
     }
     std::vector<WireId> inputs;
     for (const ValueId operand : node.operands) inputs.push_back(wire_for(operand));
-    const WireId wire = is_transposed_times_vector(value) && !needs_einsum(request)
-                            ? lower_through_column(request, std::move(inputs), draft_)
-                            : lower(request, std::move(inputs), draft_, sizes_);
+    const WireId wire = misreads_transpose(value) && !target::needs_einsum(request)
+                            ? encode_through_column(request, std::move(inputs), draft_)
+                            : encode(request, std::move(inputs), draft_, sizes_);
     if (!node.operation.is("sizes")) draft_.nodes.back().name = node.name;
     return wire;
   }
 
   void write_new(ValueId value) {
     draft_.changed = true;
-    const WireId wire = graph_[value].data ? draft_.add_weight(*graph_[value].data) : lower_node(value);
+    const WireId wire = graph_[value].data ? draft_.add_weight(*graph_[value].data) : encode_node(value);
     if (std::string& name = draft_.wires[wire.index()].name; name.empty()) name = graph_[value].name;
     set_wire(value, wire);
   }

@@ -18,7 +18,7 @@ using Integers = std::vector<std::int64_t>;
 using WireId = Id<struct WireTag>;
 
 struct Wire {
-  /// A wish until `finish` settles it. May be empty.
+  /// The name that it should have. `finish` replaces one that is empty or taken.
   std::string name;
   /// It is the value that the model read has under that name.
   bool is_original = false;

@@ -17,7 +17,7 @@ namespace {
 using NameSet = boost::unordered_flat_set<std::string_view>;
 
 /// An output or a subgraph that wants to find `*wire` under `name`.
-struct Claim {
+struct NameClaim {
   std::string_view name;
   WireId* wire;
 };
@@ -29,9 +29,9 @@ class Namer {
   /// Renames the claimed wires, or forwards them through an `Identity` where they have a name to keep.
   void fix_claimed_names() {
     // A wire goes to its own name first, so that writing twice gives the same.
-    std::vector<Claim> claims;
-    std::vector<Claim> of_other_names;
-    const auto add = [&](const Claim& claim) {
+    std::vector<NameClaim> claims;
+    std::vector<NameClaim> of_other_names;
+    const auto add = [&](const NameClaim& claim) {
       (wire(*claim.wire).name == claim.name ? claims : of_other_names).push_back(claim);
     };
     for (Port& output : draft_.outputs) add({output.name, &output.wire});
@@ -150,7 +150,7 @@ void order_nodes(Draft& draft) {
   std::vector<std::size_t> roots(draft.nodes.size());
   std::iota(roots.begin(), roots.end(), 0);
   std::ranges::sort(roots, {}, [&](std::size_t i) { return std::pair(draft.nodes[i].source, i); });
-  const Order order = needed_first(roots, needs);
+  const TopologicalOrder order = needed_first(roots, needs);
   assert(!order.has_cycle);
   std::vector<DraftNode> sorted;
   sorted.reserve(draft.nodes.size());

@@ -13,7 +13,8 @@ using ir::Symbol;
 
 void SizeWires::offer(WireId wire, const ir::Shape& shape) {
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (!shape[axis].is_constant()) places_.try_emplace(shape[axis], Place{wire, static_cast<std::int64_t>(axis)});
+    if (!shape[axis].is_constant())
+      places_.try_emplace(shape[axis], MeasuredAxis{wire, static_cast<std::int64_t>(axis)});
   }
 }
 

@@ -22,7 +22,7 @@ class SizeWires {
   WireId vector(const std::vector<ir::Size>& sizes);
 
  private:
-  struct Place {
+  struct MeasuredAxis {
     WireId wire;
     std::int64_t axis;
   };
@@ -37,7 +37,7 @@ class SizeWires {
   Draft& draft_;
   std::int64_t opset_;
   const ir::Ranges& ranges_;
-  std::map<ir::Size, Place, ir::SizeOrder> places_;
+  std::map<ir::Size, MeasuredAxis, ir::SizeOrder> places_;
   std::map<WireId, WireId> shapes_;
   std::map<ir::Size, WireId, ir::SizeOrder> elements_;
   std::map<std::vector<WireId>, WireId> vectors_;

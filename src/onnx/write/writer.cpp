@@ -7,7 +7,6 @@
 #include "tautomer/onnx/model.hpp"
 #include "tautomer/support/error.hpp"
 #include "write/assemble.hpp"
-#include "write/kernels.hpp"
 
 namespace tautomer::onnx {
 namespace {
@@ -21,7 +20,7 @@ constexpr std::uint64_t page_bytes = 4096;
 constexpr std::uint64_t cache_line_bytes = 64;
 
 /// The contents of the files to be written.
-struct Layout {
+struct FileContents {
   /// The new weights lie in it.
   Draft draft;
   std::vector<Payload> payloads;
@@ -31,33 +30,33 @@ struct Layout {
   std::string side_file;
 };
 
-void move_to_side_file(const TensorParts& parts, std::size_t payload, Layout& layout, Rope& rope) {
-  const std::uint64_t size = layout.payloads[payload].bytes.size();
+void move_to_side_file(const TensorParts& parts, std::size_t payload, FileContents& contents, Rope& rope) {
+  const std::uint64_t size = contents.payloads[payload].bytes.size();
   const std::uint64_t alignment = size >= page_bytes * cache_line_bytes ? page_bytes : cache_line_bytes;
-  layout.side.append(std::string((alignment - layout.side.size() % alignment) % alignment, '\0'));
+  contents.side.append(std::string((alignment - contents.side.size() % alignment) % alignment, '\0'));
   pb::TensorProto tensor;
   tensor.ParseFromString(parts.before + parts.after);
   tensor.clear_external_data();
   tensor.set_data_location(pb::TensorProto::EXTERNAL);
   for (const auto& [key, value] :
-       {std::pair("location", fs::path(layout.side_file).filename().string()),
-        std::pair("offset", std::to_string(layout.side.size())), std::pair("length", std::to_string(size))}) {
+       {std::pair("location", fs::path(contents.side_file).filename().string()),
+        std::pair("offset", std::to_string(contents.side.size())), std::pair("length", std::to_string(size))}) {
     pb::StringStringEntryProto& entry = *tensor.add_external_data();
     entry.set_key(key);
     entry.set_value(value);
   }
-  layout.side.append_gap(payload, size);
+  contents.side.append_gap(payload, size);
   rope.append(tensor.SerializeAsString());
 }
 
 template <class Predicate>
-void place_tensors(const std::string& model, Layout& layout, const Predicate& goes_aside) {
-  layout.side = {};
-  layout.model = rewrite_tensors(model, [&](const TensorParts& parts, Rope& rope) {
+void place_tensors(const std::string& model, FileContents& contents, const Predicate& goes_aside) {
+  contents.side = {};
+  contents.model = rewrite_tensors(model, [&](const TensorParts& parts, Rope& rope) {
     if (!parts.has_raw_data) return rope.append(parts.before);
     const std::size_t index = payload_index(parts.raw_data);
-    const Payload& payload = layout.payloads[index];
-    if (!payload.bytes.empty() && goes_aside(payload)) return move_to_side_file(parts, index, layout, rope);
+    const Payload& payload = contents.payloads[index];
+    if (!payload.bytes.empty() && goes_aside(payload)) return move_to_side_file(parts, index, contents, rope);
     rope.append(parts.before);
     rope.append_header(raw_data_field, payload.bytes.size());
     rope.append_gap(index, payload.bytes.size());
@@ -66,36 +65,37 @@ void place_tensors(const std::string& model, Layout& layout, const Predicate& go
 }
 
 /// A model with side files cannot be replaced in one step, and other models may share those.
-void refuse_overwriting_input(const Layout& layout, const Document& input, const std::string& path) {
-  for (const std::string& output : {path, layout.side_file}) {
+void refuse_overwriting_input(const FileContents& contents, const Document& input, const std::string& path) {
+  for (const std::string& output : {path, contents.side_file}) {
     const auto is_output = [&](const std::string& file) { return !output.empty() && same_file(output, file); };
-    const bool is_one_file = input.side_files.empty() && layout.side_file.empty();
+    const bool is_one_file = input.side_files.empty() && contents.side_file.empty();
     if (std::ranges::any_of(input.side_files, is_output) || (!is_one_file && is_output(input.name))) {
       throw Error(fmt::format("writing {} would overwrite a file of the input; choose another name", quote(output)));
     }
   }
 }
 
-Layout lay_out(const ir::Graph& graph, const Origin& origin, const std::string& path) try {
-  Layout layout{draft_graph(graph, origin)};
-  finish(layout.draft, origin);
-  if (origin.document != nullptr) layout.payloads = origin.document->payloads;
-  const std::string model = assemble(layout.draft, origin, layout.payloads);
+FileContents serialize(const ir::Graph& graph, const Origin& origin, const std::string& path) try {
+  FileContents contents{draft_graph(graph, origin)};
+  finish(contents.draft, origin);
+  if (origin.document != nullptr) contents.payloads = origin.document->payloads;
+  const std::string model = assemble(contents.draft, origin, contents.payloads);
 
   std::error_code missing;
   const bool is_stream = path == "-" || fs::is_other(fs::status(path, missing));
   const bool had_side_files = origin.document != nullptr && !origin.document->side_files.empty();
-  layout.side_file = path + ".data";
-  place_tensors(model, layout,
+  contents.side_file = path + ".data";
+  place_tensors(model, contents,
                 [&](const Payload& payload) { return had_side_files && !is_stream && payload.in_side_file; });
-  if (layout.model.size() > max_model_bytes) {
+  if (contents.model.size() > max_model_bytes) {
     if (is_stream) throw Error("a model over 2 GB needs a side file, and so cannot be written to a stream");
-    place_tensors(model, layout, [](const Payload& payload) { return payload.bytes.size() >= least_side_file_bytes; });
+    place_tensors(model, contents,
+                  [](const Payload& payload) { return payload.bytes.size() >= least_side_file_bytes; });
   }
-  if (layout.model.size() > max_model_bytes) throw Error("over 2 GB of the model cannot go into a side file");
-  if (layout.side.size() == 0) layout.side_file.clear();
-  if (origin.document != nullptr) refuse_overwriting_input(layout, *origin.document, path);
-  return layout;
+  if (contents.model.size() > max_model_bytes) throw Error("over 2 GB of the model cannot go into a side file");
+  if (contents.side.size() == 0) contents.side_file.clear();
+  if (origin.document != nullptr) refuse_overwriting_input(contents, *origin.document, path);
+  return contents;
 } catch (const Error& error) {
   throw Error(path, error.what());
 }
@@ -130,42 +130,42 @@ void stream(const Rope& rope, const std::vector<Payload>& payloads, AtomicFile& 
   flush();
 }
 
-Written summary(const Layout& layout) {
-  return {layout.model.size() + layout.side.size(), layout.draft.nodes.size(), layout.draft.changed, layout.side_file};
+Written summary(const FileContents& contents) {
+  return {contents.model.size() + contents.side.size(), contents.draft.nodes.size(), contents.draft.changed,
+          contents.side_file};
 }
 
-Layout lay_out(const ir::Graph& graph, const std::shared_ptr<const Origin>& origin, const std::string& path) {
-  if (origin != nullptr) return lay_out(graph, *origin, path);
+FileContents serialize(const ir::Graph& graph, const std::shared_ptr<const Origin>& origin, const std::string& path) {
+  if (origin != nullptr) return serialize(graph, *origin, path);
   const auto is_recent = [&](ir::NodeId node) { return graph[node].operation.is("rms_norm"); };
-  return lay_out(
+  return serialize(
       graph, Origin{nullptr, std::ranges::any_of(graph.live_nodes(), is_recent) ? fullest_opset : fresh_opset}, path);
 }
 
 }  // namespace
 
-bool Writer::can_write(const ir::Operation& operation, std::span<const ir::Type> operands) const {
-  if (origin_ == nullptr) return support_of({operation, operands, fullest_opset, {}}) == Support::full;
-  return support_of({operation, operands, origin_->opset, origin_->ranges}) == Support::full;
+target::OnnxFormat Writer::format() const {
+  return origin_ == nullptr ? target::OnnxFormat{fullest_opset} : target::OnnxFormat{origin_->opset, origin_->ranges};
 }
 
 Written Writer::measure(const ir::Graph& graph, const std::string& path) const {
-  return summary(lay_out(graph, origin_, path));
+  return summary(serialize(graph, origin_, path));
 }
 
 Written Writer::write(const ir::Graph& graph, const std::string& path) const {
-  const Layout layout = lay_out(graph, origin_, path);
+  const FileContents contents = serialize(graph, origin_, path);
   AtomicFile model(path);
-  stream(layout.model, layout.payloads, model);
-  if (!layout.side_file.empty()) {
-    AtomicFile side(layout.side_file);
-    stream(layout.side, layout.payloads, side);
+  stream(contents.model, contents.payloads, model);
+  if (!contents.side_file.empty()) {
+    AtomicFile side(contents.side_file);
+    stream(contents.side, contents.payloads, side);
     // Two files cannot be replaced at once. Better no model for a moment than an earlier one with these weights.
     std::error_code missing;
-    if (fs::exists(layout.side_file, missing)) fs::remove(fs::canonical(path, missing), missing);
+    if (fs::exists(contents.side_file, missing)) fs::remove(fs::canonical(path, missing), missing);
     side.commit();
   }
   model.commit();
-  return summary(layout);
+  return summary(contents);
 }
 
 }  // namespace tautomer::onnx

@@ -1,11 +1,11 @@
-#include "compiled.hpp"
+#include "rules/compiled.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
-#include "site.hpp"
+#include "rules/context.hpp"
 #include "tautomer/prove/prove.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/suggest.hpp"
@@ -17,16 +17,16 @@ constexpr std::string_view contraction_name = "contraction-order";
 /// Without this one, no rule of any set would see into a `gemm`.
 constexpr std::string_view always_on = "gemm-as-matmul";
 
-std::vector<SiteRule> site_rules() {
-  std::vector<SiteRule> rules;
+std::vector<RuleDefinition> rule_definitions() {
+  std::vector<RuleDefinition> rules;
   for (const auto family : {layout_rules, selection_rules, layer_rules}) {
-    for (SiteRule& rule : family()) rules.push_back(std::move(rule));
+    for (RuleDefinition& rule : family()) rules.push_back(std::move(rule));
   }
   return rules;
 }
 
 /// One engine rule for an operator with a given number of operands.
-egraph::Rule engine_rule(const SiteRule& rule, const ir::Operator& op, std::size_t arity, egraph::Reason reason) {
+egraph::Rule engine_rule(const RuleDefinition& rule, const ir::Operator& op, std::size_t arity, egraph::Reason reason) {
   const bool has_attributes = !op.attributes.empty();
   std::vector<egraph::Pattern> children;
   while (children.size() < arity + (has_attributes ? 1 : 0)) {
@@ -35,9 +35,9 @@ egraph::Rule engine_rule(const SiteRule& rule, const ir::Operator& op, std::size
   const std::optional<ir::Operation> plain = has_attributes ? std::nullopt : std::optional(ir::Operation(op));
   const auto apply = [apply_at = rule.apply, needs = rule.needs, plain, arity](const egraph::Match& match) {
     rewrite::TensorEGraph& graph = rewrite::TensorEGraph::of(match.graph);
-    if (graph.facts(match.root).laws < needs) return;
+    if (!allows(graph.facts(match.root).laws, needs)) return;
     const ir::Operation& operation = plain ? *plain : graph.vocabulary()[graph.facts(match.bindings.back()).attributes];
-    apply_at(Site(graph, match.root, {operation, match.bindings.first(arity)}, match.reason));
+    apply_at(RuleContext(graph, match.root, {operation, match.bindings.first(arity)}, match.reason));
   };
   return {.name = std::string(rule.name),
           .lhs = egraph::Pattern::node(rewrite::engine_op(op), children),
@@ -82,7 +82,8 @@ std::vector<ComputedRule> computed_rules() {
   std::vector<ComputedRule> rules{
       {std::string(contraction_name),
        "products, sums and means are gathered into contractions, and put in their cheapest order"}};
-  for (const SiteRule& rule : site_rules()) rules.push_back({std::string(rule.name), std::string(rule.summary)});
+  for (const RuleDefinition& rule : rule_definitions())
+    rules.push_back({std::string(rule.name), std::string(rule.summary)});
   return rules;
 }
 
@@ -109,7 +110,7 @@ Rules::Rules(std::span<const std::string> sets, std::span<const std::string> ski
   };
   const bool has_core = loaded.contains("core");
   std::vector<egraph::Rule> computed;
-  for (const SiteRule& rule : site_rules()) {
+  for (const RuleDefinition& rule : rule_definitions()) {
     if (!(has_core || rule.name == always_on) || !filter.admits(rule.name)) continue;
     const egraph::Reason reason = reason_for(rule.name);
     for (const std::string_view root : rule.roots) {

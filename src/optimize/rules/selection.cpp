@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "axis_flow.hpp"
-#include "site.hpp"
+#include "rules/axis_flow.hpp"
+#include "rules/context.hpp"
 
 // Rules that move a slice or a gather towards the inputs, so that less is computed.
 namespace tautomer::optimize {
@@ -12,39 +12,39 @@ using ir::Size;
 
 Size as_size(std::size_t axis) { return static_cast<std::int64_t>(axis); }
 
-ClassId slice(const Site& site, ClassId id, std::size_t axis, const Size& start, const Size& stop) {
-  if (start == 0 && stop == site.shape(id)[axis]) return id;
-  return site.add(Operation("slice", {{"axis", as_size(axis)}, {"start", start}, {"stop", stop}}), {id});
+ClassId slice(const RuleContext& context, ClassId id, std::size_t axis, const Size& start, const Size& stop) {
+  if (start == 0 && stop == context.shape(id)[axis]) return id;
+  return context.add(Operation("slice", {{"axis", as_size(axis)}, {"start", start}, {"stop", stop}}), {id});
 }
 
 /// The matched slice or gather, taken from another tensor along another axis.
-ClassId select(const Site& site, ClassId from, std::size_t axis) {
-  std::vector<ClassId> operands(site.call.operands.begin(), site.call.operands.end());
+ClassId select(const RuleContext& context, ClassId from, std::size_t axis) {
+  std::vector<ClassId> operands(context.call.operands.begin(), context.call.operands.end());
   operands.front() = from;
-  return site.add(site.call.operation.with("axis", as_size(axis)), operands);
+  return context.add(context.call.operation.with("axis", as_size(axis)), operands);
 }
 
 bool has_shape_attribute(const Operation& operation) { return operation.is("reshape") || operation.is("broadcast_to"); }
 
 /// For selections that keep the rank.
-void select_from_operands(const Site& site, const Call& form, const OperandAxes& axes) {
+void select_from_operands(const RuleContext& context, const Form& form, const OperandAxes& axes) {
   std::vector<ClassId> operands;
   for (std::size_t i = 0; i < axes.size(); ++i)
-    operands.push_back(axes[i] ? select(site, form.operands[i], *axes[i]) : form.operands[i]);
-  site.equate(site.add(
-      has_shape_attribute(form.operation) ? form.operation.with("shape", site.shape(site.root)) : form.operation,
+    operands.push_back(axes[i] ? select(context, form.operands[i], *axes[i]) : form.operands[i]);
+  context.equate(context.add(
+      has_shape_attribute(form.operation) ? form.operation.with("shape", context.shape(context.root)) : form.operation,
       operands));
 }
 
 /// The same operation on a first operand that has lost `axis`; empty if the operator gives that position a meaning.
-std::optional<Operation> without_leading_axis(const Site& site, const Call& form, std::size_t axis) {
+std::optional<Operation> without_leading_axis(const RuleContext& context, const Form& form, std::size_t axis) {
   const auto others_have_rank = [&](std::size_t most) {
-    return std::ranges::all_of(form.operands.subspan(1), [&](ClassId id) { return site.shape(id).size() <= most; });
+    return std::ranges::all_of(form.operands.subspan(1), [&](ClassId id) { return context.shape(id).size() <= most; });
   };
   const Operation& operation = form.operation;
   if (operation.is("matmul")) return others_have_rank(2) ? std::optional(operation) : std::nullopt;
   if (operation.is("softmax") || operation.is("log_softmax") || operation.is("layer_norm")) {
-    if (axis > operation.axis() || !others_have_rank(site.shape(form.operands[0]).size() - axis - 1))
+    if (axis > operation.axis() || !others_have_rank(context.shape(form.operands[0]).size() - axis - 1))
       return std::nullopt;
     return operation.with("axis", as_size(operation.axis() - 1));
   }
@@ -52,97 +52,99 @@ std::optional<Operation> without_leading_axis(const Site& site, const Call& form
 }
 
 /// For a gather with a scalar index, which removes the axis.
-void pick_from_operands(const Site& site, const Call& form, const OperandAxes& axes) {
-  const std::size_t axis = site.call.operation.axis();
+void pick_from_operands(const RuleContext& context, const Form& form, const OperandAxes& axes) {
+  const std::size_t axis = context.call.operation.axis();
   std::vector<ClassId> operands(form.operands.begin(), form.operands.end());
-  if (site.is_elementwise(form)) {
-    const std::size_t from_end = site.shape(site.call.operands[0]).size() - axis;
+  if (context.is_elementwise(form)) {
+    const std::size_t from_end = context.shape(context.call.operands[0]).size() - axis;
     for (std::size_t i = 0; i < axes.size(); ++i) {
-      ir::Shape shape = site.shape(operands[i]);
+      ir::Shape shape = context.shape(operands[i]);
       if (axes[i]) {
-        operands[i] = select(site, operands[i], *axes[i]);
+        operands[i] = select(context, operands[i], *axes[i]);
       } else if (shape.size() >= from_end) {
         shape.erase(shape.end() - static_cast<std::ptrdiff_t>(from_end));
-        operands[i] = site.reshape(operands[i], shape);
+        operands[i] = context.reshape(operands[i], shape);
       }
     }
-    site.equate(site.add(form.operation, operands));
+    context.equate(context.add(form.operation, operands));
   } else if (axes.front() &&
              std::ranges::none_of(axes.begin() + 1, axes.end(), &std::optional<std::size_t>::has_value)) {
-    if (const std::optional<Operation> operation = without_leading_axis(site, form, *axes.front())) {
-      operands.front() = select(site, operands.front(), *axes.front());
-      site.equate(site.add(*operation, operands));
+    if (const std::optional<Operation> operation = without_leading_axis(context, form, *axes.front())) {
+      operands.front() = select(context, operands.front(), *axes.front());
+      context.equate(context.add(*operation, operands));
     }
   }
 }
 
 /// Whether moving a selection before `form` leaves each element's arithmetic, and its order, as it was.
-bool keeps_bits(const Site& site, const Call& form) {
-  return site.is_elementwise(form) || site.application(form).flops() == 0;
+bool keeps_bits(const RuleContext& context, const Form& form) {
+  return context.is_elementwise(form) || context.application(form).flops() == 0;
 }
 
-void move_selection(const Site& site) {
-  const std::size_t index_rank = site.call.operation.is("slice") ? 1 : site.shape(site.call.operands[1]).size();
-  const ClassId source = site.call.operands[0];
-  const std::size_t axis = site.call.operation.axis();
-  if (index_rank > 1 || site.shape(source)[axis] == 1) return;
-  const bool needs_bits = site.graph().facts(site.root).laws == rewrite::Laws::exact;
-  for (const Call& form : site.forms(source)) {
-    if (form.operands.empty() || (needs_bits && !keeps_bits(site, form))) continue;
-    const std::optional<OperandAxes> axes = trace_axis(site.application(form).definition, axis);
+void move_selection(const RuleContext& context) {
+  const std::size_t index_rank =
+      context.call.operation.is("slice") ? 1 : context.shape(context.call.operands[1]).size();
+  const ClassId source = context.call.operands[0];
+  const std::size_t axis = context.call.operation.axis();
+  if (index_rank > 1 || context.shape(source)[axis] == 1) return;
+  const bool needs_bits = context.graph().facts(context.root).laws == rewrite::Laws::exact;
+  for (const Form& form : context.forms(source)) {
+    if (form.operands.empty() || (needs_bits && !keeps_bits(context, form))) continue;
+    const std::optional<OperandAxes> axes = trace_axis(context.application(form).definition, axis);
     if (!axes) continue;
     if (index_rank == 1) {
-      select_from_operands(site, form, *axes);
+      select_from_operands(context, form, *axes);
     } else {
-      pick_from_operands(site, form, *axes);
+      pick_from_operands(context, form, *axes);
     }
   }
 }
 
-void slice_of_slice(const Site& site) {
-  const Operation& outer = site.call.operation;
-  if (outer.size("start") == 0) site.equate(site.call.operands[0]);
-  for (const Call& inner : site.forms(site.call.operands[0], "slice")) {
+void slice_of_slice(const RuleContext& context) {
+  const Operation& outer = context.call.operation;
+  if (outer.size("start") == 0) context.equate(context.call.operands[0]);
+  for (const Form& inner : context.forms(context.call.operands[0], "slice")) {
     if (inner.operation.axis() != outer.axis()) continue;
     const Size& offset = inner.operation.size("start");
-    site.equate(
-        slice(site, inner.operands[0], outer.axis(), offset + outer.size("start"), offset + outer.size("stop")));
+    context.equate(
+        slice(context, inner.operands[0], outer.axis(), offset + outer.size("start"), offset + outer.size("stop")));
   }
 }
 
-void slice_of_concat(const Site& site) {
-  const std::size_t axis = site.call.operation.axis();
-  const Size& start = site.call.operation.size("start");
-  const Size& stop = site.call.operation.size("stop");
-  const ir::Ranges& ranges = site.graph().vocabulary().ranges();
-  for (const Call& whole : site.forms(site.call.operands[0], "concat")) {
+void slice_of_concat(const RuleContext& context) {
+  const std::size_t axis = context.call.operation.axis();
+  const Size& start = context.call.operation.size("start");
+  const Size& stop = context.call.operation.size("stop");
+  const ir::Ranges& ranges = context.graph().vocabulary().ranges();
+  for (const Form& whole : context.forms(context.call.operands[0], "concat")) {
     if (whole.operation.axis() != axis) continue;
     std::vector<ClassId> pieces;
     Size offset;
     for (const ClassId part : whole.operands) {
-      const Size begin = std::exchange(offset, offset + site.shape(part)[axis]);
+      const Size begin = std::exchange(offset, offset + context.shape(part)[axis]);
       if (provably_at_most(offset, start, ranges) || provably_at_most(stop, begin, ranges)) continue;
       const Size from = simplify(maximum(start, begin), ranges);
       const Size to = simplify(minimum(stop, offset), ranges);
-      pieces.push_back(provably_at_most(from, to, ranges) ? slice(site, part, axis, from - begin, to - begin)
+      pieces.push_back(provably_at_most(from, to, ranges) ? slice(context, part, axis, from - begin, to - begin)
                                                           : ClassId());
     }
-    if (!pieces.empty()) site.equate(pieces.size() == 1 ? pieces.front() : site.add(whole.operation, pieces));
+    if (!pieces.empty()) context.equate(pieces.size() == 1 ? pieces.front() : context.add(whole.operation, pieces));
   }
 }
 
-void gather_as_slice(const Site& site) {
-  const std::optional<ir::Tensor> index = site.scalar(site.call.operands[1]);
+void gather_as_slice(const RuleContext& context) {
+  const std::optional<ir::Tensor> index = context.scalar(context.call.operands[1]);
   if (!index) return;
-  const std::size_t axis = site.call.operation.axis();
-  const Size& length = site.shape(site.call.operands[0])[axis];
+  const std::size_t axis = context.call.operation.axis();
+  const Size& length = context.shape(context.call.operands[0])[axis];
   const Size start = index->integer_at(0) < 0 ? length + index->integer_at(0) : Size(index->integer_at(0));
-  site.equate(site.reshape(slice(site, site.call.operands[0], axis, start, start + 1), site.shape(site.root)));
+  context.equate(
+      context.reshape(slice(context, context.call.operands[0], axis, start, start + 1), context.shape(context.root)));
 }
 
 }  // namespace
 
-std::vector<SiteRule> selection_rules() {
+std::vector<RuleDefinition> selection_rules() {
   using rewrite::Laws;
   return {
       {"select-first",

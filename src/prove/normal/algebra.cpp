@@ -249,11 +249,11 @@ bool Algebra::depends_on(Formula formula, const Formulas& variables) const {
   return std::ranges::find_first_of(free, variables) != free.end();
 }
 
-void Algebra::remember(Formula value, const Origin& origin) {
+void Algebra::remember(Formula value, const Provenance& origin) {
   if (origin.first < value && origin.second < value) origins_.emplace(value, origin);
 }
 
-const Origin* Algebra::origin(Formula value) const {
+const Provenance* Algebra::origin(Formula value) const {
   const auto found = origins_.find(value);
   return found == origins_.end() ? nullptr : &found->second;
 }

@@ -49,8 +49,13 @@ enum class Kind : std::uint8_t {
   is_stray,   ///< Whether a `lookup` or `cast` is out of range.
 };
 
-constexpr bool is_binder(Kind kind) { return kind >= Kind::sum_over && kind <= Kind::prod_over; }
-constexpr bool is_indicator(Kind kind) { return kind >= Kind::is_positive; }
+constexpr bool is_binder(Kind kind) {
+  return kind == Kind::sum_over || kind == Kind::max_over || kind == Kind::prod_over;
+}
+constexpr bool is_indicator(Kind kind) {
+  return kind == Kind::is_positive || kind == Kind::is_zero || kind == Kind::is_within || kind == Kind::is_pole ||
+         kind == Kind::is_stray;
+}
 
 struct Part {
   Formula formula;
@@ -89,7 +94,7 @@ struct Factored {
 };
 
 /// How a value was computed. Expanding a product hides its sign and its factors; this remembers them.
-struct Origin {
+struct Provenance {
   enum class Step : std::uint8_t { sum, difference, product, quotient, fold };
   Step step;
   Formula first;
@@ -144,8 +149,8 @@ class Algebra {
   bool depends_on(Formula formula, const Formulas& variables) const;
 
   /// Keeps an origin whose operands are older than `value`, so that following origins ends.
-  void remember(Formula value, const Origin& origin);
-  const Origin* origin(Formula value) const;
+  void remember(Formula value, const Provenance& origin);
+  const Provenance* origin(Formula value) const;
 
   /// Counts work, and throws `GiveUp` past the budget.
   void spend(std::size_t work);
@@ -172,7 +177,7 @@ class Algebra {
 
   std::deque<Node> nodes_;
   boost::unordered_flat_map<std::uint64_t, Formula> by_hash_;
-  boost::unordered_flat_map<Formula, Origin> origins_;
+  boost::unordered_flat_map<Formula, Provenance> origins_;
   std::int64_t fresh_count_ = 0;
   std::size_t work_ = 0;
   int depth_ = 0;

@@ -11,7 +11,7 @@ constexpr std::int64_t max_unrolled = 4;
 
 }  // namespace
 
-struct Cells::Request {
+struct Cells::CellSplit {
   enum class How : std::uint8_t {
     cut,     ///< Into the indices below `at`, and the others.
     factor,  ///< Into `at * outer + inner`.
@@ -33,12 +33,12 @@ void Cells::for_each(const ir::Shape& extents, const std::function<void(const Ce
     const Cell cell = std::move(work.back());
     work.pop_back();
     if (const auto found = std::ranges::find_if(cell.variables, is_unrolled); found != cell.variables.end()) {
-      split(cell, {*found, Request::How::cut, 1}, work);
+      split(cell, {*found, CellSplit::How::cut, 1}, work);
       continue;
     }
     try {
       visit(cell);
-    } catch (const Request& request) {
+    } catch (const CellSplit& request) {
       if (std::ranges::count(cell.variables, request.variable) == 0) throw;
       split(cell, request, work);
     }
@@ -51,7 +51,7 @@ Formula Cells::new_variable(Cell& cell, const Size& extent) {
   return variable;
 }
 
-void Cells::split(Cell cell, const Request& request, std::vector<Cell>& work) {
+void Cells::split(Cell cell, const CellSplit& request, std::vector<Cell>& work) {
   const Size& extent = algebra_[request.variable].size;
   cell.variables.erase(std::ranges::find(cell.variables, request.variable));
   const auto push = [&](const Size& offset, const Size& outer, const Size& inner) {
@@ -61,7 +61,7 @@ void Cells::split(Cell cell, const Request& request, std::vector<Cell>& work) {
     for (Formula& index : part.indices) index = replace(algebra_, index, {{request.variable, image}});
     work.push_back(std::move(part));
   };
-  if (request.how == Request::How::factor) return push(0, *ir::exact_quotient(extent, request.at), request.at);
+  if (request.how == CellSplit::How::factor) return push(0, *ir::exact_quotient(extent, request.at), request.at);
   push(request.at, 1, extent - request.at);
   push(0, 1, request.at);
 }
@@ -88,7 +88,7 @@ std::optional<bool> Cells::is_below(Formula index, const Size& limit) {
   const auto [steps, rest] = divide_sizes(limit - range.low, step);
   const Size at = steps == 0 ? 1 : steps;
   if (always_less(rest, step) && decide(at - 1) == true && decide(algebra_[variable].size - at - 1) == true) {
-    throw Request{variable, Request::How::cut, at};
+    throw CellSplit{variable, CellSplit::How::cut, at};
   }
   return std::nullopt;
 }
@@ -100,7 +100,7 @@ void Cells::ask_to_factor(Formula index, const Size& divisor) {
     const std::optional<Size> inner = ir::exact_quotient(divisor, term.weight.numerator());
     const std::optional<Size> outer = inner ? ir::exact_quotient(node.size, *inner) : std::nullopt;
     if (outer && *outer != 1 && *inner != 1 && always_less(0, *outer) && always_less(0, *inner)) {
-      throw Request{term.formula, Request::How::factor, *inner};
+      throw CellSplit{term.formula, CellSplit::How::factor, *inner};
     }
   }
 }

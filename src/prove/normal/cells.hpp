@@ -19,12 +19,12 @@ inline Formula shifted(Algebra& algebra, Formula index, const ir::Size& offset) 
 }
 
 /// Splits ranges of indices on demand, until within each cell every `concat` reads one input and every `reshape`
-/// divides evenly. A request unwinds to the `for_each` that owns the variable, which visits the parts instead.
+/// divides evenly. A split unwinds to the `for_each` that owns the variable, which visits the parts instead.
 class Cells {
  public:
   explicit Cells(Algebra& algebra) : algebra_(algebra) {}
 
-  /// Calls `visit` on cells that cover `extents` once. A visit that ends in a request must have had no effect.
+  /// Calls `visit` on cells that cover `extents` once. A visit that ends in a split must have had no effect.
   void for_each(const ir::Shape& extents, const std::function<void(const Cell&)>& visit);
   /// From now on, each index of a short axis of constant length is a cell of its own.
   void unroll_short_axes() { unrolls_ = true; }
@@ -40,10 +40,10 @@ class Cells {
   const std::optional<ir::Size>& wish() const { return wish_; }
 
  private:
-  struct Request;
+  struct CellSplit;
 
   Formula new_variable(Cell& cell, const ir::Size& extent);
-  void split(Cell cell, const Request& request, std::vector<Cell>& work);
+  void split(Cell cell, const CellSplit& request, std::vector<Cell>& work);
   Formula leading_variable(Formula index);
 
   Algebra& algebra_;

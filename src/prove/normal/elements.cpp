@@ -7,6 +7,7 @@
 
 #include "cells.hpp"
 #include "tautomer/eval/scalar_kernels.hpp"
+#include "tautomer/ir/index_map.hpp"
 
 namespace tautomer::prove {
 namespace {
@@ -25,9 +26,9 @@ struct Element {
 };
 
 /// Writes an element of a program in index notation.
-class Reader {
+class ElementComparer {
  public:
-  explicit Reader(const Claim& claim) : claim_(claim) {}
+  explicit ElementComparer(const Claim& claim) : claim_(claim) {}
 
   Attempt compare() {
     if (std::max(claim_.lhs.size(), claim_.rhs.size()) > max_steps) return {};
@@ -66,7 +67,9 @@ class Reader {
     algebra_.spend(1);
     const auto key = std::pair(&program[step], indices);
     if (const auto found = read_.find(key); found != read_.end()) return found->second;
-    const Place place{program, program[step], indices};
+    const auto [map, is_new] = index_maps_.try_emplace(&program[step]);
+    if (is_new) map->second = ir::index_map(program, program[step]);
+    const Place place{program, program[step], map->second, indices};
     const Element element = std::visit([&](const auto& how) { return read(how, place); }, program[step].primitive);
     return read_[key] = element;
   }
@@ -75,6 +78,7 @@ class Reader {
   struct Place {
     const Program& program;
     const ir::Step& step;
+    const ir::IndexMap& map;
     const Formulas& indices;
 
     const ir::Type& input(std::size_t i = 0) const { return program[step.inputs[i].index()].type; }
@@ -84,13 +88,25 @@ class Reader {
     return read(place.program, place.step.inputs[i].index(), indices);
   }
 
-  Element read_broadcast(const Place& place, std::size_t i) {
-    const ir::Shape& shape = place.input(i).shape;
-    Formulas indices(place.indices.end() - std::ssize(shape), place.indices.end());
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (shape[axis] == 1) indices[axis] = Algebra::zero();
+  /// Where input `i` is read, given the counters of the folded loops.
+  Formulas input_indices(const Place& place, std::size_t i, const Formulas& folded = {}) {
+    const std::size_t rank = place.indices.size();
+    const auto counter = [&](std::size_t loop) { return loop < rank ? place.indices[loop] : folded[loop - rank]; };
+    Formulas indices;
+    for (const ir::AffineIndex& index : place.map.inputs[i].indices) {
+      std::optional<Formula> sum;
+      for (const auto& [loop, stride] : index.terms) {
+        const Formula term = stride == 1 ? counter(loop) : algebra_.scale(counter(loop), Size(stride));
+        sum = sum ? algebra_.add(*sum, term) : term;
+      }
+      const Formula moving = sum.value_or(Algebra::zero());
+      indices.push_back(index.offset == 0 ? moving : shifted(algebra_, moving, index.offset));
     }
-    return read_input(place, i, indices);
+    return indices;
+  }
+
+  Element read_affine(const Place& place, std::size_t i, const Formulas& folded = {}) {
+    return read_input(place, i, input_indices(place, i, folded));
   }
 
   /// The row-major index within the axes from `first` up to `end`.
@@ -112,7 +128,7 @@ class Reader {
   Element compute(Function function, const Element& a, const Element& b, const Element& c = {}) {
     const Element result{apply(algebra_, function, a.value, b.value, c.value),
                          unite(unite(a.poles, b.poles), unite(c.poles, poles(algebra_, function, a.value, b.value)))};
-    if (result.poles == Algebra::zero()) remember_origin(algebra_, result.value, function, a.value, b.value);
+    if (result.poles == Algebra::zero()) remember_provenance(algebra_, result.value, function, a.value, b.value);
     return result;
   }
 
@@ -154,7 +170,7 @@ class Reader {
   Element read(const primitive::Map& map, const Place& place) {
     if (map.function != Function::select) require_reals(place);
     std::array<Element, 3> in;
-    for (std::size_t i = 0; i < place.step.inputs.size(); ++i) in.at(i) = read_broadcast(place, i);
+    for (std::size_t i = 0; i < place.step.inputs.size(); ++i) in.at(i) = read_affine(place, i);
     auto& [a, b, c] = in;
     if (map.function == Function::select && unite(b.poles, c.poles) != Algebra::zero()) {
       b.poles = masked(b.poles, is_positive(algebra_, a.value));
@@ -187,7 +203,7 @@ class Reader {
       const Element part{fold_cell(how, cell.variables, each.value),
                          support(algebra_, sum_over(algebra_, cell.variables, each.poles))};
       if (how != ir::Fold::prod && part.poles == Algebra::zero()) {
-        algebra_.remember(part.value, {Origin::Step::fold, each.value, each.value});
+        algebra_.remember(part.value, {Provenance::Step::fold, each.value, each.value});
       }
       total = total ? compute(eval::function_of(how), *total, part) : part;
     });
@@ -203,39 +219,24 @@ class Reader {
 
   Element read(const primitive::Reduce& reduce, const Place& place) {
     require_reals(place);
-    ir::Shape extents;
-    for (const std::size_t axis : reduce.axes) extents.push_back(place.input().shape[axis]);
-    return fold(reduce.fold, extents, [&](const Formulas& folded) {
-      Formulas indices = place.indices;
-      for (std::size_t i = 0; i < folded.size(); ++i) indices.insert(indices.begin() + reduce.axes[i], folded[i]);
-      return read_input(place, 0, indices);
-    });
+    return fold(reduce.fold, place.map.folded, [&](const Formulas& folded) { return read_affine(place, 0, folded); });
   }
 
-  Element read(const primitive::Contract& contract, const Place& place) {
+  Element read(const primitive::Contract& /*unused*/, const Place& place) {
     require_reals(place);
-    ir::Shape extents = contract.sizes;
-    for (const std::size_t label : contract.result) extents[label] = 1;
-    return fold(ir::Fold::sum, extents, [&](Formulas by_label) {
-      for (std::size_t axis = 0; axis < contract.result.size(); ++axis) {
-        by_label[contract.result[axis]] = place.indices[axis];
-      }
+    return fold(ir::Fold::sum, place.map.folded, [&](const Formulas& folded) {
       Element product{Algebra::one()};
-      for (std::size_t i = 0; i < contract.inputs.size(); ++i) {
-        Formulas indices;
-        for (const std::size_t label : contract.inputs[i]) {
-          indices.push_back(place.input(i).shape[indices.size()] == 1 ? Algebra::zero() : by_label[label]);
-        }
-        product = compute(Function::mul, product, read_input(place, i, indices));
+      for (std::size_t i = 0; i < place.step.inputs.size(); ++i) {
+        product = compute(Function::mul, product, read_affine(place, i, folded));
       }
       return product;
     });
   }
 
-  Element read(const primitive::Permute& permute, const Place& place) {
-    Formulas indices(permute.order.size());
-    for (std::size_t axis = 0; axis < indices.size(); ++axis) indices[permute.order[axis]] = place.indices[axis];
-    return read_input(place, 0, indices);
+  /// `Permute`, `Broadcast`, `Slice` and `Windows`.
+  template <class Movement>
+  Element read(const Movement& /*unused*/, const Place& place) {
+    return read_affine(place, 0);
   }
 
   /// Takes each run of axes apart from the others, where both shapes have one of the same size.
@@ -265,52 +266,31 @@ class Reader {
     return read_input(place, 0, indices);
   }
 
-  Element read(const primitive::Broadcast& /*unused*/, const Place& place) { return read_broadcast(place, 0); }
-
-  Element read_along(const Place& place, std::size_t input, std::size_t axis, Formula index) {
-    Formulas indices = place.indices;
-    indices.resize(place.input(input).rank());
-    indices[axis] = index;
-    return read_input(place, input, indices);
-  }
-
-  Element read(const primitive::Slice& slice, const Place& place) {
-    return read_along(place, 0, slice.axis, shifted(algebra_, place.indices[slice.axis], slice.start));
-  }
-
-  Element read(const primitive::Windows& windows, const Place& place) {
-    return read_along(place, 0, windows.axis,
-                      algebra_.add(algebra_.scale(place.indices[windows.axis], Size(windows.stride)),
-                                   algebra_.scale(place.indices.back(), Size(windows.dilation))));
-  }
-
   /// Where no cut of the cell tells which input holds the element, each input is masked by whether it does.
   Element read(const primitive::Concat& concat, const Place& place) {
     Element total;
-    Formula index = place.indices[concat.axis];
     bool is_masked = false;
     for (std::size_t i = 0; i < place.step.inputs.size(); ++i) {
+      const Formulas indices = input_indices(place, i);
+      const Formula index = indices[concat.axis];
       const Size& length = place.input(i).shape[concat.axis];
       if (!is_masked) {
         const std::optional<bool> here = i + 1 == place.step.inputs.size() ? true : cells_.is_below(index, length);
-        if (here == true) return read_along(place, i, concat.axis, index);
+        if (here == true) return read_input(place, i, indices);
         is_masked = !here.has_value();
       }
       if (const Formula mask = is_masked ? is_within(algebra_, index, length) : Algebra::zero();
           mask != Algebra::zero()) {
-        const Element part = read_along(place, i, concat.axis, index);
+        const Element part = read_input(place, i, indices);
         total = {algebra_.add(total.value, algebra_.multiply(mask, part.value)),
                  unite(total.poles, masked(part.poles, mask))};
       }
-      index = shifted(algebra_, index, -length);
     }
     return total;
   }
 
   Element read(const primitive::Gather& gather, const Place& place) {
-    const auto first = place.indices.begin() + static_cast<std::ptrdiff_t>(gather.axis);
-    const auto end = first + std::ssize(place.input(1).shape);
-    Element pick = read_input(place, 1, Formulas(first, end));
+    Element pick = read_affine(place, 1);
     const Size& length = place.input().shape[gather.axis];
     if (cells_.decide(length - 1) != true) throw GiveUp();
 
@@ -320,9 +300,8 @@ class Reader {
       index = algebra_.atom(Kind::lookup, pick.value, 0, length);
       pick.poles = unite(pick.poles, algebra_.atom(Kind::is_stray, index));
     }
-    Formulas indices(place.indices.begin(), first);
-    indices.push_back(index);
-    indices.insert(indices.end(), end, place.indices.end());
+    Formulas indices = input_indices(place, 0);
+    indices[gather.axis] = index;
     const Element picked = read_input(place, 0, indices);
     return {picked.value, unite(picked.poles, pick.poles)};
   }
@@ -331,6 +310,7 @@ class Reader {
   Algebra algebra_;
   Cells cells_{algebra_};
   std::map<std::pair<const ir::Step*, Formulas>, Element> read_;
+  std::map<const ir::Step*, ir::IndexMap> index_maps_;
   /// For a variable and an axis, where the parts that were read begin and end.
   std::map<std::pair<std::int64_t, std::size_t>, std::set<Size, ir::SizeOrder>> cuts_;
   std::size_t cut_count_ = 0;
@@ -341,6 +321,6 @@ class Reader {
 
 }  // namespace
 
-Attempt compare_elements(const Claim& claim) { return Reader(claim).compare(); }
+Attempt compare_elements(const Claim& claim) { return ElementComparer(claim).compare(); }
 
 }  // namespace tautomer::prove

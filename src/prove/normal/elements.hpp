@@ -13,7 +13,7 @@ struct Attempt {
 };
 
 /// Compares the normal forms of an arbitrary element of each side, which have the same shape and meet their
-/// `requirements`. Ignores `when`. Throws `Error` if a coefficient overflows.
+/// `requirements`. Ignores `when`. Throws `Overflow` for a coefficient.
 Attempt compare_elements(const Claim& claim);
 
 }  // namespace tautomer::prove

@@ -57,7 +57,7 @@ Formula number(Algebra& algebra, double value);
 /// Operands that `function` does not take are ignored.
 Formula apply(Algebra& algebra, ir::Function function, Formula a, Formula b, Formula c);
 /// Only for a `value` without poles, since what follows from an origin is used everywhere.
-void remember_origin(Algebra& algebra, Formula value, ir::Function function, Formula a, Formula b);
+void remember_provenance(Algebra& algebra, Formula value, ir::Function function, Formula a, Formula b);
 /// `value` times the polynomials that it divides by.
 Formula without_denominators(Algebra& algebra, Formula value);
 

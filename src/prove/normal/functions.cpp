@@ -41,9 +41,9 @@ Formula exponential(Algebra& algebra, Formula exponent) {
 Formula zeros(Algebra& algebra, Formula divisor) {
   if (divisor == Algebra::zero()) return Algebra::one();
   if (signs(algebra, divisor).nonzero) return Algebra::zero();
-  const Origin* known = algebra.origin(divisor);
-  if (known != nullptr && known->step == Origin::Step::product && algebra.terms(divisor).size() > 1) {
-    const Origin origin = *known;
+  const Provenance* known = algebra.origin(divisor);
+  if (known != nullptr && known->step == Provenance::Step::product && algebra.terms(divisor).size() > 1) {
+    const Provenance origin = *known;
     return algebra.add(zeros(algebra, origin.first), zeros(algebra, origin.second));
   }
   const Factored parts = algebra.factor(divisor);
@@ -95,8 +95,8 @@ Formula apply(Algebra& algebra, Function function, Formula a, Formula b, Formula
   return uninterpreted(algebra, Kind::function, function, {a});
 }
 
-void remember_origin(Algebra& algebra, Formula value, Function function, Formula a, Formula b) {
-  using enum Origin::Step;
+void remember_provenance(Algebra& algebra, Formula value, Function function, Formula a, Formula b) {
+  using enum Provenance::Step;
   if (function == Function::add) algebra.remember(value, {sum, a, b});
   if (function == Function::sub) algebra.remember(value, {difference, a, b});
   if (function == Function::mul) algebra.remember(value, {product, a, b});

@@ -156,16 +156,16 @@ class LowerBound {
 
 /// Follows only an origin whose operands are older than `asked`, which is `value` or its negation.
 Signs signs_by_origin(Algebra& algebra, Formula value, Formula asked) {
-  const Origin* known = algebra.origin(value);
+  const Provenance* known = algebra.origin(value);
   if (known == nullptr || std::max(known->first, known->second) >= asked) return {};
-  const Origin origin = *known;
+  const Provenance origin = *known;
   const Signs first = signs(algebra, origin.first);
-  if (origin.step == Origin::Step::fold) return first + first;
-  if (origin.step == Origin::Step::product && origin.first == origin.second) return {true, false, first.nonzero};
+  if (origin.step == Provenance::Step::fold) return first + first;
+  if (origin.step == Provenance::Step::product && origin.first == origin.second) return {true, false, first.nonzero};
   if (!first.nonnegative && !first.nonpositive && !first.nonzero) return {};
   const Signs second = signs(algebra, origin.second);
-  if (origin.step == Origin::Step::difference) return first + -second;
-  return origin.step == Origin::Step::sum ? first + second : first * second;
+  if (origin.step == Provenance::Step::difference) return first + -second;
+  return origin.step == Provenance::Step::sum ? first + second : first * second;
 }
 
 /// Drops repeated values, and those that another is known to reach.

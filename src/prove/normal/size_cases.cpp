@@ -14,7 +14,7 @@ using ir::Size;
 using Cases = std::vector<ir::Substitution>;
 using Relation = ir::Comparison::Relation;
 
-constexpr int max_depth = 10;
+constexpr int most_case_depth = 10;
 constexpr int max_cases = 300;
 /// Division by a constant up to this is resolved by a case for each remainder.
 constexpr std::int64_t max_modulus = 16;
@@ -85,7 +85,7 @@ Size margin(const ir::Comparison& comparison) {
 }
 
 /// Empty if it depends on the sizes.
-std::optional<bool> truth(const ir::Comparison& comparison) {
+std::optional<bool> decided(const ir::Comparison& comparison) {
   const Signs known = Ratio(margin(comparison)).signs();
   if (comparison.relation == Relation::less || comparison.relation == Relation::at_most) {
     return known.nonnegative || known.negative() ? std::optional(known.nonnegative) : std::nullopt;
@@ -126,13 +126,13 @@ Attempt attempt(const Claim& claim) {
 bool holds(const Claim& claim, int depth, int& cases_left) {
   const ir::Comparison* open = nullptr;
   for (const ir::Comparison& comparison : claim.when) {
-    const std::optional<bool> known = truth(comparison);
+    const std::optional<bool> known = decided(comparison);
     if (known == false) return true;
     if (!known && open == nullptr) open = &comparison;
   }
   const Attempt result = attempt(claim);
   if (result.proved) return true;
-  if (depth == max_depth || --cases_left < 0) return false;
+  if (depth == most_case_depth || --cases_left < 0) return false;
   Cases cases = open != nullptr ? cases_for(*open) : Cases();
   if (cases.empty() && result.wish) cases = cases_for(*result.wish);
   return !cases.empty() && std::ranges::all_of(cases, [&](const ir::Substitution& one) {
@@ -146,7 +146,7 @@ bool holds_in_every_case(const Claim& claim) {
   int cases_left = max_cases;
   try {
     return holds(claim, 0, cases_left);
-  } catch (const Error&) {  // A coefficient overflowed.
+  } catch (const Overflow&) {
     return false;
   }
 }

@@ -108,9 +108,9 @@ Formula sum_over(Algebra& algebra, const Formulas& variables, Formula body) {
 
 Formula prod_over(Algebra& algebra, const Formulas& variables, Formula body) {
   if (variables.empty()) return body;
-  const Origin* known = algebra.origin(body);
-  if (known != nullptr && known->step == Origin::Step::product && algebra.terms(body).size() > 1) {
-    const Origin origin = *known;
+  const Provenance* known = algebra.origin(body);
+  if (known != nullptr && known->step == Provenance::Step::product && algebra.terms(body).size() > 1) {
+    const Provenance origin = *known;
     return algebra.multiply(prod_over(algebra, variables, origin.first), prod_over(algebra, variables, origin.second));
   }
   return multiplicatively(algebra, body, repeats(algebra, variables, Algebra::one()),

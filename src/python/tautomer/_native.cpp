@@ -85,6 +85,7 @@ void define_request(py::module_& module) {
       .def_readwrite("params", &Request::params)
       .def_readwrite("outputs", &Request::outputs)
       .def_readwrite("kept_nodes", &Request::kept_nodes)
+      .def_readwrite("target", &Request::target)
       .def_readwrite("op_cost", &Request::op_cost)
       .def_readwrite("max_growth_percent", &Request::max_growth_percent)
       .def_readwrite("freeze", &Request::freeze)

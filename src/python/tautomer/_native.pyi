@@ -30,6 +30,7 @@ class Request:
     params: Sequence[str]
     outputs: Sequence[str]
     kept_nodes: Sequence[str]
+    target: str
     op_cost: int
     max_growth_percent: float
     freeze: bool

@@ -30,6 +30,7 @@ def optimize(
     bind: Mapping[str, ArrayLike | Path] | None = None,
     freeze: bool = False,
     outputs: str | Iterable[str] = (),
+    target: Literal["portable"] = "portable",
     op_cost: int = 1024,
     numerics: Literal["real", "exact"] = "real",
     max_growth: float = 10,
@@ -52,6 +53,7 @@ def optimize(
         bind: Inputs that become constants: an array of the input's type, Python numbers, or a `.npy` file.
         freeze: Binds each input that has an initializer to that default.
         outputs: Keeps only these outputs, or a part of one, as in "logits[:, -1]".
+        target: Where the result will run.
         op_cost: FLOPs charged for each run-time operator.
         numerics: Identities of the real numbers, or only those that keep every bit.
         max_growth: The percentage by which folding may enlarge the model.
@@ -82,6 +84,7 @@ def optimize(
         _describe_inputs(request, dims or {}, assume or {}, bind or {})
         request.params, request.outputs, request.freeze = _calls.names(params), _calls.names(outputs), freeze
         request.op_cost, request.max_growth_percent = _calls.whole("op_cost", op_cost), max_growth
+        request.target = target
         request.rules = rule_files(rules, scratch)
         request.skipped_rules, request.kept_nodes = _calls.names(skip_rules), _calls.names(keep_nodes)
         if numerics == "exact":

@@ -31,12 +31,12 @@ std::string variable(std::string_view name) {
   return result;
 }
 
-std::string expression(const Size& size);
+std::string egglog_size(const Size& size);
 
-std::string expression(const ir::Symbol& symbol) {
+std::string egglog_size(const ir::Symbol& symbol) {
   if (symbol.kind() == ir::Symbol::Kind::named) return variable(symbol.name());
-  const std::string left = expression(symbol.left());
-  const std::string right = expression(symbol.right());
+  const std::string left = egglog_size(symbol.left());
+  const std::string right = egglog_size(symbol.right());
   if (symbol.kind() != ir::Symbol::Kind::floor_div) {
     return fmt::format("({} {} {})", symbol.kind() == ir::Symbol::Kind::min ? "min" : "max", left, right);
   }
@@ -44,22 +44,22 @@ std::string expression(const ir::Symbol& symbol) {
   return fmt::format("(/ (- {0} (% (+ (% {0} {1}) {1}) {1})) {1})", left, right);
 }
 
-std::string expression(const Size& size) {
+std::string egglog_size(const Size& size) {
   std::string sum = size.constant_part() != 0 || size.is_constant() ? std::to_string(size.constant_part()) : "";
   for (const ir::Monomial& monomial : size.monomials()) {
     std::string product = monomial.coefficient != 1 ? std::to_string(monomial.coefficient) : "";
     for (const ir::Symbol& symbol : monomial.symbols) {
-      product = product.empty() ? expression(symbol) : fmt::format("(* {} {})", product, expression(symbol));
+      product = product.empty() ? egglog_size(symbol) : fmt::format("(* {} {})", product, egglog_size(symbol));
     }
     sum = sum.empty() ? product : fmt::format("(+ {} {})", sum, product);
   }
   return sum;
 }
 
-std::string list(std::span<const Size> sizes) {
+std::string egglog_list(std::span<const Size> sizes) {
   std::string text = "(Nil)";
   for (const Size& size : sizes) {
-    const std::string item = expression(size);
+    const std::string item = egglog_size(size);
     text = item.starts_with("?*") ? item : fmt::format("(Snoc {} {})", text, item);
   }
   return text;
@@ -84,13 +84,13 @@ std::string call_text(const ir::Operation& operation, std::vector<std::string> o
   for (std::size_t i = 1; i < operands.size(); ++i) text += " " + operands[i];
   for (const ir::Attribute& attribute : operation.attributes()) {
     const auto* size = std::get_if<Size>(&attribute);
-    text += " " + (size != nullptr ? expression(*size) : list(std::get<std::vector<Size>>(attribute)));
+    text += " " + (size != nullptr ? egglog_size(*size) : egglog_list(std::get<std::vector<Size>>(attribute)));
   }
   return fmt::format("({} {})", head, text);
 }
 
 /// A shared subterm is written once: `binder` names it in a line that is appended to `lines`.
-std::string term_text(const Term& term, std::string_view prefix, std::string_view binder, std::string& lines) {
+std::string egglog_term(const Term& term, std::string_view prefix, std::string_view binder, std::string& lines) {
   std::vector<std::string> texts;
   std::vector<int> uses(term.nodes.size());
   for (const Term::Node& node : term.nodes) {
@@ -100,7 +100,7 @@ std::string term_text(const Term& term, std::string_view prefix, std::string_vie
   for (const Term::Node& node : term.nodes) {
     std::string text;
     if (const auto* name = std::get_if<Term::Variable>(&node)) text = variable(name->name);
-    if (const auto* size = std::get_if<Size>(&node)) text = fmt::format("(Int {})", expression(*size));
+    if (const auto* size = std::get_if<Size>(&node)) text = fmt::format("(Int {})", egglog_size(*size));
     if (const auto* real = std::get_if<double>(&node)) text = fmt::format("(Real {:#})", *real);
     if (const auto* call = std::get_if<Term::Call>(&node)) {
       std::vector<std::string> operands;
@@ -116,12 +116,12 @@ std::string term_text(const Term& term, std::string_view prefix, std::string_vie
   return texts.back();
 }
 
-std::string rule_text(const Pattern& pattern) {
+std::string egglog_rule(const ExportPattern& pattern) {
   std::string query;
-  const std::string lhs = term_text(pattern.lhs, "left", "=", query);
+  const std::string lhs = egglog_term(pattern.lhs, "left", "=", query);
   query += fmt::format("(= root {})", lhs);
   for (const ir::Declaration& operand : pattern.shapes) {
-    query += fmt::format("\n   (= (shape {}) {})", variable(operand.name), list(operand.shape));
+    query += fmt::format("\n   (= (shape {}) {})", variable(operand.name), egglog_list(operand.shape));
   }
   for (const std::string& star : pattern.stars) {
     query += fmt::format("\n   (= {} (elements {}))", variable(star), variable("*" + star));
@@ -131,14 +131,14 @@ std::string rule_text(const Pattern& pattern) {
   if (!bound.empty()) query += "\n  ";
   for (const std::string& name : bound) query += fmt::format(" (> {} 0)", variable(name));
   for (const auto& [name, size] : pattern.derived)
-    query += fmt::format("\n   (= {} {})", variable(name), expression(size));
+    query += fmt::format("\n   (= {} {})", variable(name), egglog_size(size));
   for (const ir::Comparison& comparison : pattern.guard) {
     constexpr std::array relations{"=", "!=", "<", "<="};
     query += fmt::format("\n   ({} {} {})", relations.at(static_cast<std::size_t>(comparison.relation)),
-                         expression(comparison.left), expression(comparison.right));
+                         egglog_size(comparison.left), egglog_size(comparison.right));
   }
   std::string actions;
-  const std::string rhs = term_text(pattern.rhs, "right", "let", actions);
+  const std::string rhs = egglog_term(pattern.rhs, "right", "let", actions);
   return fmt::format(
       "\n; {}\n(rule\n  ({})\n  ({}(union root {}))\n  :ruleset tensors :name \"{}\")\n", string_literal(pattern.name),
       query, actions, rhs,
@@ -156,7 +156,7 @@ std::string operator_text(std::string_view name, std::string_view sorts, std::st
 
 }  // namespace
 
-std::string write_egglog(std::span<const Pattern> patterns, std::span<const Omission> omitted) {
+std::string write_egglog(std::span<const ExportPattern> patterns, std::span<const Omission> omitted) {
   std::string text(egglog_prelude_text());
   for (const std::string_view name : unary_operators) text += operator_text(name, "Tensor", "a", "(shape a)");
   for (const std::string_view name : binary_operators) {
@@ -165,7 +165,7 @@ std::string write_egglog(std::span<const Pattern> patterns, std::span<const Omis
   for (const std::string_view name : reductions) {
     text += operator_text(name, "Tensor i64 bool", "a axis keep", "(reduced (shape a) axis keep)");
   }
-  for (const Pattern& pattern : patterns) text += rule_text(pattern);
+  for (const ExportPattern& pattern : patterns) text += egglog_rule(pattern);
   if (!omitted.empty()) text += "\n";
   for (const Omission& rule : omitted)
     text += fmt::format("; Left out: {}: {}\n", string_literal(rule.name), rule.reason);

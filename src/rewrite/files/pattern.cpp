@@ -79,7 +79,7 @@ Term portable(const Term& term, const ir::Declarations& shapes) {
 /// Gives a name to each compound size that a match observes, and solves for the names that none binds.
 class SizeFinder {
  public:
-  SizeFinder(Pattern& pattern, std::vector<std::string> taken) : pattern_(pattern), taken_(std::move(taken)) {}
+  SizeFinder(ExportPattern& pattern, std::vector<std::string> taken) : pattern_(pattern), taken_(std::move(taken)) {}
 
   Size observe(const Size& size) {
     if (size.is_constant()) return size;
@@ -124,7 +124,7 @@ class SizeFinder {
     return true;
   }
 
-  Pattern& pattern_;
+  ExportPattern& pattern_;
   std::vector<std::string> taken_;
   std::vector<std::string> known_;
 };
@@ -141,13 +141,13 @@ void check_applicable(const Identity& identity) {
   }
 }
 
-Pattern make_pattern(const Rule& rule) {
+ExportPattern make_pattern(const Rule& rule) {
   const Identity& identity = rule.identity;
   check_applicable(identity);
-  Pattern pattern{.name = rule.name,
-                  .lhs = portable(identity.lhs, identity.shapes),
-                  .rhs = portable(identity.rhs, identity.shapes),
-                  .stars = ir::starred_names(identity.shapes)};
+  ExportPattern pattern{.name = rule.name,
+                        .lhs = portable(identity.lhs, identity.shapes),
+                        .rhs = portable(identity.rhs, identity.shapes),
+                        .stars = ir::starred_names(identity.shapes)};
   std::vector<std::string> taken = size_names(identity.shapes);
   for (const ir::Declaration& variable : identity.shapes) taken.push_back(variable.name);
   SizeFinder solver(pattern, std::move(taken));

@@ -22,7 +22,7 @@ inline constexpr std::array<std::string_view, 5> reductions{"sum", "mean", "max"
 ///
 /// Axes count from the end. A `transpose` lists the axes from the first one that it moves, and stands for `swapaxes`
 /// too. In `shapes` and `lhs` each size is a constant or a name, and only the first of a shape has a star.
-struct Pattern {
+struct ExportPattern {
   std::string name;
   ir::Declarations shapes;
   ir::Term lhs;
@@ -39,11 +39,11 @@ struct Pattern {
 void check_applicable(const Identity& identity);
 
 /// From left to right. Throws an `Error` without a place that says why a rule has no such form.
-Pattern make_pattern(const Rule& rule);
+ExportPattern make_pattern(const Rule& rule);
 
 /// These take all that they are given, and list `omitted` in the program.
-std::string write_egglog(std::span<const Pattern> patterns, std::span<const Omission> omitted);
-std::string write_onnxscript(std::span<const Pattern> patterns, std::span<const Omission> omitted);
+std::string write_egglog(std::span<const ExportPattern> patterns, std::span<const Omission> omitted);
+std::string write_onnxscript(std::span<const ExportPattern> patterns, std::span<const Omission> omitted);
 
 /// `text` as a JSON string, which is also a string of Python and holds no line break.
 std::string string_literal(std::string_view text);

@@ -98,7 +98,7 @@ Export export_rules(std::span<const Rule> rules, ExportFormat format, bool direc
     result.text = (format == ExportFormat::json ? write_rules_json : write_rules_text)(directed ? kept : costed);
     return result;
   }
-  std::vector<Pattern> patterns;
+  std::vector<ExportPattern> patterns;
   result.omitted =
       for_each_direction(costed, directed, [&](const Rule& rule) { patterns.push_back(make_pattern(rule)); });
   result.text = (format == ExportFormat::egglog ? write_egglog : write_onnxscript)(patterns, result.omitted);

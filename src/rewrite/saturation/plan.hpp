@@ -15,7 +15,7 @@
 namespace tautomer::rewrite {
 
 /// What a rule adds at every match whose variables have certain types and attributes.
-struct Plan {
+struct RewritePlan {
   struct Step {
     OperationId operation;
     /// Slots: the match's bindings, then the results of earlier steps.
@@ -55,7 +55,7 @@ class PlanCache {
  public:
   /// Forgets the plans of any other set. Holding on to `set` keeps its address from being used again.
   template <class Set>
-  ListMap<std::vector<Plan>>& of(const std::shared_ptr<Set>& set) {
+  ListMap<std::vector<RewritePlan>>& of(const std::shared_ptr<Set>& set) {
     if (set_.get() != set.get()) {
       set_ = set;
       plans_ = {};
@@ -65,7 +65,7 @@ class PlanCache {
 
  private:
   std::shared_ptr<const void> set_;
-  ListMap<std::vector<Plan>> plans_;
+  ListMap<std::vector<RewritePlan>> plans_;
 };
 
 template <class Item>

@@ -169,13 +169,13 @@ class PreparedRule::Directed {
     return solver_.is_complete() && names.size() == solver_.names().size() && names.size() < 64;
   }
 
-  std::optional<Plan> plan(RuleUse use, const MatchFacts& match, Vocabulary& vocabulary) const {
+  std::optional<RewritePlan> plan(RuleUse use, const MatchFacts& match, Vocabulary& vocabulary) const {
     const std::optional<ir::ElementType> element = matched_element(match, vocabulary);
-    if (!element || needs_ > laws_of(*element)) return std::nullopt;
+    if (!element || !allows(laws_of(*element), needs_)) return std::nullopt;
     const std::optional<std::vector<Size>> sizes = matched_sizes(match, vocabulary);
     if (!sizes) return std::nullopt;
 
-    Plan plan{use, needs_, {}, result_};
+    RewritePlan plan{use, needs_, {}, result_};
     std::vector<TypeId> types;
     for (const Facts* facts : match.bound) types.push_back(facts->type);
     const auto append = [&](const ir::Operation& operation, const std::vector<std::uint32_t>& operands) {
@@ -361,15 +361,16 @@ bool PreparedRule::ranks_fit(bool reversed, const std::vector<std::size_t>& rank
   return true;
 }
 
-void PreparedRule::plan(RuleUse use, const MatchFacts& match, Vocabulary& vocabulary, std::vector<Plan>& plans) const {
+void PreparedRule::plan(RuleUse use, const MatchFacts& match, Vocabulary& vocabulary,
+                        std::vector<RewritePlan>& plans) const {
   const auto plan_at = [&](const std::vector<std::size_t>& star_ranks) {
     const Directed* rule = directed(use.reversed, star_ranks);
     try {
-      if (std::optional<Plan> made = rule != nullptr ? rule->plan(use, match, vocabulary) : std::nullopt) {
+      if (std::optional<RewritePlan> made = rule != nullptr ? rule->plan(use, match, vocabulary) : std::nullopt) {
         plans.push_back(std::move(*made));
       }
-    } catch (const Error&) {
-      return;  // A size overflowed, so the rule has nothing to offer here.
+    } catch (const Overflow&) {
+      return;  // The rule has nothing to offer at such sizes.
     }
   };
   if (is_pointwise()) return plan_at(std::vector<std::size_t>(star_count_, 1));

@@ -40,7 +40,7 @@ class PreparedRule {
   const std::optional<Skeleton>& skeleton(bool reversed) const { return skeletons_[reversed ? 1 : 0]; }
 
   /// Appends what the rule adds at a match of that skeleton: a plan for each way to share out the starred axes.
-  void plan(RuleUse use, const MatchFacts& match, Vocabulary& vocabulary, std::vector<Plan>& plans) const;
+  void plan(RuleUse use, const MatchFacts& match, Vocabulary& vocabulary, std::vector<RewritePlan>& plans) const;
 
  private:
   class Directed;

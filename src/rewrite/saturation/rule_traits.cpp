@@ -23,10 +23,7 @@ bool only_moves_data(const ir::Step& step) {
 }
 
 bool stays_in_ring(const ir::Step& step) {
-  using enum ir::Function;
-  if (const auto* map = std::get_if<primitive::Map>(&step.primitive)) {
-    return map->function == add || map->function == sub || map->function == mul || map->function == neg;
-  }
+  if (const auto* map = std::get_if<primitive::Map>(&step.primitive)) return is_ring_operation(map->function);
   if (const auto* reduce = std::get_if<primitive::Reduce>(&step.primitive)) {
     return reduce->fold == ir::Fold::sum || reduce->fold == ir::Fold::prod;
   }
@@ -115,9 +112,8 @@ bool is_pointwise(const Instance& instance) {
 Laws laws_needed(const Instance& instance) {
   const ir::Graph& graph = instance.graph;
   if (keeps_every_bit(graph)) return Laws::exact;
-  const auto is_ring_operation = [&](ir::NodeId id) { return all_steps(graph, id, stays_in_ring); };
-  return has_whole_constants(graph) && std::ranges::all_of(graph.live_nodes(), is_ring_operation) ? Laws::ring
-                                                                                                  : Laws::real;
+  const auto is_in_ring = [&](ir::NodeId id) { return all_steps(graph, id, stays_in_ring); };
+  return has_whole_constants(graph) && std::ranges::all_of(graph.live_nodes(), is_in_ring) ? Laws::ring : Laws::real;
 }
 
 bool holds_at_zero(const Instance& instance, ir::ValueId source, ir::ValueId target,

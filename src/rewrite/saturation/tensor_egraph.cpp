@@ -15,9 +15,9 @@ constexpr egraph::Op attributes_tag = 1U << 30U;
 constexpr egraph::Op leaf_tag = 1U << 31U;
 constexpr egraph::Op untagged = attributes_tag - 1;
 
-Timing timing_of(ir::ValueKind kind) {
-  if (kind == ir::ValueKind::constant) return Timing::constant;
-  return kind == ir::ValueKind::param ? Timing::ahead_of_time : Timing::run_time;
+BindingTime binding_time_of(ir::ValueKind kind) {
+  if (kind == ir::ValueKind::constant) return BindingTime::constant;
+  return kind == ir::ValueKind::param ? BindingTime::ahead_of_time : BindingTime::run_time;
 }
 
 ir::Term::Node term_node(const ir::Operation& operation, std::vector<std::size_t> operands) {
@@ -36,10 +36,10 @@ class TensorEGraph::Analysis : public egraph::Analysis<Facts> {
 
   bool join(Facts& into, const Facts& from) override {
     assert(into.type == from.type && into.attributes == from.attributes);
-    const bool changes = from.timing < into.timing || from.laws < into.laws;
-    into.timing = std::min(into.timing, from.timing);
-    into.laws = std::min(into.laws, from.laws);
-    return changes;
+    const Facts before = into;
+    into.binding_time = earlier(into.binding_time, from.binding_time);
+    into.laws = stricter(into.laws, from.laws);
+    return into.binding_time != before.binding_time || into.laws != before.laws;
   }
 
   TensorEGraph& owner;
@@ -72,19 +72,19 @@ Facts TensorEGraph::make_facts(egraph::Node node) const {
   const TensorNode tensor = view(node);
   if (!tensor.operation.valid()) {
     const Leaf& leaf = leaves_[tensor.leaf];
-    return {vocabulary_.intern(leaf.type), {}, leaf.timing, std::min(leaf.laws, laws_of(leaf.type.element))};
+    return {vocabulary_.intern(leaf.type), {}, leaf.binding_time, stricter(leaf.laws, laws_of(leaf.type.element))};
   }
   const Inferred* inferred = infer(tensor.operation, tensor.operands);
   assert(inferred != nullptr);
   Facts made{inferred->type,
              {},
-             inferred->reads_sizes ? Timing::run_time : Timing::constant,
+             inferred->reads_sizes ? BindingTime::run_time : BindingTime::constant,
              laws_of(vocabulary_[inferred->type].element)};
   for (const ClassId operand : tensor.operands) {
     const Facts& known = facts(operand);
-    made.timing = std::max(made.timing, known.timing);
+    made.binding_time = later(made.binding_time, known.binding_time);
     // What an operand's own type forbids ends where the type changes.
-    if (known.laws < laws_of(vocabulary_[known.type].element)) made.laws = std::min(made.laws, known.laws);
+    if (known.laws != laws_of(vocabulary_[known.type].element)) made.laws = stricter(made.laws, known.laws);
   }
   return made;
 }
@@ -139,7 +139,7 @@ ClassId TensorEGraph::add(const ir::Graph& graph, ir::ValueId root, std::map<ir:
       pending.pop_back();
     } else if (value.kind != ir::ValueKind::result) {
       const auto scalar = value.data && value.type.rank() == 0 ? uniform_scalar(*value.data) : std::nullopt;
-      classes[id] = scalar ? add(*scalar) : add_leaf({value.name, value.type, timing_of(value.kind)});
+      classes[id] = scalar ? add(*scalar) : add_leaf({value.name, value.type, binding_time_of(value.kind)});
     } else {
       const ir::Node& node = graph[value.producer];
       ShortList<ClassId> operands;

@@ -15,15 +15,15 @@ struct Groups {
   std::vector<std::vector<RuleUse>> uses;
 };
 
-struct Run {
+struct RunContext {
   TensorEGraph& graph;
   const std::vector<bool>& left_out;
 };
 
-void carry_out(const Plan& plan, TensorEGraph& graph, const egraph::Match& match) {
+void apply_plan(const RewritePlan& plan, TensorEGraph& graph, const egraph::Match& match) {
   ShortList<ClassId> slots(match.bindings.begin(), match.bindings.end());
   ShortList<ClassId> operands;
-  for (const Plan::Step& step : plan.steps) {
+  for (const RewritePlan::Step& step : plan.steps) {
     operands.clear();
     for (const std::uint32_t slot : step.operands) operands.push_back(slots[slot]);
     slots.push_back(graph.add(step.operation, items(operands)));
@@ -32,7 +32,7 @@ void carry_out(const Plan& plan, TensorEGraph& graph, const egraph::Match& match
 }
 
 void apply_group(const std::shared_ptr<Groups>& groups, std::uint32_t group, const egraph::Match& match) {
-  const auto& [graph, left_out] = *static_cast<const Run*>(match.context);
+  const auto& [graph, left_out] = *static_cast<const RunContext*>(match.context);
   ShortList<const Facts*> bound;
   ShortList<std::uint32_t> key{group};
   for (const ClassId id : match.bindings) {
@@ -41,15 +41,15 @@ void apply_group(const std::shared_ptr<Groups>& groups, std::uint32_t group, con
     key.push_back(facts.type.valid() ? facts.type.index() : facts.attributes.index());
   }
   const Facts root = graph.facts(match.root);
-  const std::vector<Plan>& plans = graph.vocabulary().plans().of(groups).get(items(key), [&] {
-    std::vector<Plan> made;
+  const std::vector<RewritePlan>& plans = graph.vocabulary().plans().of(groups).get(items(key), [&] {
+    std::vector<RewritePlan> made;
     for (const RuleUse use : groups->uses[group]) {
       groups->rules[use.rule]->plan(use, {root.type, items(bound)}, graph.vocabulary(), made);
     }
     return made;
   });
-  for (const Plan& plan : plans) {
-    if (plan.needs <= root.laws && (left_out.empty() || !left_out[plan.use.rule])) carry_out(plan, graph, match);
+  for (const RewritePlan& plan : plans) {
+    if (allows(root.laws, plan.needs) && (left_out.empty() || !left_out[plan.use.rule])) apply_plan(plan, graph, match);
   }
 }
 
@@ -91,7 +91,7 @@ TensorRules::TensorRules(std::span<const Rule> rules, std::vector<egraph::Rule> 
 
 egraph::RunReport TensorRules::saturate(TensorEGraph& graph, egraph::RunOptions options,
                                         const std::vector<bool>& left_out) const {
-  Run run{graph, left_out};
+  RunContext run{graph, left_out};
   options.context = &run;
   return egraph::saturate(graph.engine(), compiled_, options);
 }

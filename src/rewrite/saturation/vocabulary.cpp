@@ -2,34 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 
 #include "plan.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/interner.hpp"
 
 namespace tautomer::rewrite {
 namespace {
-
-template <class Item, class ItemId>
-class Interner {
- public:
-  ItemId intern(const Item& item) {
-    if (const auto found = ids_.find(&item); found != ids_.end()) return found->second;
-    const ItemId id(items_.size());
-    ids_.emplace(&items_.emplace_back(item), id);
-    return id;
-  }
-  const Item& operator[](ItemId id) const { return items_[id.index()]; }
-
- private:
-  struct ByValue {
-    std::size_t operator()(const Item* item) const { return hash_value(*item); }
-    bool operator()(const Item* a, const Item* b) const { return *a == *b; }
-  };
-
-  std::deque<Item> items_;
-  boost::unordered_flat_map<const Item*, ItemId, ByValue, ByValue> ids_;
-};
 
 /// A scalar that is no whole number. Whole ones are `sizes`, so that a size of 5 and the number 5 are one node.
 const ir::Operator& number_operator() {
@@ -60,8 +39,8 @@ bool reads_sizes(const ir::Operation& operation, std::span<const ir::Type> opera
 }  // namespace
 
 struct Vocabulary::Tables {
-  Interner<ir::Type, TypeId> types;
-  Interner<ir::Operation, OperationId> operations;
+  Interner<ir::Type> types;
+  Interner<ir::Operation> operations;
   ListMap<std::optional<Inferred>> inferred;
 };
 
@@ -69,10 +48,14 @@ Vocabulary::Vocabulary(ir::Ranges ranges)
     : ranges_(std::move(ranges)), tables_(std::make_unique<Tables>()), plans_(std::make_unique<PlanCache>()) {}
 Vocabulary::~Vocabulary() = default;
 
-TypeId Vocabulary::intern(const ir::Type& type) { return tables_->types.intern(type); }
-OperationId Vocabulary::intern(const ir::Operation& operation) { return tables_->operations.intern(operation); }
-const ir::Type& Vocabulary::operator[](TypeId type) const { return tables_->types[type]; }
-const ir::Operation& Vocabulary::operator[](OperationId operation) const { return tables_->operations[operation]; }
+TypeId Vocabulary::intern(const ir::Type& type) { return TypeId(tables_->types.intern(type)); }
+OperationId Vocabulary::intern(const ir::Operation& operation) {
+  return OperationId(tables_->operations.intern(operation));
+}
+const ir::Type& Vocabulary::operator[](TypeId type) const { return tables_->types[type.index()]; }
+const ir::Operation& Vocabulary::operator[](OperationId operation) const {
+  return tables_->operations[operation.index()];
+}
 
 const Inferred* Vocabulary::infer(OperationId operation, std::span<const TypeId> operands) {
   ShortList<std::uint32_t> key{operation.index()};

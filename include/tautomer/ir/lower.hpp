@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "tautomer/ir/graph.hpp"
+
+namespace tautomer::ir {
+
+/// Primitive steps with no operators left between them. The `Operand` steps come first.
+using Program = std::vector<Step>;
+
+struct Lowered {
+  Program program;
+  /// The value of each `Operand` step: the graph's inputs in order, and then the constants that are no scalars.
+  std::vector<ValueId> operands;
+  /// The step of each root. With one root it is the last.
+  std::vector<StepId> results;
+};
+
+/// What computes `roots`, as one program. Throws `Error` if it needs an opaque node.
+Lowered lower(const Graph& graph, std::span<const ValueId> roots);
+
+Program substitute(Program program, const Substitution& substitution);
+
+}  // namespace tautomer::ir

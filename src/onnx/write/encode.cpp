@@ -1,0 +1,211 @@
+#include "write/encode.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "tautomer/target/onnx_forms.hpp"
+#include "tautomer/target/onnxruntime_bugs.hpp"
+
+namespace tautomer::onnx {
+namespace {
+
+using ir::Shape;
+using ir::Size;
+
+struct AttributeName {
+  std::string_view operation;
+  std::string_view ours;
+  const char* theirs;
+};
+
+/// The attributes that ONNX has too.
+constexpr auto attribute_names = std::to_array<AttributeName>({
+    {"leaky_relu", "alpha", "alpha"},
+    {"elu", "alpha", "alpha"},
+    {"selu", "alpha", "alpha"},
+    {"selu", "gamma", "gamma"},
+    {"hard_sigmoid", "alpha", "alpha"},
+    {"hard_sigmoid", "beta", "beta"},
+    {"einsum", "equation", "equation"},
+    {"gemm", "alpha", "alpha"},
+    {"gemm", "beta", "beta"},
+    {"gemm", "trans_a", "transA"},
+    {"gemm", "trans_b", "transB"},
+    {"softmax", "axis", "axis"},
+    {"log_softmax", "axis", "axis"},
+    {"layer_norm", "axis", "axis"},
+    {"layer_norm", "epsilon", "epsilon"},
+    {"rms_norm", "axis", "axis"},
+    {"rms_norm", "epsilon", "epsilon"},
+    {"batch_norm", "epsilon", "epsilon"},
+    {"conv", "dilations", "dilations"},
+    {"conv", "group", "group"},
+    {"conv", "pads", "pads"},
+    {"conv", "strides", "strides"},
+    {"avg_pool", "count_pads", "count_include_pad"},
+    {"avg_pool", "kernel", "kernel_shape"},
+    {"avg_pool", "pads", "pads"},
+    {"avg_pool", "strides", "strides"},
+    {"transpose", "perm", "perm"},
+    {"concat", "axis", "axis"},
+    {"gather", "axis", "axis"},
+});
+
+/// The input of `Expand`, in which 1 keeps a size.
+Shape expansion(const Shape& from, Shape to) {
+  for (std::size_t from_end = 1; from_end <= from.size(); ++from_end) {
+    Size& size = to[to.size() - from_end];
+    if (!size.is_constant() && size == from[from.size() - from_end]) size = 1;
+  }
+  return to;
+}
+
+/// One node under construction.
+class NodeEncoder {
+ public:
+  NodeEncoder(const target::OnnxNode& node, std::string_view op, std::vector<WireId> inputs, Draft& draft)
+      : node_(node), operation_(node.operation), op_(op), inputs_(std::move(inputs)), draft_(draft) {}
+
+  /// A list that is an attribute before opset `moved_in`, and the next input from then on.
+  NodeEncoder& list(const char* name, std::int64_t moved_in, const Integers& values) {
+    if (node_.opset < moved_in) {
+      attributes_.emplace_back(name, values);
+    } else {
+      inputs_.push_back(draft_.add_list(values));
+    }
+    return *this;
+  }
+
+  void translate(SizeWires& sizes) {
+    copy_attributes();
+    if (op_.starts_with("Reduce")) reduction();
+    if (operation_.is("reshape")) reshape(sizes);
+    if (operation_.is("slice")) slice(sizes);
+    if (operation_.is("broadcast_to")) inputs_.push_back(sizes.vector(expansion(shape(0), operation_.sizes("shape"))));
+    if (operation_.is("expand_dims")) list("axes", 13, {operation_.integer("axis")});
+    if (operation_.is("pad")) list("pads", 11, operation_.integers("pads"));
+    if (operation_.is("gelu") && operation_.flag("approximate")) attributes_.emplace_back("approximate", "tanh");
+    if (operation_.is("cast")) cast();
+    if (operation_.is("conv")) {
+      attributes_.emplace_back("kernel_shape", *ir::constant_extents({shape(1).begin() + 2, shape(1).end()}));
+    }
+    if (operation_.is("matmul")) matmul(sizes);
+  }
+
+  WireId add() { return draft_.add_node(std::string(op_), std::move(inputs_), std::move(attributes_)); }
+
+ private:
+  const Shape& shape(std::size_t operand) const { return node_.operands[operand].shape; }
+
+  void copy_attributes() {
+    for (const auto& [operation, ours, theirs] : attribute_names) {
+      if (!operation_.is(operation)) continue;
+      const ir::Attribute& value = operation_.attribute(ours);
+      if (const auto* size = std::get_if<Size>(&value)) attributes_.emplace_back(theirs, size->constant_part());
+      if (const auto* real = std::get_if<double>(&value)) attributes_.emplace_back(theirs, static_cast<float>(*real));
+      if (const auto* text = std::get_if<std::string>(&value)) attributes_.emplace_back(theirs, *text);
+      if (const auto* list = std::get_if<Shape>(&value); list != nullptr && !list->empty()) {
+        attributes_.emplace_back(theirs, operation_.integers(ours));
+      }
+    }
+  }
+
+  void cast() {
+    const ir::ElementType to = ir::parse_element_type(operation_.text("to"));
+    if (target::is_refused_cast(node_)) {
+      op_ = "Identity";
+    } else {
+      attributes_.emplace_back("to", std::int64_t{data_type_of(to)});
+    }
+  }
+
+  void reduction() {
+    const Integers axes = operation_.integers("axis");
+    if (axes.empty()) {
+      op_ = "Identity";
+      return;
+    }
+    if (target::runs_as_global_pool(node_)) {
+      op_ = "GlobalAveragePool";
+      return;
+    }
+    list("axes", operation_.is("sum") ? 13 : 18, axes);
+    attributes_.emplace_back("keepdims", operation_.integer("keepdims"));
+  }
+
+  void reshape(SizeWires& sizes) {
+    const target::ReshapeForm form = target::reshape_form(node_);
+    op_ = form.op;
+    if (form.allows_zero) attributes_.emplace_back("allowzero", std::int64_t{1});
+    if (op_ == "Reshape") {
+      inputs_.push_back(sizes.vector(form.sizes));
+    } else {
+      list("axes", 13, *ir::constant_extents(form.sizes));
+    }
+  }
+
+  void slice(SizeWires& sizes) {
+    for (const auto& [ours, theirs] : {std::pair("start", "starts"), std::pair("stop", "ends")}) {
+      const Size bound = target::slice_bound(node_, ours);
+      if (bound.is_constant()) {
+        list(theirs, 10, {bound.constant_part()});
+      } else {
+        inputs_.push_back(sizes.vector({bound}));
+      }
+    }
+    list("axes", 10, {operation_.integer("axis")});
+  }
+
+  void matmul(SizeWires& sizes) {
+    if (target::needs_einsum(node_)) {
+      op_ = "Einsum";
+      attributes_.emplace_back("equation", target::vector_product_equation(shape(0).size()));
+    }
+    if (shape(0).size() < 2 || shape(1).size() < 2 || node_.opset < 8) return;
+    const std::array safe = target::safe_operand_shapes(shape(0), shape(1), node_.ranges);
+    for (std::size_t i = 0; i < safe.size(); ++i) {
+      if (safe[i] == shape(i)) continue;
+      inputs_[i] = draft_.add_node("Expand", {inputs_[i], sizes.vector(expansion(shape(i), safe[i]))});
+    }
+  }
+
+  const target::OnnxNode& node_;
+  const ir::Operation& operation_;
+  std::string_view op_;
+  std::vector<WireId> inputs_;
+  std::vector<DraftAttribute> attributes_;
+  Draft& draft_;
+};
+
+WireId encode_sizes(const ir::Operation& operation, Draft& draft, SizeWires& sizes) {
+  const ir::ElementType element = ir::parse_element_type(operation.text("type"));
+  const Integers extents = operation.integers("shape");
+  if (const std::optional<Integers> numbers = ir::constant_extents(operation.sizes("values"))) {
+    if (!is_float(element)) return draft.add_weight(ir::Tensor::of_integers(element, extents, *numbers));
+    return draft.add_weight(
+        ir::Tensor::of_reals(element, extents, std::vector<double>(numbers->begin(), numbers->end())));
+  }
+  WireId wire = sizes.vector(operation.sizes("values"));
+  if (extents.size() != 1) wire = draft.add_node("Reshape", {wire, draft.add_list(extents)});
+  if (element == ir::ElementType::i64) return wire;
+  return draft.add_node("Cast", {wire}, {{"to", std::int64_t{data_type_of(element)}}});
+}
+
+}  // namespace
+
+WireId encode(const target::OnnxNode& node, std::vector<WireId> inputs, Draft& draft, SizeWires& sizes) {
+  if (node.operation.is("sizes")) return encode_sizes(node.operation, draft, sizes);
+  NodeEncoder encoder(node, target::onnx_name(node.operation), std::move(inputs), draft);
+  encoder.translate(sizes);
+  return encoder.add();
+}
+
+WireId encode_through_column(const target::OnnxNode& node, std::vector<WireId> inputs, Draft& draft) {
+  inputs[1] = NodeEncoder(node, "Unsqueeze", {inputs[1]}, draft).list("axes", 13, {1}).add();
+  const WireId product = draft.add_node("MatMul", std::move(inputs));
+  return NodeEncoder(node, "Squeeze", {product}, draft)
+      .list("axes", 13, {std::ssize(node.operands[0].shape) - 1})
+      .add();
+}
+
+}  // namespace tautomer::onnx

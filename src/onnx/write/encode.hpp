@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "tautomer/target/onnx_support.hpp"
+#include "write/draft.hpp"
+#include "write/size_wires.hpp"
+
+namespace tautomer::onnx {
+
+/// Adds the ONNX form of a new node to the draft, and returns its result. That is one node wherever it can be, with
+/// those that compute its sizes. The node must have some support.
+WireId encode(const target::OnnxNode& node, std::vector<WireId> inputs, Draft& draft, SizeWires& sizes);
+
+/// The product of a tensor and a vector, by way of a column.
+WireId encode_through_column(const target::OnnxNode& node, std::vector<WireId> inputs, Draft& draft);
+
+}  // namespace tautomer::onnx

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <unordered_map>
+
+#include "analysis/graph_info.hpp"
+
+namespace tautomer::optimize {
+
+/// A larger constant is neither compared with others nor searched for a fill, so that it can stay on disk.
+inline constexpr std::size_t most_inspected_bytes = std::size_t{4} << 20U;
+
+/// Names one value for each set of constants that are equal bit for bit.
+class EqualConstants {
+ public:
+  /// Any other value stands for itself.
+  ValueId representative(const ir::Graph& graph, ValueId value);
+
+ private:
+  std::unordered_multimap<std::size_t, ValueId> by_hash_;
+  std::unordered_map<ValueId, ValueId> known_;
+};
+
+/// What is known of each constant. It lasts from round to round, so that each is read once.
+class ConstantFacts {
+ public:
+  /// The scalar that all elements are, if the value is a constant of one element, or is filled with 0, 1 or -1.
+  const std::optional<ir::Operation>& uniform(const ir::Graph& graph, ValueId value);
+  bool looks_finite(const ir::Graph& graph, ValueId constant);
+
+  EqualConstants equal;
+
+ private:
+  std::unordered_map<ValueId, std::optional<ir::Operation>> uniform_;
+  std::unordered_map<ValueId, bool> finite_;
+};
+
+}  // namespace tautomer::optimize

@@ -1,0 +1,118 @@
+#include "analysis/cost.hpp"
+
+#include <algorithm>
+
+#include "tautomer/target/node_cost.hpp"
+
+namespace tautomer::optimize {
+namespace {
+
+/// Stands for a size that has no upper bound.
+constexpr std::int64_t large_size = 1024;
+/// With more free sizes than this, each is not tried large on its own.
+constexpr std::size_t most_varied_sizes = 4;
+
+ir::Size byte_count(const ir::Type& type) {
+  return product(type.shape) * static_cast<std::int64_t>(byte_width(type.element));
+}
+
+/// Nothing is known of an opaque node. The bytes read are left at 0.
+target::Load<ir::Size> load_of(const GraphInfo& info, NodeId id) {
+  const ir::Graph& graph = info.graph();
+  if (graph[id].operation.is_opaque()) return {};
+  return {.flops = info.inferred(id) != nullptr ? info.inferred(id)->flops : graph.application(id).flops(),
+          .bytes_written = byte_count(graph[graph[id].results.front()].type)};
+}
+
+}  // namespace
+
+Work count_work(const GraphInfo& info, std::span<const NodeId> nodes) {
+  std::vector<ir::Size> flops;
+  std::vector<ir::Size> bytes;
+  std::int64_t operators = 0;
+  for (const NodeId id : nodes) {
+    if (!info.is_run_time(id)) continue;
+    operators += info.graph()[id].charged ? 1 : 0;
+    target::Load<ir::Size> load = load_of(info, id);
+    flops.push_back(std::move(load.flops));
+    bytes.push_back(std::move(load.bytes_written));
+  }
+  return {ir::sum_of(flops), operators, ir::sum_of(bytes)};
+}
+
+CostModel::CostModel(const target::Target& target, ir::Ranges ranges, const ir::SizeValues& assumed)
+    : target_(target), ranges_(std::move(ranges)), assumed_(assumed.begin(), assumed.end()) {
+  ranges_.default_low = 1;
+  for (auto& [name, range] : ranges_.declared) {
+    if (range.high != 0) range.low = std::max<std::int64_t>(range.low, 1);
+  }
+}
+
+Cost CostModel::cost(const GraphInfo& info, std::span<const NodeId> nodes) const {
+  std::vector<ir::Size> totals;
+  for (const NodeId id : nodes) {
+    if (!info.is_run_time(id)) continue;
+    const ir::Node& node = info.graph()[id];
+    target::Load<ir::Size> load = load_of(info, id);
+    const target::NodeCost cost(target_, node.operation, load.flops != 0, node.charged);
+    if (cost.rates().per_byte_read != 0 && !node.operation.is_opaque()) {
+      for (const ValueId operand : node.operands) load.bytes_read += byte_count(info.graph()[operand].type);
+    }
+    totals.push_back(cost.exact(load));
+  }
+  return {count_work(info, nodes), ir::sum_of(totals)};
+}
+
+bool CostModel::is_gain(const ir::Size& saving) const {
+  return provably_nonnegative(saving, ranges_) && !provably_nonnegative(-saving, ranges_);
+}
+
+bool CostModel::improves(const Cost& before, const Cost& after) const {
+  const ir::Size saving = before.total - after.total;
+  const ir::Size typical_saving = substitute(saving, assumed_);
+  if (is_gain(typical_saving) || (!assumed_.empty() && is_gain(saving))) return true;
+  const bool ties = provably_nonnegative(saving, ranges_) && provably_nonnegative(-saving, ranges_);
+  return ties && is_gain(before.work.bytes - after.work.bytes);
+}
+
+bool CostModel::saves_over(const ir::Size& saving, const ir::Size& base, std::int64_t percent) const {
+  std::vector<std::string> names;
+  collect_names(base, names);
+  collect_names(saving, names);
+  const SizePoint typical = sample_points(names).front();
+  return typical(saving) * 100 > typical(base) * static_cast<double>(percent);
+}
+
+ir::Condition CostModel::cheaper_when(const Cost& before, const Cost& after) const {
+  return {ir::reduced_less(simplify(substitute(after.total, assumed_), ranges_),
+                           simplify(substitute(before.total, assumed_), ranges_))};
+}
+
+SizePoint CostModel::point(const std::vector<std::string>& names,
+                           const std::function<bool(const std::string&)>& is_large) const {
+  std::map<std::string, double, std::less<>> values;
+  for (const std::string& name : names) {
+    const ir::Range range = ranges_.of(name);
+    const std::int64_t value = is_large(name) ? range.high.value_or(std::max(large_size, range.low)) : range.low;
+    const auto assumed = assumed_.find(name);
+    values[name] = static_cast<double>(assumed == assumed_.end() ? value : assumed->second.constant_part());
+  }
+  return SizePoint(std::move(values));
+}
+
+std::vector<SizePoint> CostModel::sample_points(const std::vector<std::string>& names) const {
+  std::vector<SizePoint> points;
+  const auto add = [&](SizePoint sample) {
+    if (std::ranges::find(points, sample) == points.end()) points.push_back(std::move(sample));
+  };
+  add(point(names, [](const std::string&) { return true; }));
+  const SizePoint smallest = point(names, [](const std::string&) { return false; });
+  for (const std::string& varied : std::span(names).first(names.size() <= most_varied_sizes ? names.size() : 0)) {
+    SizePoint sample = point(names, [&](const std::string& name) { return name == varied; });
+    if (sample != smallest) add(std::move(sample));
+  }
+  add(smallest);
+  return points;
+}
+
+}  // namespace tautomer::optimize

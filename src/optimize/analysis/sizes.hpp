@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tautomer/ir/graph.hpp"
+
+namespace tautomer::optimize {
+
+/// A value for each named size, at which costs become numbers.
+class SizePoint {
+ public:
+  explicit SizePoint(std::map<std::string, double, std::less<>> values = {}) : values_(std::move(values)) {}
+  /// Never negative. A name without a value counts as 1.
+  double operator()(const ir::Size& size) const;
+  double elements(const ir::Shape& shape) const;
+  double bytes(const ir::Type& type) const {
+    return elements(type.shape) * static_cast<double>(byte_width(type.element));
+  }
+
+  friend bool operator==(const SizePoint&, const SizePoint&) = default;
+
+ private:
+  double signed_value(const ir::Size& size) const;
+
+  std::map<std::string, double, std::less<>> values_;
+};
+
+/// The named sizes that the inputs and the attributes of a graph use, dead nodes included.
+std::vector<std::string> size_names(const ir::Graph& graph);
+
+/// The graph's ranges, narrowed by what must hold for the graph to be defined at all.
+ir::Ranges implied_ranges(const ir::Graph& graph);
+
+}  // namespace tautomer::optimize

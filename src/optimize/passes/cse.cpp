@@ -1,0 +1,110 @@
+#include "passes/cse.hpp"
+
+#include <algorithm>
+
+#include "analysis/constants.hpp"
+#include "tautomer/support/random.hpp"
+
+namespace tautomer::optimize {
+namespace {
+
+/// The position of an operand that is the node's result unchanged, if there is one.
+std::optional<std::size_t> passed_operand(const ir::Graph& graph, const ir::Node& node,
+                                          std::span<const ValueId> operands) {
+  const ir::Operation& operation = node.operation;
+  std::size_t position = 0;
+  if (operation.is("where")) {
+    const std::optional<ir::Tensor>& condition = graph[operands[0]].data;
+    if (!condition || !condition->is_uniform()) return std::nullopt;
+    position = condition->integer_at(0) != 0 ? 1 : 2;
+  } else if (operation.is("transpose")) {
+    if (!std::ranges::is_sorted(operation.axes("perm"))) return std::nullopt;
+  } else if (operation.is("slice")) {
+    if (operation.size("start") != 0) return std::nullopt;
+  } else if (operation.is("concat")) {
+    if (operands.size() != 1) return std::nullopt;
+  } else if (!operation.is("identity") && !operation.is("reshape") && !operation.is("broadcast_to") &&
+             !operation.is("cast") && !operation.is("pad")) {
+    return std::nullopt;
+  }
+  return graph[operands[position]].type == graph[node.results.front()].type ? std::optional(position) : std::nullopt;
+}
+
+bool may_be_merged(const ir::Node& node) {
+  return !node.kept && (!node.operation.is_opaque() || !node.operation.text("signature").empty());
+}
+
+class Merger {
+ public:
+  explicit Merger(const ir::Graph& graph)
+      : graph_(graph), stand_in_(graph.value_count()), is_output_(graph.value_count()) {
+    for (const ir::Output& output : graph.outputs()) is_output_[output.value.index()] = true;
+    for (const NodeId node : graph.live_nodes()) visit(node);
+  }
+
+  std::vector<ir::Replacement> replacements;
+  std::size_t removed = 0;
+
+ private:
+  struct Seen {
+    NodeId node;
+    std::vector<ValueId> operands;
+  };
+
+  void replace(ValueId old_value, ValueId new_value) {
+    stand_in_[old_value.index()] = new_value;
+    replacements.push_back({old_value, new_value});
+  }
+
+  /// An `identity` is how a format gives a value a second name, so removing this one would only bring it back.
+  bool only_renames(const ir::Node& node, ValueId operand) const {
+    const auto is_named = [&](ValueId value) { return is_output_[value.index()] || graph_[value].name_is_used; };
+    return node.operation.is("identity") && is_named(node.results.front()) &&
+           (graph_[operand].kind != ir::ValueKind::result || is_named(operand));
+  }
+
+  void visit(NodeId id) {
+    const ir::Node& node = graph_[id];
+    if (!may_be_merged(node)) return;
+    std::vector<ValueId> operands = node.operands;
+    for (ValueId& operand : operands)
+      operand = stand_in_[operand.index()].valid() ? stand_in_[operand.index()] : operand;
+    if (const std::optional<std::size_t> position = passed_operand(graph_, node, operands)) {
+      const ValueId operand = operands[*position];
+      if (only_renames(node, operand)) return;
+      if (is_output_[node.results.front().index()]) is_output_[operand.index()] = true;
+      replace(node.results.front(), operand);
+      ++removed;
+      return;
+    }
+    for (ValueId& operand : operands) operand = constants_.representative(graph_, operand);
+    if (node.operation.is("add") || node.operation.is("mul")) std::ranges::sort(operands);
+    std::uint64_t hash = hash_value(node.operation);
+    for (const ValueId operand : operands) hash = mix(hash, operand.index());
+    for (auto [at, end] = seen_.equal_range(hash); at != end; ++at) {
+      const ir::Node& twin = graph_[at->second.node];
+      if (at->second.operands != operands || twin.operation != node.operation) continue;
+      if (graph_.types(twin.results) != graph_.types(node.results)) continue;
+      for (std::size_t i = 0; i < node.results.size(); ++i) replace(node.results[i], twin.results[i]);
+      ++removed;
+      return;
+    }
+    seen_.emplace(hash, Seen{id, std::move(operands)});
+  }
+
+  const ir::Graph& graph_;
+  std::vector<ValueId> stand_in_;
+  std::vector<bool> is_output_;
+  EqualConstants constants_;
+  std::unordered_multimap<std::uint64_t, Seen> seen_;
+};
+
+}  // namespace
+
+std::size_t merge_redundant_nodes(ir::Graph& graph) {
+  const Merger merger(graph);
+  graph.replace(merger.replacements);
+  return merger.removed;
+}
+
+}  // namespace tautomer::optimize

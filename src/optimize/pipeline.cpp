@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <array>
+
+#include "analysis/numerics.hpp"
+#include "passes/clean_up.hpp"
+#include "search/apply.hpp"
+#include "tautomer/optimize/optimize.hpp"
+#include "tautomer/target/portable.hpp"
+
+namespace tautomer::optimize {
+namespace {
+
+/// The ways in which the graph is divided, in turn. Linear regions are taken whole, so that long products are ordered
+/// at once; the short runs at the end find what lies across their borders.
+constexpr std::array partitionings{
+    Partitioning{.at_nonlinear = true, .around_fusions = true, .most_nodes = 1024},
+    Partitioning{.at_nonlinear = true, .around_fusions = false, .most_nodes = 1024},
+    Partitioning{.at_nonlinear = false, .around_fusions = true, .most_nodes = 24},
+};
+
+/// With fewer e-nodes, the runs across borders would find only what the linear regions have found.
+constexpr std::size_t least_budget_across_borders = 128;
+
+/// Every rewrite makes the graph cheaper, so the search ends by itself. This bounds it on a graph that yields slowly.
+constexpr int most_rounds = 200;
+
+class Pipeline {
+ public:
+  Pipeline(ir::Graph& graph, const Rules& rules, const target::Target& target, const Options& options)
+      : graph_(graph),
+        options_(options),
+        vocabulary_(implied_ranges(graph)),
+        costs_(target, vocabulary_.ranges(), options.assumed),
+        searches_(rules, costs_, options, vocabulary_, report_),
+        applier_(graph, costs_, report_) {}
+
+  Report run() {
+    report_.before = total_work();
+    const std::uint64_t most_constant_bytes = constant_bytes(analyse()) + options_.growth_allowance;
+    for (int round = 0; round < most_rounds && !options_.stop.requested(); ++round) {
+      // A fold that grows the model waits, since it would hide the factors of a product from the rules.
+      clean_up(graph_, vocabulary_, 0, options_.numerics, report_);
+      if (!rewrite_regions() && !fold_up_to(most_constant_bytes)) break;
+    }
+    report_.finished &= !options_.stop.requested();
+    report_.after = total_work();
+    return std::move(report_);
+  }
+
+ private:
+  GraphInfo analyse() { return {graph_, vocabulary_}; }
+
+  std::optional<Work> total_work() try {
+    const GraphInfo info = analyse();
+    return count_work(info, info.order());
+  } catch (const Overflow&) {
+    return std::nullopt;
+  }
+
+  /// Makes the changes of the next partitioning that yields any, and returns whether there was one.
+  bool rewrite_regions() {
+    const GraphInfo info = analyse();
+    FusedGroups fusions(info, costs_);
+    GraphFacts facts{info, fusions, constants_, find_laws(info, constants_, options_.numerics)};
+    Replacements replacements;
+    std::vector<Region> previous;
+    for (std::size_t tried = 0; tried < partitionings.size() && replacements.empty(); ++tried) {
+      const Partitioning& how = partitionings[turn_++ % partitionings.size()];
+      std::vector<Region> regions = partition_graph(info, fusions, how);
+      if (regions == previous) continue;
+      const std::size_t least_budget = how.at_nonlinear ? 0 : least_budget_across_borders;
+      for (const SearchedRegion& region : searches_.search(regions, facts, least_budget)) {
+        replacements = joined(std::move(replacements), applier_.apply(region));
+      }
+      previous = std::move(regions);
+    }
+    report_.declined = applier_.take_declined();
+    graph_.replace(replacements);
+    return !replacements.empty();
+  }
+
+  /// Makes the folds that waited, and returns whether there were any.
+  bool fold_up_to(std::uint64_t most_constant_bytes) {
+    if (report_.too_large_to_fold == 0) return false;
+    const std::uint64_t held = std::min(constant_bytes(analyse()), most_constant_bytes);
+    return clean_up(graph_, vocabulary_, most_constant_bytes - held, options_.numerics, report_);
+  }
+
+  ir::Graph& graph_;
+  const Options& options_;
+  Report report_;
+  rewrite::Vocabulary vocabulary_;
+  CostModel costs_;
+  ConstantFacts constants_;
+  SearchCache searches_;
+  ChangeApplier applier_;
+  /// The partitionings take turns, so that one that yields slowly does not hold up the others.
+  std::size_t turn_ = 0;
+};
+
+}  // namespace
+
+Report optimize(ir::Graph& graph, const Rules& rules, const Options& options) {
+  const target::Portable portable(options.op_cost);
+  return Pipeline(graph, rules, options.target != nullptr ? *options.target : portable, options).run();
+}
+
+}  // namespace tautomer::optimize

@@ -1,0 +1,35 @@
+#include "regions/outline.hpp"
+
+#include <algorithm>
+
+namespace tautomer::optimize {
+
+Outline outline_region(const Placement& placement, GraphFacts& facts, const ir::Ranges& ranges) {
+  const ir::Graph& graph = facts.info.graph();
+  Outline outline;
+  ir::Graph& local = outline.graph;
+  for (std::size_t index = 0; index < placement.values.size(); ++index) {
+    const ValueId value = placement.values[index];
+    if (!placement.operands[index]) {
+      const ir::Type& type = graph[value].type;
+      local.add_input({}, type, facts.info.is_run_time(value) ? ir::ValueKind::input : ir::ValueKind::param);
+      outline.inputs.push_back({{{}, type, facts.info.binding_time(value), facts.laws[value.index()]},
+                                facts.constants.uniform(graph, value),
+                                facts.is_transposed(value)});
+      continue;
+    }
+    const NodeId outer = graph[value].producer;
+    const ValueId result = local.add(graph[outer].operation, *placement.operands[index]);
+    local.edit(local[result].producer).charged = graph[outer].charged;
+    std::optional<std::size_t>& fusion = outline.fusion_of.emplace_back(facts.fusions.group_of(outer));
+    if (fusion) fusion = std::ranges::find(placement.fusions, *fusion) - placement.fusions.begin();
+  }
+  for (const ValueId output : placement.outputs) local.add_output({}, output);
+  // Only its own, since a graph may have as many ranges as regions.
+  local.ranges.default_low = ranges.default_low;
+  for (const std::string& name : size_names(local)) local.ranges.declared[name] = ranges.of(name);
+  for (const std::size_t group : placement.fusions) outline.fusions.push_back(facts.fusions.stake(group));
+  return outline;
+}
+
+}  // namespace tautomer::optimize

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "analysis/fusion.hpp"
+
+namespace tautomer::optimize {
+
+/// One way to divide a graph. Opaque and kept nodes are never part of a region.
+struct Partitioning {
+  /// Whether a region ends at each operator that is not linear, unless a slice might pass through it.
+  bool at_nonlinear = true;
+  /// Whether the nodes of fused groups are left out.
+  bool around_fusions = true;
+  /// Larger regions are split into runs of this many nodes.
+  std::size_t most_nodes = 0;
+};
+
+/// Run-time nodes, operands first. No path leaves a region and comes back, so regions can be rewritten all at once.
+using Region = std::vector<NodeId>;
+
+std::vector<Region> partition_graph(const GraphInfo& info, const FusedGroups& fusions, const Partitioning& how);
+
+}  // namespace tautomer::optimize

@@ -1,0 +1,96 @@
+#include "regions/placement.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace tautomer::optimize {
+namespace {
+
+/// How many nodes deep a placement follows a constant subgraph.
+constexpr int deepest_constant = 8;
+
+/// Numbers a region's values, and writes into the key all that its outline will hold: a letter for each item, and then
+/// numbers.
+class Placer {
+ public:
+  Placer(GraphFacts& facts, rewrite::Vocabulary& vocabulary)
+      : facts_(facts), info_(facts.info), graph_(facts.info.graph()), vocabulary_(vocabulary) {}
+
+  Placement place(const Region& region) {
+    for (const NodeId id : region) add_node(id, 0);
+    const std::unordered_set<NodeId> members(region.begin(), region.end());
+    const auto is_inside = [&](NodeId user) { return members.contains(user); };
+    for (const NodeId id : region) {
+      const ValueId result = graph_[id].results.front();
+      if (!info_.is_visible(result) && std::ranges::all_of(info_.users(result), is_inside)) continue;
+      placement_.outputs.push_back(locals_.at(result));
+      placement_.key += {U'o', locals_.at(result).index()};
+    }
+    return std::move(placement_);
+  }
+
+ private:
+  ValueId local(ValueId value, int depth) {
+    if (const auto found = locals_.find(value); found != locals_.end()) return found->second;
+    if (!info_.is_run_time(value) && info_.rewritable(value) != nullptr && depth < deepest_constant) {
+      add_node(graph_[value].producer, depth + 1);
+      return locals_.at(value);
+    }
+    const auto [entry, is_new] =
+        locals_.try_emplace(facts_.constants.equal.representative(graph_, value), placement_.values.size());
+    if (is_new) add_input(value);
+    return entry->second;
+  }
+
+  void add_input(ValueId value) {
+    placement_.values.push_back(value);
+    placement_.operands.emplace_back();
+    const std::optional<ir::Operation>& uniform = facts_.constants.uniform(graph_, value);
+    placement_.key +=
+        {facts_.is_transposed(value) ? U't' : U'i', info_.type(value).index(),
+         static_cast<char32_t>(info_.binding_time(value)), static_cast<char32_t>(facts_.laws[value.index()]),
+         (uniform ? vocabulary_.intern(*uniform) : rewrite::OperationId()).index()};
+  }
+
+  void add_node(NodeId id, int depth) {
+    const ir::Node& node = graph_[id];
+    std::vector<ValueId> operands;
+    for (const ValueId operand : node.operands) operands.push_back(local(operand, depth));
+    placement_.key +=
+        {node.charged ? U'n' : U'f', info_.inferred(id)->operation.index(), static_cast<char32_t>(operands.size())};
+    for (const ValueId operand : operands) placement_.key += operand.index();
+    if (const std::optional<std::size_t> group = facts_.fusions.group_of(id)) add_fusion(*group);
+    locals_[node.results.front()] = ValueId(placement_.values.size());
+    placement_.values.push_back(node.results.front());
+    placement_.operands.emplace_back(std::move(operands));
+  }
+
+  void add_fusion(std::size_t group) {
+    const auto position = std::ranges::find(placement_.fusions, group) - placement_.fusions.begin();
+    if (position == std::ssize(placement_.fusions)) placement_.fusions.push_back(group);
+    // The vocabulary numbers types, so the two polynomials pose as a shape.
+    const FusionStake& stake = facts_.fusions.stake(group);
+    const ir::Type as_shape{ir::ElementType::other, {stake.cost, stake.margin_percent}};
+    placement_.key += {U'p', static_cast<char32_t>(position), vocabulary_.intern(as_shape).index()};
+  }
+
+  GraphFacts& facts_;
+  const GraphInfo& info_;
+  const ir::Graph& graph_;
+  rewrite::Vocabulary& vocabulary_;
+  Placement placement_;
+  std::unordered_map<ValueId, ValueId> locals_;
+};
+
+}  // namespace
+
+bool GraphFacts::is_transposed(ValueId value) const {
+  const ir::Graph& graph = info.graph();
+  return graph[value].producer.valid() && graph[graph[value].producer].operation.is("transpose");
+}
+
+Placement place_region(const Region& region, GraphFacts& facts, rewrite::Vocabulary& vocabulary) {
+  return Placer(facts, vocabulary).place(region);
+}
+
+}  // namespace tautomer::optimize

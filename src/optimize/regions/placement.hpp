@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/constants.hpp"
+#include "regions/partition.hpp"
+
+namespace tautomer::optimize {
+
+/// A region with the constant subgraphs that feed it, its values numbered from 0. These local numbers become the ids of
+/// its `Outline`.
+struct Placement {
+  /// By local number: the graph's value.
+  std::vector<ValueId> values;
+  /// By local number: those of its operands. Empty for a value from outside.
+  std::vector<std::optional<std::vector<ValueId>>> operands;
+  /// The local numbers of the values that the rest of the graph uses.
+  std::vector<ValueId> outputs;
+  /// The fused groups that it overlaps.
+  std::vector<std::size_t> fusions;
+  /// Equal for regions that have the same outline, such as repeated layers.
+  std::u32string key;
+};
+
+/// What one round knows of the graph.
+struct GraphFacts {
+  const GraphInfo& info;
+  FusedGroups& fusions;
+  ConstantFacts& constants;
+  /// By value.
+  std::vector<Laws> laws;
+
+  bool is_transposed(ValueId value) const;
+};
+
+/// Keys are comparable only if they come from one `vocabulary`.
+Placement place_region(const Region& region, GraphFacts& facts, rewrite::Vocabulary& vocabulary);
+
+}  // namespace tautomer::optimize

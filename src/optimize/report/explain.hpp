@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/replacements.hpp"
+#include "tautomer/optimize/rules.hpp"
+#include "tautomer/optimize/trace.hpp"
+
+namespace tautomer::optimize {
+
+/// The scalar that each constant among a graph's new values stands for.
+using NewScalars = std::map<ValueId, rewrite::OperationId>;
+
+/// A graph with new nodes, and the e-graph that they were extracted from.
+struct Extracted {
+  const ir::Graph& graph;
+  rewrite::TensorEGraph& egraph;
+  /// The id of the exact term of each value that is not new.
+  const std::vector<rewrite::ClassId>& classes;
+  const NewScalars& scalars;
+};
+
+struct Explanation {
+  /// Those that together prove a rewrite.
+  std::vector<std::string> rules;
+  std::shared_ptr<const Trace> trace;
+  /// For each of the trace's values: the graph's own that it is, if any.
+  std::vector<ValueId> origins;
+};
+
+/// One for each rewrite.
+std::vector<Explanation> explain(std::span<const Replacements> rewrites, const Extracted& extracted,
+                                 const Rules::Compiled& rules);
+
+}  // namespace tautomer::optimize

@@ -1,0 +1,76 @@
+#include "rules/context.hpp"
+
+#include <algorithm>
+
+namespace tautomer::optimize {
+namespace {
+
+std::vector<ir::Type> types_of(const rewrite::TensorEGraph& graph, std::span<const ClassId> ids) {
+  std::vector<ir::Type> types;
+  for (const ClassId id : ids) types.push_back(graph.type(id));
+  return types;
+}
+
+}  // namespace
+
+std::optional<ir::Tensor> EGraphBuilder::scalar(ClassId id) const {
+  if (!shape(id).empty()) return std::nullopt;
+  for (const egraph::Node node : graph_.engine().nodes(id)) {
+    const rewrite::OperationId operation = graph_.view(node).operation;
+    if (!operation.valid()) continue;
+    if (std::optional<ir::Tensor> value = rewrite::scalar_constant(graph_.vocabulary()[operation])) return value;
+  }
+  return std::nullopt;
+}
+
+ClassId EGraphBuilder::add(const ir::Operation& operation, std::span<const ClassId> operands) const {
+  if (!std::ranges::all_of(operands, &ClassId::valid)) return {};
+  rewrite::Vocabulary& vocabulary = graph_.vocabulary();
+  const rewrite::Inferred* inferred = graph_.infer(vocabulary.intern(operation), operands);
+  if (inferred == nullptr || (vocabulary.admits && !vocabulary.admits(*inferred))) return {};
+  return graph_.add(inferred->operation, operands);
+}
+
+ClassId EGraphBuilder::reshape(ClassId id, const ir::Shape& to) const {
+  return !id.valid() || shape(id) == to ? id : add(ir::Operation("reshape", {{"shape", to}}), {id});
+}
+
+ClassId EGraphBuilder::broadcast(ClassId id, const ir::Shape& to) const {
+  return !id.valid() || shape(id) == to ? id : add(ir::Operation("broadcast_to", {{"shape", to}}), {id});
+}
+
+ClassId EGraphBuilder::transpose(ClassId id, const ir::Axes& order) const {
+  return std::ranges::is_sorted(order) ? id : add(ir::Operation("transpose", {{"perm", ir::size_list(order)}}), {id});
+}
+
+std::vector<Form> RuleContext::forms(ClassId id, std::string_view name) const {
+  std::vector<Form> calls;
+  for (const egraph::Node node : graph().engine().nodes(id)) {
+    const rewrite::TensorNode tensor = graph().view(node);
+    if (!tensor.operation.valid()) continue;
+    const ir::Operation& operation = graph().vocabulary()[tensor.operation];
+    if (name.empty() || operation.is(name)) calls.push_back({operation, tensor.operands});
+  }
+  return calls;
+}
+
+ir::Application RuleContext::application(const Form& form) const {
+  return ir::apply(form.operation, types_of(graph(), form.operands));
+}
+
+bool RuleContext::is_elementwise(const Form& form) const {
+  if (form.operands.empty()) return false;
+  const ir::Application applied = application(form);
+  return std::ranges::all_of(applied.definition.steps(), [](const ir::Step& step) {
+    using namespace ir::primitive;
+    return step.is_one_of<Operand, Number, Map, Cast>();
+  });
+}
+
+void RuleContext::equate(ClassId result) const {
+  if (result.valid() && graph().facts(result).type == graph().facts(root).type) {
+    graph().engine().merge(root, result, reason_);
+  }
+}
+
+}  // namespace tautomer::optimize

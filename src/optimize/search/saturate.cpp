@@ -1,0 +1,77 @@
+#include "search/saturate.hpp"
+
+#include <algorithm>
+
+#include "rules/compiled.hpp"
+#include "rules/contraction/contraction.hpp"
+
+namespace tautomer::optimize {
+namespace {
+
+/// A form with a tensor this many times larger than any in the region is not worth exploring.
+constexpr double largest_growth = 16;
+/// Moving a slice takes an iteration for each operator that it passes.
+constexpr std::size_t directed_iterations = 48;
+constexpr std::size_t open_iterations = 8;
+constexpr std::size_t matches_for_each_node = 30;
+
+}  // namespace
+
+SaturatedRegion::SaturatedRegion(const Outline& outline, const Rules::Compiled& rules, const CostModel& costs,
+                                 const std::vector<SizePoint>& points, std::size_t budget, const Stop& stop)
+    : vocabulary(outline.graph.ranges), graph(vocabulary, true) {
+  load(outline);
+  bound_sizes(outline, points);
+  const auto run = [&](const rewrite::TensorRules& set, std::size_t iterations, std::size_t nodes) {
+    set.saturate(graph, {.limits = {.iterations = iterations,
+                                    .nodes = graph.engine().node_count() + nodes,
+                                    .matches = matches_for_each_node * nodes},
+                         .backoff = {.applications = std::max<std::size_t>(nodes / 16, 8), .iterations = 1},
+                         .stop = stop});
+  };
+  // The rules that go one way run first, so that their long chains are not crowded out by those that go both ways.
+  run(rules.directed, directed_iterations, budget / 2);
+  if (rules.contraction)
+    add_contraction_orders(outline.graph, classes, graph, points, costs.target(), *rules.contraction);
+  run(rules.all, open_iterations, budget);
+}
+
+void SaturatedRegion::load(const Outline& outline) {
+  const ir::Graph& source = outline.graph;
+  auto input = outline.inputs.begin();
+  for (std::size_t index = 0; index < source.value_count(); ++index) {
+    const ir::Value& value = source[ValueId(index)];
+    if (value.producer.valid()) {
+      std::vector<ClassId> operands;
+      for (const ValueId operand : source[value.producer].operands) operands.push_back(classes[operand.index()]);
+      classes.push_back(graph.add(source[value.producer].operation, operands));
+      continue;
+    }
+    const ClassId leaf = classes.emplace_back(graph.add_leaf(input->leaf));
+    if (input->uniform) {
+      const ClassId scalar = graph.add(*input->uniform);
+      const ir::Operation fill("broadcast_to", {{"shape", value.type.shape}});
+      graph.engine().merge(leaf, value.type.rank() == 0 ? scalar : graph.add(fill, {scalar}));
+    }
+    ++input;
+  }
+}
+
+void SaturatedRegion::bound_sizes(const Outline& outline, const std::vector<SizePoint>& points) {
+  std::vector<std::pair<SizePoint, double>> bounds;
+  for (const SizePoint& point : points) {
+    double largest = 1;
+    for (std::size_t index = 0; index < outline.graph.value_count(); ++index) {
+      largest = std::max(largest, point.elements(outline.graph[ValueId(index)].type.shape));
+    }
+    bounds.emplace_back(point, largest * largest_growth);
+  }
+  vocabulary.admits = [this, bounds](const rewrite::Inferred& inferred) {
+    const auto fits = [&](const auto& bound) {
+      return bound.first.elements(vocabulary[inferred.type].shape) <= bound.second;
+    };
+    return std::ranges::any_of(bounds, fits);
+  };
+}
+
+}  // namespace tautomer::optimize

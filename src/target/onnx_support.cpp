@@ -1,0 +1,186 @@
+#include "tautomer/target/onnx_support.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "tautomer/target/onnx_forms.hpp"
+#include "tautomer/target/onnxruntime_bugs.hpp"
+
+namespace tautomer::target {
+namespace {
+
+using enum ir::ElementType;
+using ir::Shape;
+using ir::Size;
+
+/// A set of element types.
+using Types = std::uint32_t;
+
+template <class... Elements>
+constexpr Types types(Elements... elements) {
+  return ((Types{1} << static_cast<unsigned>(elements)) | ...);
+}
+
+// ONNX Runtime runs f16 through the f32 kernel where it has no other.
+constexpr Types floats = types(f16, f32);
+constexpr Types reals = floats | types(f64);
+constexpr Types wide = types(i32, i64);
+constexpr Types wide_unsigned = types(u32, u64);
+constexpr Types bytes = types(i8, u8);
+constexpr Types narrow = bytes | types(i16, u16);
+constexpr Types numbers = reals | wide | wide_unsigned | narrow;
+constexpr Types common = numbers | types(boolean);
+
+struct Since {
+  std::int64_t opset = 0;
+  Types types = 0;
+};
+
+struct KernelTypes {
+  std::string_view name;
+  std::string_view onnx_name;
+  std::array<Since, 2> since;
+};
+
+constexpr std::array<Since, 2> arithmetic{{{7, reals | wide | wide_unsigned}, {14, narrow}}};
+constexpr std::array<Since, 2> extremes{{{8, reals}, {12, wide | wide_unsigned | bytes}}};
+constexpr std::array<Since, 2> extreme_reductions{{{7, reals | wide}, {12, bytes}}};
+constexpr std::array<Since, 2> movement{{{7, common}, {13, types(bf16)}}};
+constexpr std::array<Since, 2> only(Types set, std::int64_t opset = oldest_opset) { return {{{opset, set}}}; }
+
+constexpr auto kernels = std::to_array<KernelTypes>({
+    {"add", "Add", arithmetic},
+    {"sub", "Sub", arithmetic},
+    {"mul", "Mul", arithmetic},
+    {"div", "Div", arithmetic},
+    {"pow", "Pow", only(reals)},
+    {"maximum", "Max", extremes},
+    {"minimum", "Min", extremes},
+    {"equal", "Equal", {{{7, wide | types(boolean)}, {11, numbers}}}},
+    {"less", "Less", {{{7, reals}, {9, numbers}}}},
+    {"where", "Where", only(reals | wide | types(u8), 9)},
+    {"neg", "Neg", only(reals | wide | types(i8, i16))},
+    {"abs", "Abs", only(numbers)},
+    {"relu", "Relu", {{{7, reals}, {14, types(i8, i32)}}}},
+    {"exp", "Exp", only(reals)},
+    {"log", "Log", only(reals)},
+    {"sqrt", "Sqrt", only(reals)},
+    {"sigmoid", "Sigmoid", only(reals)},
+    {"tanh", "Tanh", only(reals)},
+    {"erf", "Erf", only(floats, 9)},
+    {"sin", "Sin", only(reals)},
+    {"cos", "Cos", only(floats)},
+    {"softplus", "Softplus", only(floats)},
+    {"mish", "Mish", only(floats, 18)},
+    {"gelu", "Gelu", only(floats, 20)},
+    {"leaky_relu", "LeakyRelu", only(floats)},
+    {"elu", "Elu", only(floats)},
+    {"selu", "Selu", only(floats)},
+    {"softsign", "Softsign", only(floats)},
+    {"hard_sigmoid", "HardSigmoid", only(floats)},
+    {"hard_swish", "HardSwish", only(floats, 14)},
+    {"clip", "Clip", {{{11, floats}, {12, reals | wide | wide_unsigned | bytes}}}},
+    {"matmul", "MatMul", {{{7, reals}, {9, wide | wide_unsigned}}}},
+    {"einsum", "Einsum", only(reals | wide, 12)},
+    {"gemm", "Gemm", only(reals)},
+    {"sum", "ReduceSum", only(reals | wide)},
+    {"mean", "ReduceMean", only(reals)},
+    {"max", "ReduceMax", extreme_reductions},
+    {"min", "ReduceMin", extreme_reductions},
+    {"prod", "ReduceProd", only(reals | wide)},
+    {"softmax", "Softmax", only(reals)},
+    {"log_softmax", "LogSoftmax", only(reals)},
+    {"layer_norm", "LayerNormalization", only(reals, 17)},
+    {"rms_norm", "RMSNormalization", only(reals, 23)},
+    {"batch_norm", "BatchNormalization", only(reals)},
+    {"conv", "Conv", only(floats)},
+    {"avg_pool", "AveragePool", only(floats)},
+    {"transpose", "Transpose", movement},
+    {"reshape", "Reshape", movement},
+    {"expand_dims", "Unsqueeze", movement},
+    {"broadcast_to", "Expand", only(common, 8)},
+    {"concat", "Concat", movement},
+    {"slice", "Slice", movement},
+    {"gather", "Gather", movement},
+    {"pad", "Pad", {{{7, reals}, {11, wide | wide_unsigned | bytes}}}},
+    {"cast", "Cast", movement},
+    {"identity", "Identity", movement},
+    {"sizes", "Cast", movement},
+});
+
+const KernelTypes* find_kernel(std::string_view name) {
+  const auto* found = std::ranges::find(kernels, name, &KernelTypes::name);
+  return found == kernels.end() ? nullptr : found;
+}
+
+/// ONNX's shape inference does not broadcast along a letter.
+bool einsum_broadcasts(const OnnxNode& node) {
+  std::map<char, Size> sizes;
+  auto letter = node.operation.text("equation").begin();
+  for (const ir::Type& operand : node.operands) {
+    for (const Size& size : operand.shape) {
+      if (sizes.try_emplace(*letter++, size).first->second != size) return true;
+    }
+    ++letter;
+  }
+  return false;
+}
+
+bool attributes_are_floats(const OnnxNode& node) {
+  return node.operands.empty() || node.operands[0].element != f64 ||
+         std::ranges::all_of(node.operation.attributes(), [](const ir::Attribute& attribute) {
+           const double* real = std::get_if<double>(&attribute);
+           return real == nullptr || *real == static_cast<float>(*real);
+         });
+}
+
+bool opset_expresses(const OnnxNode& node) {
+  const auto& [operation, operands, opset, ranges] = node;
+  if (operation.is("gemm")) return operands.size() == 3 || opset >= 11;
+  if (operation.is("clip")) return operands[1].rank() == 0 && operands[2].rank() == 0;
+  if (operation.is("gather")) return operands[1].element == i32 || operands[1].element == i64;
+  if (operation.is("cast")) return has_kernel("cast", ir::parse_element_type(operation.text("to")), opset);
+  if (operation.is("softmax") || operation.is("log_softmax")) {
+    return opset >= 13 || operation.axis() + 1 == operands[0].rank();
+  }
+  if (operation.is("slice") && opset < 10) {
+    return slice_bound(node, "start").is_constant() && slice_bound(node, "stop").is_constant();
+  }
+  return true;
+}
+
+bool is_right_at_every_size(const OnnxNode& node) {
+  if (node.operation.is("reshape")) return reshape_form(node).is_right_at_zero;
+  return !node.operation.is("einsum") || !einsum_broadcasts(node);
+}
+
+}  // namespace
+
+bool has_kernel(std::string_view name, ir::ElementType element, std::int64_t opset) {
+  const KernelTypes* kernel = find_kernel(name);
+  return kernel != nullptr && opset <= newest_opset && std::ranges::any_of(kernel->since, [&](const Since& since) {
+           return since.opset <= opset && (since.types & types(element)) != 0;
+         });
+}
+
+std::string_view onnx_name(const ir::Operation& operation) {
+  const KernelTypes* kernel = find_kernel(operation.name());
+  return kernel != nullptr ? kernel->onnx_name : std::string_view();
+}
+
+Support support_of(const OnnxNode& node, bool reads_transpose) {
+  const auto& [operation, operands, opset, ranges] = node;
+  if (operands.empty() && !operation.is("sizes")) return Support::none;
+  const ir::ElementType element = operands.empty()        ? ir::parse_element_type(operation.text("type"))
+                                  : operation.is("where") ? operands[1].element
+                                                          : operands[0].element;
+  const bool runs = has_kernel(operation.name(), element, opset);
+  const bool is_valid = runs || (element == f64 && has_kernel(operation.name(), f32, opset));
+  if (!is_valid || !opset_expresses(node)) return Support::none;
+  const bool is_right = runs && attributes_are_floats(node) && is_right_at_every_size(node) && avoids_bugs(node) &&
+                        !(reads_transpose && misreads_transpose(operation, operands));
+  return is_right ? Support::full : Support::valid;
+}
+
+}  // namespace tautomer::target
