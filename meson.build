@@ -11,7 +11,7 @@ project(
     'pkgconfig.relocatable=true',
     # Files are compiled in batches, which parse the headers and instantiate the templates once.
     'unity=on',
-    'unity_size=8',
+    'unity_size=12',
   ],
 )
 
@@ -29,6 +29,8 @@ add_project_arguments(
     '-Wno-maybe-uninitialized',
     # In a unity batch, g++ takes each source file for a header.
     '-Wno-subobject-linkage',
+    # g++ then seldom collects its garbage, and takes a tenth less time and about 1 GB for a batch.
+    '--param=ggc-min-heapsize=800000',
   ),
   language: 'cpp',
 )

@@ -1,7 +1,7 @@
 """Runs clang-tidy on the files named after the build folder, and exits with 1 if it finds anything.
 
-Most of its time goes to the standard headers, so files with the same flags are first checked together, as one
-translation unit. Only a batch that is not clean is checked file by file, and only that result counts.
+Most of its time goes to the standard headers, so the files of one unity batch of the build are first checked together.
+Only a batch that is not clean is checked file by file, and only that result counts.
 """
 
 import json
@@ -12,52 +12,38 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TIDY = ("clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}")
 # Clang reports libstdc++ 12's own std::stable_sort as deprecated; g++ still reports deprecations in the build.
 EXTRA_FLAGS = ("-Wno-unknown-warning-option", "-Wno-deprecated-declarations", "-fno-caret-diagnostics")
-BATCH_SIZE = 12
-DECLARED_NAME = re.compile(r"^(?!namespace|template|TEST_CASE|using \w+::)[\w\[][^=({;\n]*?(\w+) ?[=({;]", re.MULTILINE)
+INCLUDED_SOURCE = re.compile(r"^#include ?<(.+\.cpp)>$", re.MULTILINE)
 
 
 @dataclass
 class Batch:
     flags: tuple[str, ...]
-    sources: list[Path] = field(default_factory=list)
-    names: set[str] = field(default_factory=set)
-
-
-def flags_by_source(build: Path) -> dict[Path, tuple[str, ...]]:
-    flags = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
-        first = next(at for at, word in enumerate(words) if word.startswith("-"))
-        flags[(build / entry["file"]).resolve()] = tuple(words[first : words.index("-MD")])
-    return flags
-
-
-def private_names(source: Path) -> set[str]:
-    """Roughly, what the file's unnamed namespaces declare. Two files that share such a name cannot be one."""
-    blocks = re.findall(r"^namespace \{$.*?^\}  // namespace$", source.read_text(), re.MULTILINE | re.DOTALL)
-    return set(DECLARED_NAME.findall("\n".join(blocks)))
+    sources: list[Path]
 
 
 def make_batches(build: Path, sources: list[Path]) -> list[Batch]:
-    flags = flags_by_source(build)
-    batches: list[Batch] = []
-    for source in sources:
-        if source not in flags:
-            sys.exit(f"{source} is no part of the build in {build}")
-        names = private_names(source)
-        fitting = (b for b in batches if b.flags == flags[source] and len(b.sources) < BATCH_SIZE)
-        batch = next((b for b in fitting if b.names.isdisjoint(names)), None)
-        if batch is None:
-            batches.append(batch := Batch(flags[source]))
-        batch.sources.append(source)
-        batch.names |= names
+    """The build's translation units, with only the files asked for."""
+    batches = []
+    unseen = set(sources)
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        first = next(at for at, word in enumerate(words) if word.startswith("-"))
+        flags = tuple(word for word in words[first : words.index("-MD")] if not word.startswith("--param"))
+        unit = build / entry["file"]
+        names = INCLUDED_SOURCE.findall(unit.read_text()) if "-unity" in unit.name else [unit]
+        members = [(build / name).resolve() for name in names]
+        if wanted := [member for member in members if member in unseen]:
+            batches.append(Batch(flags, wanted))
+            unseen.difference_update(wanted)
+    if unseen:
+        sys.exit(f"{min(unseen)} is no part of the build in {build}")
     return sorted(batches, key=lambda batch: -len(batch.sources))
 
 
@@ -72,7 +58,7 @@ def check(build: Path, batch: Batch) -> str:
         with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
             joined.writelines(f'#include "{source}"\n' for source in batch.sources)
             joined.flush()
-            if not findings(build, Path(joined.name), (*batch.flags, "-Wno-shadow")):
+            if not findings(build, Path(joined.name), batch.flags):
                 return ""
     return "".join(findings(build, source, batch.flags) for source in batch.sources)
 

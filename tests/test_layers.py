@@ -1,5 +1,6 @@
 """Each layer includes only the layers below it, and heavy libraries stay private to the layers that own them."""
 
+import graphlib
 import re
 import unittest
 from pathlib import Path
@@ -11,11 +12,12 @@ DIRECT = {
     "extract": ["egraph"],
     "ir": ["support"],
     "eval": ["ir"],
+    "target": ["ir"],
     "rewrite": ["egraph", "eval"],
     "prove": ["rewrite"],
     "synth": ["prove", "extract"],
-    "optimize": ["prove", "extract"],
-    "onnx": ["ir"],
+    "optimize": ["prove", "extract", "target"],
+    "onnx": ["target"],
     "api": ["optimize", "synth", "onnx"],
     "viewer": ["api"],
     "cli": ["viewer"],
@@ -23,7 +25,7 @@ DIRECT = {
 }
 PRIVATE_LIBRARIES = {
     r"nlohmann/": {"support"},
-    r"(oneapi/)?tbb[/.]": {"egraph", "synth"},
+    r"(oneapi/)?tbb[/.]": {"support", "synth"},
     r"boost/graph/": {"extract", "ir"},
     r"(coin/|Cbc|Clp|Osi|Coin|Cgl)": {"extract"},
     r"(unsupported/)?Eigen/": {"eval"},
@@ -33,6 +35,12 @@ PRIVATE_LIBRARIES = {
     r"CLI/": {"cli"},
     r"pybind11/": {"python"},
 }
+OPTIMIZE_FOLDERS = ["analysis", "passes", "regions", "rules", "report", "search"]
+"""Each includes only those before it."""
+
+
+def includes(path):
+    return re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', path.read_text(), re.MULTILINE)
 
 
 def reachable(layer):
@@ -57,12 +65,25 @@ class Layers(unittest.TestCase):
         for base, public in ((ROOT / "include/tautomer", True), (ROOT / "src", False)):
             for path in sorted(base.rglob("*.[ch]pp")):
                 layer = path.relative_to(base).parts[0]
-                for header in re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', path.read_text(), re.MULTILINE):
+                for header in includes(path):
                     seen += 1
                     if why := fault(layer, public, header):
                         faults.append(f"{path.relative_to(ROOT)} includes {header}: {why}")
         self.assertGreater(seen, 0)
         self.assertEqual(faults, [])
+
+    def test_includes_within_the_optimizer_run_one_way(self):
+        base = ROOT / "src/optimize"
+        self.assertCountEqual([path.name for path in base.iterdir() if path.is_dir()], OPTIMIZE_FOLDERS)
+        self.assertEqual(list(base.glob("*.hpp")), [])
+        graph = {}
+        for path in base.glob("*/**/*.[ch]pp"):
+            name = path.relative_to(base)
+            graph[str(name)] = [header for header in includes(path) if (base / header).exists()]
+            allowed = OPTIMIZE_FOLDERS[: OPTIMIZE_FOLDERS.index(name.parts[0]) + 1]
+            self.assertEqual([header for header in graph[str(name)] if header.split("/")[0] not in allowed], [], name)
+            self.assertNotIn("tautomer/target/portable.hpp", includes(path), name)
+        graphlib.TopologicalSorter(graph).prepare()
 
     def test_violations_are_recognized(self):
         self.assertIsNotNone(fault("egraph", False, "tautomer/ir/graph.hpp"))

@@ -15,7 +15,6 @@
 namespace tautomer::cli {
 namespace {
 
-
 struct RulesFlags {
   std::string set;
   std::string format = "json";

@@ -22,7 +22,6 @@
 namespace tautomer::cli {
 namespace {
 
-
 struct SaturateFlags {
   std::string input;
   std::vector<std::string> rules;
@@ -68,9 +67,10 @@ std::vector<egraph::ClassId> load(const std::string& path, egraph::EGraph& graph
 }
 
 egraph::RunOptions run_options(const SaturateFlags& flags, const Stop& stop) {
-  egraph::RunOptions options{.scheduler = flags.scheduler == "simple" ? egraph::Scheduler::simple : egraph::Scheduler::backoff,
-                     .stop = stop,
-                     .threads = flags.search.thread_count()};
+  egraph::RunOptions options{
+      .scheduler = flags.scheduler == "simple" ? egraph::Scheduler::simple : egraph::Scheduler::backoff,
+      .stop = stop,
+      .threads = flags.search.thread_count()};
   options.limits.iterations = static_cast<std::size_t>(flags.iterations);
   options.limits.nodes = static_cast<std::size_t>(flags.node_limit);
   if (flags.match_limit) options.limits.matches = static_cast<std::size_t>(*flags.match_limit);
@@ -78,7 +78,8 @@ egraph::RunOptions run_options(const SaturateFlags& flags, const Stop& stop) {
   return options;
 }
 
-void print_steps(const egraph::Explainer& explainer, egraph::ClassId from, egraph::ClassId to, const egraph::RuleSet& rules, const egraph::Language& language) {
+void print_steps(const egraph::Explainer& explainer, egraph::ClassId from, egraph::ClassId to,
+                 const egraph::RuleSet& rules, const egraph::Language& language) {
   const auto steps = explainer.steps(from, to);
   if (!steps) {
     warn("the explanation is too long to print");
@@ -94,7 +95,8 @@ void print_steps(const egraph::Explainer& explainer, egraph::ClassId from, egrap
   print(text);
 }
 
-Json report_of(const egraph::RunReport& run, const egraph::EGraph& graph, const egraph::RuleSet& rules, double seconds) {
+Json report_of(const egraph::RunReport& run, const egraph::EGraph& graph, const egraph::RuleSet& rules,
+               double seconds) {
   Json::Array iterations;
   for (const egraph::Iteration& iteration : run.iterations) {
     iterations.emplace_back(Json::Object{{"nodes", iteration.nodes},
@@ -134,7 +136,8 @@ Exit run_saturate(const SaturateFlags& flags) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
   if (output.is_wanted()) {
-    const egraph::Serialized plain = serialize(graph, roots, [&](egraph::Op op) { return std::string(language.name(op)); });
+    const egraph::Serialized plain =
+        serialize(graph, roots, [&](egraph::Op op) { return std::string(language.name(op)); });
     output.write(extension_of(flags.output) == ".dot" ? to_dot(plain) : to_json(plain));
   }
   if (report.is_wanted()) report.write(report_of(outcome, graph, rules, elapsed.count()).dump());

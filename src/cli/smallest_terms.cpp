@@ -12,7 +12,6 @@
 namespace tautomer::cli {
 namespace {
 
-
 /// A larger term is not written out. Only an e-graph file can have so large a smallest one.
 constexpr std::uint32_t max_printed_nodes = 100'000'000;
 
@@ -52,7 +51,8 @@ extract::EGraphProblem size_problem(const egraph::EGraph& graph, std::span<const
     work.pop_back();
     if (seen[id.index()]) continue;
     seen[id.index()] = true;
-    const egraph::Node best = std::ranges::min(graph.nodes(id), {}, [&](egraph::Node node) { return size_of(node, *sizes); });
+    const egraph::Node best =
+        std::ranges::min(graph.nodes(id), {}, [&](egraph::Node node) { return size_of(node, *sizes); });
     children.clear();
     for (const egraph::ClassId child : best.children) children.push_back(work.emplace_back(child).index());
     source.problem.add_node(id.index(), 1, children);

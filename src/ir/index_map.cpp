@@ -26,7 +26,7 @@ class IndexMapper {
   }
 
   IndexMap operator()(const primitive::Slice& slice) const {
-    Access access = in_order(0);
+    Access access{Access::Kind::sliced, in_order(0).indices, slice.axis};
     access.indices[slice.axis].offset = slice.start;
     return only(std::move(access));
   }

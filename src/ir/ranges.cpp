@@ -10,7 +10,6 @@
 namespace tautomer::ir {
 namespace {
 
-
 /// The subproblems that one question may raise before its answer is "unknown".
 constexpr int work_limit = 20'000;
 /// How often a range is halved for a polynomial of higher degree.

@@ -97,7 +97,8 @@ void Grammar::prepare(std::span<const OperandShapes> wanted) {
     for (auto& [production, result] : std::exchange(found[index], {})) {
       production.operands = fresh[index];
       const ProductionId id(productions_.size());
-      if (!by_key_.try_emplace(production_key(production.operands, production.head, production.sizes), id).second) continue;
+      if (!by_key_.try_emplace(production_key(production.operands, production.head, production.sizes), id).second)
+        continue;
       production.result = intern(result);
       by_operands_[production.operands].push_back(id);
       heads_.push_back(production.head);

@@ -123,7 +123,7 @@ class Synthesizer {
       return proceed(fmt::format("{:.0f}% of {} candidates", 100 * done, planned));
     });
     LevelResult level{.statistics = {.candidates = planned, .enumeration_seconds = seconds_since(start)}};
-    if (!proceed(fmt::format("sifting {} candidates", planned))) return level;
+    if (!proceed(fmt::format("explaining {} candidates", planned))) return level;
     Buckets buckets(store, std::move(candidates), RootRewriter(store, known_.rules(), lemmas_), options_.stop);
     level.statistics.classes = sum_over(cluster_, buckets.new_fingerprints());
 
@@ -153,7 +153,8 @@ class Synthesizer {
       const auto& [outcome, rules] = results[index];
       buckets.settle(batch[index], outcome != ConjectureResult::Outcome::refuted);
       std::ranges::copy(rules, std::back_inserter(found));
-      if (outcome != ConjectureResult::Outcome::refuted && rules.empty()) level.lemmas.push_back({batch[index].left, batch[index].right});
+      if (outcome != ConjectureResult::Outcome::refuted && rules.empty())
+        level.lemmas.push_back({batch[index].left, batch[index].right});
       level.statistics.refuted += outcome == ConjectureResult::Outcome::refuted ? 1 : 0;
       level.statistics.abandoned += outcome == ConjectureResult::Outcome::abandoned ? 1 : 0;
     }

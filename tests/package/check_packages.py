@@ -66,6 +66,29 @@ class Packages(unittest.TestCase):
         self.assertEqual({re.sub(r"\.cpython-[^.]*|^.*\.data/", "", name) for name in names}, package | built)
         self.install_and_optimize(f"{wheel}[check]")
 
+    def test_manylinux_wheel(self):
+        """In a Debian that has nothing but Python. Making and entering it needs root."""
+        source, system = self.clone("source"), self.folder / "system"
+        as_root = [] if os.geteuid() == 0 else ["sudo"]
+        run(source / "dev", "wheel")
+        (wheel,) = (source / "dist").iterdir()
+        self.assertIn("manylinux", wheel.name)
+        work = self.folder / "work"
+        run(sys.executable, "-m", "pip", "download", "--quiet", "--dest", work, f"{wheel}[check]")
+        manual.write_sources(work)
+        self.addCleanup(run, *as_root, "rm", "-rf", system)
+        run(*as_root, "debootstrap", "--variant=minbase", "--include=python3-venv", "bookworm", system)
+        run(*as_root, "cp", "-r", work, system / "work")
+        # The package passes models through /proc, and ONNX Runtime reads the processor's features there.
+        script = (
+            "mount -t proc proc /proc && cd /work && python3 -m venv v"
+            " && v/bin/pip install --quiet --no-index --find-links . 'tautomer[check]'"
+            ' && v/bin/python -I -c "$1" && v/bin/tautomer optimize adapter.tg -o out.onnx --html out.html'
+        )
+        enter = [*as_root, "unshare", "--mount", "chroot", system, "env", "-i", "PATH=/usr/bin:/usr/sbin"]
+        self.assertEqual(run(*enter, "sh", "-c", script, "sh", MAIN_JOB).count("-> 4096*batch*(4*r + 8193)"), 2)
+        self.assertIn("<script", (system / "work/out.html").read_text())
+
     def test_git(self):
         repository = f"git+{self.clone('source').as_uri()}"
         self.install_and_optimize(repository, "onnxruntime", f"--config-settings=setup-args={STRICT}")

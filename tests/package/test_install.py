@@ -51,10 +51,8 @@ class Install(unittest.TestCase):
         names = sorted(manual.stable_headers())
         text = "".join((self.headers / name).read_text() for name in names)
         self.assertEqual(re.findall(r"^#include <(.*[./].*)>", text, re.M), [], "only standard headers may be used")
-        # The build has proved it of each header that a source file starts with.
-        first_lines = {path.read_text().partition("\n")[0] for path in (manual.ROOT / "src").rglob("*.cpp")}
-        alone = [[name] for name in names if f'#include "tautomer/{name}"' not in first_lines]
-        in_parallel(lambda group: manual.compile_headers(group, self.headers.parent), [names, *alone])
+        groups = [names, *([name] for name in names)]
+        in_parallel(lambda group: manual.compile_headers(group, self.headers.parent), groups)
 
     def test_the_programs_of_the_manual(self):
         if option("b_sanitize") not in ("none", []) or "-fsanitize" in str(option("cpp_link_args")):

@@ -13,7 +13,6 @@ def data_of(page):
     return json.loads(re.search(r'id="data">(.*?)</script>', page, re.S)[1])
 
 
-@unittest.skipIf(HAS_VIEWER, "the viewer is built")
 class WithoutViewer(ToolTest):
     def test_both_commands_say_so_and_write_nothing(self):
         self.assertIn("-Dviewer=enabled", self.call("view", "core", "-o", "p.html", status=2))
@@ -21,7 +20,6 @@ class WithoutViewer(ToolTest):
         self.assertEqual(list(self.folder.iterdir()), [])
 
 
-@unittest.skipUnless(HAS_VIEWER, "the viewer is not built")
 class View(ToolTest):
     def report(self):
         return json.loads(self.call("optimize", ADAPTER, "--dry-run", "--report", "-"))
@@ -105,4 +103,4 @@ first: neg(sum(a, axis=0)) => sum(neg(a), axis=0) for a=[*B,m]
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(defaultTest="View" if HAS_VIEWER else "WithoutViewer")

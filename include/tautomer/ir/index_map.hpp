@@ -35,6 +35,7 @@ struct AffineIndex {
 struct Access {
   enum class Kind : std::uint8_t {
     affine,     ///< At `indices`. The step is undefined if one leaves its axis.
+    sliced,     ///< The same, where the step sets the length of the part that it takes of `axis`.
     partial,    ///< At `indices`, wherever that on `axis` lies within the input. Another input covers the rest.
     indirect,   ///< At `indices`, but on `axis` at the position that the next input holds.
     row_major,  ///< At the same row-major position as the result's element. It has no `indices`.

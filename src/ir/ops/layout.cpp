@@ -7,7 +7,6 @@
 namespace tautomer::ir::ops {
 namespace {
 
-
 Axes swapped_order(const Operation& operation, std::size_t rank) {
   Axes order(rank);
   std::iota(order.begin(), order.end(), 0);
@@ -95,7 +94,13 @@ std::vector<Operator> layout() {
        .index_operand = 1},
       {"pad", 1, 1, {{"pads", AttributeKind::integers}}, pad},
       {"identity", 1, 1, {}, [](Definition&, const Operation&) { return first; }},
-      {"sizes", 0, 0, {{"values", AttributeKind::shape}, {"shape", AttributeKind::integers}, optional("type", AttributeKind::text, "i64")}, sizes},
+      {"sizes",
+       0,
+       0,
+       {{"values", AttributeKind::shape},
+        {"shape", AttributeKind::integers},
+        optional("type", AttributeKind::text, "i64")},
+       sizes},
   };
 }
 

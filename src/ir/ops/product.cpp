@@ -9,7 +9,6 @@
 namespace tautomer::ir::ops {
 namespace {
 
-
 void require_equal_inner_sizes(const Size& left, const Size& right) {
   if (left != right) throw Error(fmt::format("the inner sizes {} and {} differ", to_string(left), to_string(right)));
 }
@@ -195,8 +194,8 @@ std::vector<Operator> product() {
       {"gemm",
        2,
        3,
-       {optional("alpha", AttributeKind::real, 1.0), optional("beta", AttributeKind::real, 1.0), optional("trans_a", AttributeKind::flag, Size(0)),
-        optional("trans_b", AttributeKind::flag, Size(0))},
+       {optional("alpha", AttributeKind::real, 1.0), optional("beta", AttributeKind::real, 1.0),
+        optional("trans_a", AttributeKind::flag, Size(0)), optional("trans_b", AttributeKind::flag, Size(0))},
        gemm,
        gemm_flops},
   };

@@ -12,7 +12,6 @@
 namespace tautomer::ir {
 namespace {
 
-
 constexpr std::int64_t newest_version = 1;
 /// One number may fill a constant of this many elements. A larger one is better written with `broadcast_to`.
 constexpr std::size_t most_filled_elements = std::size_t{1} << 26U;

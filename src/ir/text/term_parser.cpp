@@ -11,7 +11,6 @@
 namespace tautomer::ir {
 namespace {
 
-
 constexpr int max_size_nesting = 100;
 constexpr std::int64_t max_exponent = 64;
 
@@ -91,7 +90,8 @@ Number read_number(Lexer& lexer, std::string_view what) {
   const std::size_t offset = lexer.peek().offset;
   std::string text = lexer.accept("-") ? "-" : "";
   const Token::Kind kind = lexer.peek().kind;
-  if (kind != Token::Kind::integer && (kind != Token::Kind::real || std::is_integral_v<Number>)) lexer.fail_expecting(what);
+  if (kind != Token::Kind::integer && (kind != Token::Kind::real || std::is_integral_v<Number>))
+    lexer.fail_expecting(what);
   text += lexer.take().text;
   Number number{};
   if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {

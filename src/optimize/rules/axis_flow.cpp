@@ -34,8 +34,8 @@ std::optional<Need> input_need(const ir::Access& access, const ir::Shape& input,
   for (std::size_t at = 0; at < input.size(); ++at) {
     const ir::AffineIndex& index = access.indices[at];
     if (std::ranges::count(index.terms, axis, &ir::AffineIndex::Term::loop) == 0) continue;
-    const bool is_joined = access.kind == ir::Access::Kind::partial && at == access.axis;
-    if (need || is_joined || index.loop() != axis || input[at] != result[axis]) return std::nullopt;
+    const bool is_set_apart = access.kind != ir::Access::Kind::affine && at == access.axis;
+    if (need || is_set_apart || index.loop() != axis || input[at] != result[axis]) return std::nullopt;
     need = at;
   }
   return std::optional<Need>(std::in_place, need);

@@ -44,7 +44,9 @@ std::string slot(const Size& size) {
 
 using SizeText = std::string (*)(const Size&);
 
-std::string python_list(std::span<const Size> sizes, SizeText size_text) { return "[" + joined(sizes, ", ", size_text) + "]"; }
+std::string python_list(std::span<const Size> sizes, SizeText size_text) {
+  return "[" + joined(sizes, ", ", size_text) + "]";
+}
 
 std::string node_text(const Term::Node& node, SizeText size_text) {
   if (const auto* name = std::get_if<Term::Variable>(&node)) return fmt::format("Var({})", string_literal(name->name));
@@ -55,8 +57,9 @@ std::string node_text(const Term::Node& node, SizeText size_text) {
   for (const ir::AttributeSpec& spec : operation.op().attributes) {
     const ir::Attribute& value = operation.attribute(spec.name);
     const auto* size = std::get_if<Size>(&value);
-    attributes += fmt::format("{}\"{}\": {}", attributes.empty() ? "" : ", ", spec.name,
-                              size != nullptr ? size_text(*size) : python_list(std::get<std::vector<Size>>(value), size_text));
+    attributes +=
+        fmt::format("{}\"{}\": {}", attributes.empty() ? "" : ", ", spec.name,
+                    size != nullptr ? size_text(*size) : python_list(std::get<std::vector<Size>>(value), size_text));
   }
   return fmt::format("Call(\"{}\", [{}], {{{}}})", operation.name(),
                      joined(operands, ", ", [](std::size_t operand) { return std::to_string(operand); }), attributes);

@@ -173,13 +173,10 @@ class IntervalOrder {
   /// Any join with this result costs at least the first number, and the second for each FLOP of each element.
   std::pair<double, double> least_join_cost(double elements, bool is_known_early) const {
     const StepCosts& costs = problem_.costs;
-    const auto least = [&](double flops) {
-      const target::Load<double> load{flops * elements, 0, elements * costs.element_bytes};
-      return is_known_early ? target::NodeCost::estimate_ahead_of_time(load)
-                            : std::min(costs.matmul.estimate(load), costs.mul.estimate(load));
-    };
+    const target::Load<double> load{.bytes_written = elements * costs.element_bytes};
+    if (is_known_early) return {target::NodeCost::estimate_ahead_of_time(load), 0};
     const auto per_flop = static_cast<double>(std::min(costs.matmul.rates().per_flop, costs.mul.rates().per_flop));
-    return {least(0), is_known_early ? least(1) - least(0) : per_flop * elements};
+    return {std::min(costs.matmul.estimate(load), costs.mul.estimate(load)), per_flop * elements};
   }
 
   /// Fills in the intervals that start at `begin`. Each cost is stored twice, so that both halves of a split are read
