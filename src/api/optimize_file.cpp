@@ -100,7 +100,8 @@ OptimizeResult Optimization::write(const std::string& path) const {
   OptimizeResult result{.report = report_,
                         .before = size_,
                         .changed = !report_.applied.empty() || report_.merged + report_.folded > 0,
-                        .dims = graph_.ranges.declared};
+                        .dims = graph_.ranges.declared,
+                        .input_sizes = input_size_names(graph_)};
   if (output_format(path) == GraphFormat::text) {
     write_text_graph(path, result);
   } else {

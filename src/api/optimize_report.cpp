@@ -48,6 +48,7 @@ const char* cause_name(Declined::Cause cause) {
   switch (cause) {
     case Declined::Cause::sizes: return "sizes";
     case Declined::Cause::fusion: return "fusion";
+    case Declined::Cause::numerics: return "numerics";
     case Declined::Cause::check: break;
   }
   return "check";

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <set>
 
@@ -60,23 +61,36 @@ std::string place_of(const optimize::Rewrite& rewrite) {
   return rewrite.nodes.empty() ? "of one part" : "at " + quote(rewrite.nodes.back());
 }
 
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '=' || c == '-';
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return word + "'";
+}
+
 /// The flags that would settle `condition`.
-std::string settling_flags(const ir::Condition& condition) {
+std::string settling_flags(const ir::Condition& condition, const std::vector<std::string>& input_sizes) {
   std::vector<std::string> names;
   for (const ir::Comparison& part : condition) {
     collect_names(part.left, names);
     collect_names(part.right, names);
   }
+  std::erase_if(names, [&](const std::string& name) { return std::ranges::count(input_sizes, name) == 0; });
+  if (names.empty()) return "These sizes depend on data, so no flag can settle it.";
   std::string ranges;
   std::string typical;
   for (const std::string& name : names) {
-    ranges += fmt::format(" --dim {}=LO..HI", name);
-    typical += fmt::format(" --assume {}=N", name);
+    ranges += " --dim " + shell_word(name + "=LO..HI");
+    typical += " --assume " + shell_word(name + "=N");
   }
   return fmt::format("To settle it, promise a range with{}, or give a typical size with{}.", ranges, typical);
 }
 
-std::string notes(const optimize::Report& report) {
+std::string notes(const OptimizeResult& result) {
+  const optimize::Report& report = result.report;
   std::string text;
   std::set<std::string> conditions;
   for (const Declined& declined : report.declined) {
@@ -85,10 +99,17 @@ std::string notes(const optimize::Report& report) {
         conditions.size() > most_notes)
       continue;
     text += fmt::format("Another form {} is cheaper only when {}.\n  {}\n", place_of(declined.rewrite), condition,
-                        settling_flags(declined.cheaper_when));
+                        settling_flags(declined.cheaper_when, result.input_sizes));
   }
   if (conditions.size() > most_notes)
     text += fmt::format("--report lists {} more of these.\n", conditions.size() - most_notes);
+  const auto first = std::ranges::find(report.declined, Declined::Cause::numerics, &Declined::cause);
+  if (first != report.declined.end()) {
+    const auto count = std::ranges::count(report.declined, Declined::Cause::numerics, &Declined::cause);
+    text += fmt::format("{} declined to keep floating-point results: {}{}.\n",
+                        counted(static_cast<std::size_t>(count), "cheaper form"), first->detail,
+                        count > 1 ? ", and --report lists the others" : "");
+  }
   if (report.too_large_to_fold > 0) {
     text += fmt::format("{} stayed unfolded to keep the model small; --max-growth PERCENT allows more.\n",
                         counted(report.too_large_to_fold, "constant"));
@@ -111,14 +132,14 @@ std::string summary(const OptimizeRequest& request, const OptimizeResult& result
   text += rules_line(report);
   if (report.folded > 0) text += fmt::format("Folded {}\n", counted(report.folded, "constant"));
   if (report.merged > 0) text += fmt::format("Merged {}\n", counted(report.merged, "redundant node"));
-  return text + notes(report);
+  return text + notes(result);
 }
 
 std::vector<std::string> warnings(const OptimizeResult& result) {
   std::vector<std::string> lines = result.report.warnings;
   for (const Declined& declined : result.report.declined) {
     if (declined.cause != Declined::Cause::check) continue;
-    lines.push_back(fmt::format("kept the original {}: on random inputs the cheaper form gives other values: {}",
+    lines.push_back(fmt::format("a cheaper form {} gives other values, and was not used: {}",
                                 place_of(declined.rewrite), declined.detail));
   }
   if (!result.report.finished) lines.emplace_back("the search was cut short, so a cheaper graph may exist");

@@ -7,6 +7,7 @@
 #include "outputs.hpp"
 #include "tautomer/api/graph_file.hpp"
 #include "tautomer/api/optimize_file.hpp"
+#include "tautomer/onnx/model.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/text.hpp"
@@ -46,7 +47,8 @@ template <class Map, class Parse>
 void read_pairs(std::string_view flag, const std::vector<std::string>& pairs, const Parse& parse, Map& into) {
   for (const std::string& pair : pairs) {
     at_place(fmt::format("{} {}", flag, quote(pair)), [&] {
-      const std::size_t equals = pair.find('=');
+      // A size may be called anything, and so may a file.
+      const std::size_t equals = flag == "--bind" ? pair.find('=') : pair.rfind('=');
       if (equals == std::string::npos) throw Error("expected NAME=VALUE");
       if (!into.emplace(pair.substr(0, equals), parse(std::string_view(pair).substr(equals + 1))).second) {
         throw Error("that name is given twice");
@@ -60,8 +62,11 @@ void check_paths(const OptimizeFlags& flags) {
   const api::OptimizeRequest& request = flags.request;
   std::vector<std::string> inputs = rule_files(request.rules);
   for (const auto& [name, value] : request.bindings) inputs.push_back(std::get<std::string>(value));
-  check_outputs(inputs, {request.output, flags.search.report, flags.html});
-  check_outputs({request.input}, {flags.search.report, flags.html});
+  const bool writes_onnx = extension_of(request.output) == ".onnx";
+  const std::string side_file = writes_onnx ? onnx::side_file_of(request.output) : "";
+  check_outputs(inputs, {request.output, side_file, flags.search.report, flags.html});
+  const bool changes_format = !writes_onnx && extension_of(request.input) == ".onnx";
+  check_outputs({request.input}, {changes_format ? request.output : "", flags.search.report, flags.html});
 }
 
 Exit run_optimize(OptimizeFlags& flags) {
@@ -118,7 +123,7 @@ Command optimize_command() {
           {"--numerics",
            &flags->numerics,
            "real|exact",
-           "Identities of the reals (default), or only what keeps every bit",
+           "Stay within the original's rounding error (default), or keep every bit",
            false,
            {"real", "exact"}},
           {"--max-growth", &request.max_growth_percent, "PERCENT", "How much larger the file may get (default: 10)"},

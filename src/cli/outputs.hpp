@@ -9,8 +9,8 @@
 
 namespace tautomer::cli {
 
-/// Throws an `Error` if an output would overwrite an input, or two outputs would go to one place. An empty path names
-/// nothing.
+/// Throws an `Error` if an output would overwrite an input or its side files, or two outputs would go to one place. An
+/// empty path names nothing.
 void check_outputs(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs);
 
 /// Those of `sets` that are files, and not built in.

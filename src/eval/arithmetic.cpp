@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "tensor_kernels.hpp"
 
@@ -169,6 +170,17 @@ void map_planes(Function function, std::span<const Storage> inputs, Planes plane
   }
 }
 
+template <class T>
+T fold_of_nothing(ir::Fold fold, ElementType element) {
+  if (fold == ir::Fold::sum || fold == ir::Fold::prod) return fold == ir::Fold::prod ? 1 : 0;
+  if constexpr (std::is_integral_v<T>) {
+    const T lowest = ir::is_unsigned(element) ? 0 : ~T{0} << ((8 * ir::byte_width(element)) - 1);
+    return fold == ir::Fold::max ? lowest : ~lowest;
+  } else {
+    return (fold == ir::Fold::max ? -1 : 1) * std::numeric_limits<T>::infinity();
+  }
+}
+
 /// Floats are folded in `double`, in order.
 template <class T, class Combine>
 void fold_lanes(const T* in, T* out, const Lanes& lanes, const Combine& combine) {
@@ -212,7 +224,7 @@ Storage TensorKernels::reduce(ir::Fold fold, const Storage& input, const Lanes& 
     const T* in = wide.as<T>();
     T* out = result.fill_as<T>();
     const auto order = order_of<std::conditional_t<std::is_integral_v<T>, T, double>>(element);
-    if (wide.count == 0) return static_cast<void>(std::fill_n(out, result.count, fold == ir::Fold::prod ? 1 : 0));
+    if (wide.count == 0) return static_cast<void>(std::fill_n(out, result.count, fold_of_nothing<T>(fold, element)));
     switch (fold) {
       case ir::Fold::sum: return fold_lanes(in, out, lanes, std::plus<>());
       case ir::Fold::prod: return fold_lanes(in, out, lanes, std::multiplies<>());

@@ -114,7 +114,8 @@ class GraphRun {
 
 }  // namespace
 
-ir::Tensor evaluate(const ir::Operation& operation, std::span<const ir::Tensor> operands, const ir::SizeValues& sizes) {
+ir::Tensor evaluate(const ir::Operation& operation, std::span<const ir::Tensor> operands, const ir::SizeValues& sizes,
+                    const Stop& stop) {
   std::vector<ir::Type> types;
   std::vector<Storage> buffers;
   for (const ir::Tensor& operand : operands) {
@@ -124,9 +125,23 @@ ir::Tensor evaluate(const ir::Operation& operation, std::span<const ir::Tensor> 
   const ir::Application application =
       ir::apply(ir::map_sizes(operation, [&](const ir::Size& size) { return ir::evaluate(size, sizes); }), types);
   refuse_division_by_empty_count(application.definition.steps(), sizes);
-  TensorKernels kernels;
+  TensorKernels kernels{stop};
   View<Storage> result = Interpreter(kernels, sizes).run(application.definition.steps(), buffers);
   return tensor_of(convert(result.buffer, application.type().element), std::move(result.layout.extents));
+}
+
+std::vector<ir::Tensor> evaluate(const ir::Program& program, std::span<const ir::Tensor> operands,
+                                 std::span<const ir::StepId> wanted, const ir::SizeValues& sizes, const Stop& stop) {
+  refuse_division_by_empty_count(program, sizes);
+  std::vector<Storage> buffers;
+  for (const ir::Tensor& operand : operands) buffers.push_back(storage_of(operand));
+  TensorKernels kernels{stop};
+  std::vector<ir::Tensor> results;
+  for (View<Storage>& result : Interpreter(kernels, sizes).run(program, buffers, wanted)) {
+    const ir::ElementType element = program[wanted[results.size()].index()].type.element;
+    results.push_back(tensor_of(convert(result.buffer, element), std::move(result.layout.extents)));
+  }
+  return results;
 }
 
 std::vector<ir::Tensor> evaluate(const ir::Graph& graph, std::span<const ir::ValueId> wanted, const Bindings& given,

@@ -14,6 +14,10 @@
 namespace tautomer::eval {
 namespace {
 
+/// A large product is done in blocks of rows, so that it can be stopped.
+constexpr std::size_t products_between_polls = 200'000'000;
+constexpr std::size_t least_block_rows = 128;
+
 /// Adds the product of one pair of matrices to `out`.
 template <class T>
 void multiply_plainly(const T* left, const T* right, T* out, const MatrixProduct& shape) {
@@ -46,15 +50,26 @@ void multiply_pair(const T* left, const T* right, T* out, const MatrixProduct& s
 }  // namespace
 
 Storage TensorKernels::multiply(const Storage& left, const Storage& right, const MatrixProduct& shape,
-                                ir::ElementType element) {
+                                ir::ElementType element) const {
   const Storage a = convert(left, working_type(element));
   const Storage b = convert(right, working_type(element));
   Storage result = allocate(a.element, shape.batch * shape.rows * shape.columns);
+  const std::size_t block_rows = least_block_rows + (products_between_polls / ((shape.depth * shape.columns) + 1));
+  std::size_t unpolled = 0;
   with_working_type(element, [&]<class T>(T zero) {
     std::fill_n(result.fill_as<T>(), result.count, zero);
     for (std::size_t i = 0; result.count > 0 && i < shape.batch; ++i) {
-      multiply_pair(a.as<T>() + i * shape.rows * shape.depth, b.as<T>() + i * shape.depth * shape.columns,
-                    result.fill_as<T>() + i * shape.rows * shape.columns, shape);
+      for (std::size_t first = 0; first < shape.rows; first += block_rows) {
+        const std::size_t row = (i * shape.rows) + first;
+        const MatrixProduct block{1, std::min(block_rows, shape.rows - first), shape.depth, shape.columns};
+        multiply_pair(a.as<T>() + (row * shape.depth), b.as<T>() + (i * shape.depth * shape.columns),
+                      result.fill_as<T>() + (row * shape.columns), block);
+        unpolled += block.rows * block.depth * block.columns;
+        if (unpolled >= products_between_polls) {
+          unpolled = 0;
+          poll();
+        }
+      }
     }
   });
   return settle(result, element);

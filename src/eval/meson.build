@@ -4,6 +4,8 @@ eval_lib = static_library(
   'tautomer-eval',
   files(
     'arithmetic.cpp',
+    'effort.cpp',
+    'error_bound.cpp',
     'evaluate.cpp',
     'infer_sizes.cpp',
     'layout.cpp',

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/place.hpp"
+#include "tautomer/support/text.hpp"
 #include "tensor_kernels.hpp"
 
 namespace tautomer::eval {
@@ -16,6 +18,8 @@ namespace {
 using ir::ElementType;
 
 constexpr std::string_view magic = "\x93NUMPY";
+/// The header is a Python literal.
+constexpr std::string_view spaces = " \t\n\r\f";
 constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 
 /// NumPy's name for a type, less the byte order.
@@ -35,14 +39,31 @@ std::string_view field(std::string_view header, std::string_view key) {
   if (at == std::string_view::npos) at = header.find(fmt::format("\"{}\"", key));
   if (at == std::string_view::npos) throw Error(fmt::format("the header lacks '{}'", key));
   header.remove_prefix(at + key.size() + 2);
-  skip(header, ": ");
+  skip(header, spaces);
+  skip(header, ":");
+  skip(header, spaces);
   return header;
 }
 
+/// The spellings that `numpy.dtype` takes on a 64-bit Linux.
 ElementType parse_type(std::string_view code) {
-  for (auto i = static_cast<unsigned>(ElementType::f16); i < static_cast<unsigned>(ElementType::other); ++i) {
-    const auto element = static_cast<ElementType>(i);
-    if (element != ElementType::bf16 && code == type_code(element)) return element;
+  using enum ElementType;
+  constexpr auto spellings = std::to_array<std::pair<ElementType, std::string_view>>({
+      {f16, "f2 e float16 half"},
+      {f32, "f4 f float32 single"},
+      {f64, "f8 d float64 double float"},
+      {i8, "i1 b int8 byte"},
+      {i16, "i2 h int16 short"},
+      {i32, "i4 i int32 intc"},
+      {i64, "i8 l q n p int64 int int_ intp long longlong"},
+      {u8, "u1 B uint8 ubyte"},
+      {u16, "u2 H uint16 ushort"},
+      {u32, "u4 I uint32 uintc"},
+      {u64, "u8 L Q N P uint64 uint uintp ulong ulonglong"},
+      {boolean, "b1 ? bool bool_"},
+  });
+  for (const auto& [element, names] : spellings) {
+    if (std::ranges::count(split(names, ' '), code) != 0) return element;
   }
   throw Error(fmt::format("elements of type {} are not supported, only floats, integers and booleans", quote(code)));
 }
@@ -51,7 +72,7 @@ ir::Extents parse_extents(std::string_view text) {
   if (!text.starts_with('(')) throw Error("the header's shape is malformed");
   text.remove_prefix(1);
   ir::Extents extents;
-  for (skip(text, " "); !text.starts_with(')'); skip(text, "L, ")) {
+  for (skip(text, spaces); !text.starts_with(')'); skip(text, "L, \t\n\r\f")) {
     const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), extents.emplace_back());
     if (failure != std::errc() || extents.back() < 0) throw Error("the header's shape is malformed");
     if (extents.size() > ir::max_rank) throw Error(fmt::format("a tensor has at most {} axes", ir::max_rank));
@@ -102,7 +123,11 @@ ir::Tensor parse_npy(std::string_view bytes) {
   for (std::size_t i = 0; swapped && i < count; ++i) std::reverse(data + i * width, data + (i + 1) * width);
   if (element == ElementType::boolean) std::transform(data, data + count, data, [](char x) { return x != 0; });
 
-  if (field(header, "fortran_order").starts_with("True")) {
+  const std::string_view is_fortran = field(header, "fortran_order");
+  if (!is_fortran.starts_with("True") && !is_fortran.starts_with("False")) {
+    throw Error("the header's 'fortran_order' is neither True nor False");
+  }
+  if (is_fortran.starts_with("True")) {
     View<Storage> stored{storage, Layout::dense({extents.rbegin(), extents.rend()})};
     std::ranges::reverse(stored.layout.extents);
     std::ranges::reverse(stored.layout.strides);

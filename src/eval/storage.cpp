@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <new>
 
 #include "tensor_kernels.hpp"
 
@@ -116,9 +117,7 @@ Storage allocate(ElementType element, std::size_t count) {
                             max_bytes >> 30U));
   }
   void* data = std::malloc(std::max<std::size_t>(count * width, 1));
-  if (data == nullptr) {
-    throw Error(fmt::format("a tensor of {} {} elements does not fit in memory", count, ir::to_string(element)));
-  }
+  if (data == nullptr) throw std::bad_alloc();
   return {element, count, std::shared_ptr<const void>(data, [](void* block) { std::free(block); })};
 }
 
@@ -166,12 +165,13 @@ Storage TensorKernels::integers(const ir::Extents& values, ElementType element) 
 
 Storage TensorKernels::cast(const Storage& input, ElementType from, ElementType to) {
   const Storage rounded = convert(input, from);
-  if (ir::is_integer(to) && from != to) check_range(rounded, to);
+  if (ir::is_integer(to) && ir::is_float(from)) check_range(rounded, to);
   return convert(rounded, to);
 }
 
 std::vector<std::int64_t> TensorKernels::indices(const Storage& input) {
-  const Storage wide = cast(input, input.element, ElementType::i64);
+  if (input.element == ElementType::u64) check_range(input, ElementType::i64);
+  const Storage wide = convert(input, ElementType::i64);
   return {wide.as<std::int64_t>(), wide.as<std::int64_t>() + wide.count};
 }
 

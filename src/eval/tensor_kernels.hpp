@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "tautomer/eval/evaluate.hpp"
 #include "tautomer/eval/interpreter.hpp"
 #include "tautomer/ir/tensor.hpp"
 
@@ -28,7 +29,7 @@ struct Storage {
   }
 };
 
-/// Not initialized. Throws `Error` if it does not fit in memory.
+/// Not initialized. Throws `Error` past the limit on a tensor, and `std::bad_alloc` if memory runs out.
 Storage allocate(ir::ElementType element, std::size_t count);
 /// Shares the tensor's bytes if they are aligned.
 Storage storage_of(const ir::Tensor& tensor);
@@ -87,6 +88,11 @@ class Planes {
 struct TensorKernels {
   using Buffer = Storage;
 
+  const Stop& stop;
+
+  void poll() const {
+    if (stop.requested()) throw Stopped();
+  }
   static std::size_t count(const Storage& storage) { return storage.count; }
   static Storage number(double value, ir::ElementType element);
   static Storage integers(const ir::Extents& values, ir::ElementType element);
@@ -97,8 +103,8 @@ struct TensorKernels {
   static Storage map(ir::Function function, std::span<const View<Storage>> inputs, ir::ElementType operand,
                      ir::ElementType result);
   static Storage reduce(ir::Fold fold, const Storage& input, const Lanes& lanes, ir::ElementType element);
-  static Storage multiply(const Storage& left, const Storage& right, const MatrixProduct& shape,
-                          ir::ElementType element);
+  Storage multiply(const Storage& left, const Storage& right, const MatrixProduct& shape,
+                   ir::ElementType element) const;
 };
 
 }  // namespace tautomer::eval

@@ -18,7 +18,8 @@ Primitive scalar_primitive(const Tensor& scalar) {
 
 Lowered lower(const Graph& graph, std::span<const ValueId> roots) {
   Lowered lowered;
-  std::vector<StepId> step_of(graph.value_count());
+  std::vector<StepId>& step_of = lowered.step_of;
+  step_of.resize(graph.value_count());
   const auto append = [&](Step step) {
     lowered.program.push_back(std::move(step));
     return StepId(lowered.program.size() - 1);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cassert>
 #include <iterator>
+#include <tuple>
 
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/random.hpp"
@@ -74,6 +75,12 @@ Size extremum(Symbol::Kind kind, const Size& a, const Size& b) {
   return Size(SizeOrder()(a, b) ? Symbol(kind, b, a) : Symbol(kind, a, b));
 }
 
+bool has_instances(const Size& size) {
+  return std::ranges::any_of(size.monomials(), [](const Monomial& monomial) {
+    return std::ranges::any_of(monomial.symbols, [](const Symbol& symbol) { return symbol.instance() != 0; });
+  });
+}
+
 std::string function_text(Symbol::Kind kind, const Size& left, const Size& right) {
   if (kind != Symbol::Kind::floor_div) {
     return (kind == Symbol::Kind::min ? "min(" : "max(") + to_string(left) + ", " + to_string(right) + ")";
@@ -93,24 +100,37 @@ struct Symbol::Data {
   std::string name;
   Size left;
   Size right;
+  /// For a function, 1 if it holds any instance but 0.
+  std::uint32_t instance = 0;
 };
 
-Symbol::Symbol(std::string name) : data_(std::make_shared<const Data>(Data{Kind::named, std::move(name), {}, {}})) {}
+Symbol::Symbol(std::string name) : Symbol(std::move(name), 0) {}
+
+Symbol::Symbol(std::string name, std::uint32_t instance)
+    : data_(std::make_shared<const Data>(Data{Kind::named, std::move(name), {}, {}, instance})) {}
 
 Symbol::Symbol(Kind kind, const Size& left, const Size& right)
-    : data_(std::make_shared<const Data>(Data{kind, function_text(kind, left, right), left, right})) {
+    : data_(std::make_shared<const Data>(Data{kind, function_text(kind, left, right), left, right,
+                                              has_instances(left) || has_instances(right) ? 1U : 0U})) {
   assert(kind != Kind::named);
   if (data_->name.size() > longest_function) too_complex(longest_function, "characters in one division, min or max");
 }
 
 Symbol::Kind Symbol::kind() const { return data_->kind; }
 const std::string& Symbol::name() const { return data_->name; }
+std::uint32_t Symbol::instance() const { return data_->instance; }
 const Size& Symbol::left() const { return data_->left; }
 const Size& Symbol::right() const { return data_->right; }
 
 std::strong_ordering operator<=>(const Symbol& a, const Symbol& b) {
   if (a.data_ == b.data_) return std::strong_ordering::equal;
-  return a.kind() != b.kind() ? a.kind() <=> b.kind() : a.name() <=> b.name();
+  if (a.kind() != b.kind()) return a.kind() <=> b.kind();
+  if (const auto by_name = a.name() <=> b.name(); by_name != 0) return by_name;
+  if (a.instance() != b.instance() || a.instance() == 0 || a.kind() == Symbol::Kind::named)
+    return a.instance() <=> b.instance();
+  const auto [first, second] = a.left() != b.left() ? std::tie(a.left(), b.left()) : std::tie(a.right(), b.right());
+  if (first == second) return std::strong_ordering::equal;
+  return SizeOrder()(first, second) ? std::strong_ordering::less : std::strong_ordering::greater;
 }
 
 Size::Size(const Symbol& symbol)
@@ -265,13 +285,20 @@ Size map_symbols(const Size& size, const std::function<Size(const Symbol&)>& ima
   return sum_of(terms) + constant;
 }
 
+Size map_names(const Size& size, const std::function<Size(const Symbol&)>& image) {
+  return map_symbols(size, [&](const Symbol& symbol) {
+    if (symbol.kind() == Symbol::Kind::named) return image(symbol);
+    return apply_function(symbol.kind(), map_names(symbol.left(), image), map_names(symbol.right(), image));
+  });
+}
+
+Size merge_instances(const Size& size) {
+  return has_instances(size) ? map_names(size, [](const Symbol& symbol) { return Size::named(symbol.name()); }) : size;
+}
+
 Size substitute(const Size& size, const Substitution& substitution) {
   if (size.is_constant() || substitution.empty()) return size;
-  return map_symbols(size, [&](const Symbol& symbol) {
-    if (symbol.kind() != Symbol::Kind::named) {
-      return apply_function(symbol.kind(), substitute(symbol.left(), substitution),
-                            substitute(symbol.right(), substitution));
-    }
+  return map_names(size, [&](const Symbol& symbol) {
     const auto found = substitution.find(symbol.name());
     return found == substitution.end() ? Size(symbol) : found->second;
   });

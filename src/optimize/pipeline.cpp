@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "analysis/numerics.hpp"
 #include "passes/clean_up.hpp"
 #include "search/apply.hpp"
+#include "search/forgone.hpp"
+#include "search/verifier.hpp"
 #include "tautomer/optimize/optimize.hpp"
 #include "tautomer/target/portable.hpp"
 
@@ -31,18 +34,24 @@ class Pipeline {
         options_(options),
         vocabulary_(implied_ranges(graph)),
         costs_(target, vocabulary_.ranges(), options.assumed),
-        searches_(rules, costs_, options, vocabulary_, report_),
-        applier_(graph, costs_, report_) {}
+        numerics_(constants_, options.numerics),
+        threads_(options.threads),
+        searches_(rules, costs_, options, vocabulary_, threads_, report_),
+        verifier_(graph, constants_, threads_, options.stop),
+        log_(graph, costs_, report_) {}
 
   Report run() {
     report_.before = total_work();
     const std::uint64_t most_constant_bytes = constant_bytes(analyse()) + options_.growth_allowance;
-    for (int round = 0; round < most_rounds && !options_.stop.requested(); ++round) {
+    bool has_settled = false;
+    for (int round = 0; round < most_rounds && !has_settled && !options_.stop.requested(); ++round) {
       // A fold that grows the model waits, since it would hide the factors of a product from the rules.
-      clean_up(graph_, vocabulary_, 0, options_.numerics, report_);
-      if (!rewrite_regions() && !fold_up_to(most_constant_bytes)) break;
+      clean_up(graph_, {vocabulary_, numerics_, options_.stop}, 0, report_);
+      has_settled = !rewrite_regions() && !fold_up_to(most_constant_bytes) && !retry_without_learned_guards();
     }
-    report_.finished &= !options_.stop.requested();
+    if (has_settled) explain_guards();
+    report_.finished &= has_settled && !options_.stop.requested();
+    log_.finish();
     report_.after = total_work();
     return std::move(report_);
   }
@@ -57,33 +66,48 @@ class Pipeline {
     return std::nullopt;
   }
 
-  /// Makes the changes of the next partitioning that yields any, and returns whether there was one.
+  /// Makes the changes of the next partitioning that yields any. Returns whether another round may find more.
   bool rewrite_regions() {
     const GraphInfo info = analyse();
     FusedGroups fusions(info, costs_);
-    GraphFacts facts{info, fusions, constants_, find_laws(info, constants_, options_.numerics)};
-    Replacements replacements;
+    GraphFacts facts{info, fusions, constants_, numerics_.guards(info)};
+    log_.forget_declined(false);
     std::vector<Region> previous;
-    for (std::size_t tried = 0; tried < partitionings.size() && replacements.empty(); ++tried) {
+    for (std::size_t tried = 0; tried < partitionings.size(); ++tried) {
       const Partitioning& how = partitionings[turn_++ % partitionings.size()];
-      std::vector<Region> regions = partition_graph(info, fusions, how);
+      std::vector<Region> regions = partition_graph(info, fusions, facts.guards, how);
       if (regions == previous) continue;
-      const std::size_t least_budget = how.at_nonlinear ? 0 : least_budget_across_borders;
-      for (const SearchedRegion& region : searches_.search(regions, facts, least_budget)) {
-        replacements = joined(std::move(replacements), applier_.apply(region));
-      }
+      const std::vector<SearchedRegion> searched =
+          searches_.search(regions, facts, how.at_nonlinear ? 0 : least_budget_across_borders);
+      const Applied applied = apply_changes(graph_, searched, verifier_.verify(searched), log_);
+      bool has_tightened = false;
+      for (const std::vector<NodeId>& nodes : applied.failed) has_tightened |= numerics_.tighten(graph_, nodes);
+      graph_.replace(applied.replacements);
+      if (has_tightened || !applied.replacements.empty()) return true;
       previous = std::move(regions);
     }
-    report_.declined = applier_.take_declined();
-    graph_.replace(replacements);
-    return !replacements.empty();
+    return false;
+  }
+
+  /// A second run would start without the guards that failed checks added, so this one must end that way too.
+  bool retry_without_learned_guards() {
+    const std::size_t rewrites = report_.applied.size();
+    if (std::exchange(rewrites_at_last_retry_, rewrites) == rewrites || !numerics_.relax()) return false;
+    log_.forget_declined(true);
+    return true;
+  }
+
+  void explain_guards() {
+    const GraphInfo info = analyse();
+    FusedGroups fusions(info, costs_);
+    log_forgone_changes({info, fusions, constants_, numerics_.guards(info)}, partitionings.front(), searches_, log_);
   }
 
   /// Makes the folds that waited, and returns whether there were any.
   bool fold_up_to(std::uint64_t most_constant_bytes) {
     if (report_.too_large_to_fold == 0) return false;
     const std::uint64_t held = std::min(constant_bytes(analyse()), most_constant_bytes);
-    return clean_up(graph_, vocabulary_, most_constant_bytes - held, options_.numerics, report_);
+    return clean_up(graph_, {vocabulary_, numerics_, options_.stop}, most_constant_bytes - held, report_);
   }
 
   ir::Graph& graph_;
@@ -92,8 +116,12 @@ class Pipeline {
   rewrite::Vocabulary vocabulary_;
   CostModel costs_;
   ConstantFacts constants_;
+  NumericsAnalysis numerics_;
+  ThreadPool threads_;
   SearchCache searches_;
-  ChangeApplier applier_;
+  Verifier verifier_;
+  ChangeLog log_;
+  std::size_t rewrites_at_last_retry_ = 0;
   /// The partitionings take turns, so that one that yields slowly does not hold up the others.
   std::size_t turn_ = 0;
 };

@@ -179,6 +179,7 @@ class BoundedSolver {
           complete ? z3::tactic(context_, "qfnra-nlsat").mk_solver() : z3::solver(context_, z3::solver::simple());
       z3::params limit(context_);
       limit.set("rlimit", complete ? query_budget : query_budget / 8);
+      limit.set("ctrl_c", false);  // Its handler would be global, and would keep Ctrl-C from the program.
       limit.set("timeout", backstop_milliseconds);
       if (!complete) {
         limit.set("arith.solver", 2U);  // The default one does not heed the next setting.

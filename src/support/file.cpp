@@ -51,6 +51,14 @@ std::string create_beside(const std::string& target, const std::string& path, co
   }
 }
 
+/// Makes a rename last before whatever follows it. Some file systems cannot, and the file is in place all the same.
+void sync_folder_of(const std::string& file) {
+  const int folder = open(std::filesystem::path(file).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);
+  close(folder);
+}
+
 }  // namespace
 
 std::string extension_of(std::string_view path) {
@@ -62,6 +70,20 @@ std::string extension_of(std::string_view path) {
 bool same_file(const std::string& a, const std::string& b) {
   std::error_code missing;
   return std::filesystem::equivalent(a, b, missing);
+}
+
+std::string resolved_path(const std::string& path) {
+  namespace fs = std::filesystem;
+  constexpr int most_links = 40;
+  std::error_code error;
+  fs::path full = fs::absolute(path, error);
+  // `weakly_canonical` stops at a link whose target does not exist yet.
+  for (int links = 0; links < most_links && fs::is_symlink(full, error); ++links) {
+    full = full.parent_path() / fs::read_symlink(full, error);
+  }
+  full = fs::weakly_canonical(full, error);
+  if (error) fail(path, "find", error.value());
+  return full.string();
 }
 
 MappedFile::MappedFile(const std::string& path) {
@@ -122,9 +144,7 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
   } else if (exists && !S_ISREG(status.st_mode)) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
-    std::error_code error;
-    target_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path_, error), error).string();
-    if (error) fail(path_, "write", error.value());
+    target_ = resolved_path(path_);
     open_scratch();
     if (exists) fchmod(descriptor_, status.st_mode & 0777U);
   }
@@ -152,7 +172,7 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::write(std::string_view bytes) {
-  size_ += bytes.size();
+  const auto start = static_cast<off_t>(std::exchange(size_, size_ + bytes.size()));
   while (!bytes.empty()) {
     const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
     if (count >= 0) {
@@ -161,9 +181,14 @@ void AtomicFile::write(std::string_view bytes) {
       fail(path_, "write");
     }
   }
+#ifdef SYNC_FILE_RANGE_WRITE
+  // The disk then works while the rest is written, and `commit` has little left to wait for.
+  if (!target_.empty()) sync_file_range(descriptor_, start, static_cast<off_t>(size_) - start, SYNC_FILE_RANGE_WRITE);
+#endif
 }
 
 void AtomicFile::commit() {
+  if (!target_.empty() && fsync(descriptor_) != 0) fail(path_, "write");
   if (!target_.empty() && scratch_.empty()) {
     const std::string nameless = fmt::format("/proc/self/fd/{}", descriptor_);
     scratch_ = create_beside(target_, path_, [&](const char* name) {
@@ -173,6 +198,7 @@ void AtomicFile::commit() {
   if (close(std::exchange(descriptor_, -1)) != 0) fail(path_, "write");
   if (!target_.empty() && rename(scratch_.c_str(), target_.c_str()) != 0) fail(path_, "write");
   scratch_.clear();
+  if (!target_.empty()) sync_folder_of(target_);
 }
 
 void write_file(const std::string& path, std::string_view bytes) {

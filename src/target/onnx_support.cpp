@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "tautomer/support/text.hpp"
 #include "tautomer/target/onnx_forms.hpp"
 #include "tautomer/target/onnxruntime_bugs.hpp"
 
@@ -109,6 +110,36 @@ constexpr auto kernels = std::to_array<KernelTypes>({
     {"sizes", "Cast", movement},
 });
 
+/// The types that the specification allows from opset 19 on, for the operators that have more there than those above.
+struct ValidTypes {
+  std::string_view names;
+  Types types;
+};
+
+constexpr Types all_reals = reals | types(bf16);
+constexpr Types all_numbers = numbers | types(bf16);
+constexpr Types long_numbers = all_reals | wide | wide_unsigned;
+
+constexpr auto valid_types = std::to_array<ValidTypes>({
+    {"add sub mul div maximum minimum less abs clip", all_numbers},
+    {"equal where broadcast_to pad", all_numbers | types(boolean)},
+    {"neg relu", all_reals | wide | types(i8, i16)},
+    {"pow", all_reals | wide},
+    {"exp log sqrt sigmoid tanh erf gelu leaky_relu softmax log_softmax layer_norm batch_norm", all_reals},
+    {"matmul gemm sum mean prod", long_numbers},
+    {"max min", long_numbers | bytes},
+    {"einsum", numbers},
+});
+
+bool is_specified(std::string_view name, ir::ElementType element, std::int64_t opset) {
+  constexpr std::int64_t listed_opset = 19;
+  if (!has_kernel(name, f32, opset)) return false;
+  if (element == f64 || (name == "rms_norm" && element == bf16)) return true;
+  return opset >= listed_opset && std::ranges::any_of(valid_types, [&](const ValidTypes& row) {
+           return (row.types & types(element)) != 0 && std::ranges::count(split(row.names, ' '), name) != 0;
+         });
+}
+
 const KernelTypes* find_kernel(std::string_view name) {
   const auto* found = std::ranges::find(kernels, name, &KernelTypes::name);
   return found == kernels.end() ? nullptr : found;
@@ -144,9 +175,7 @@ bool opset_expresses(const OnnxNode& node) {
   if (operation.is("softmax") || operation.is("log_softmax")) {
     return opset >= 13 || operation.axis() + 1 == operands[0].rank();
   }
-  if (operation.is("slice") && opset < 10) {
-    return slice_bound(node, "start").is_constant() && slice_bound(node, "stop").is_constant();
-  }
+  if (operation.is("slice") && opset < 10) return slice_bounds(node).are_numbers();
   return true;
 }
 
@@ -176,7 +205,7 @@ Support support_of(const OnnxNode& node, bool reads_transpose) {
                                   : operation.is("where") ? operands[1].element
                                                           : operands[0].element;
   const bool runs = has_kernel(operation.name(), element, opset);
-  const bool is_valid = runs || (element == f64 && has_kernel(operation.name(), f32, opset));
+  const bool is_valid = runs || is_specified(operation.name(), element, opset);
   if (!is_valid || !opset_expresses(node)) return Support::none;
   const bool is_right = runs && attributes_are_floats(node) && is_right_at_every_size(node) && avoids_bugs(node) &&
                         !(reads_transpose && misreads_transpose(operation, operands));

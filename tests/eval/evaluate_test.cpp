@@ -59,10 +59,8 @@ TEST_CASE("what is undefined is an error") {
   CHECK_ERROR(value_of("div(a, b)", "i32[] = 1", "i32[] = 0"), "div 'y': integer division by 0");
   CHECK_ERROR(value_of("div(a, b)", "i8[] = -128", "i8[] = -1"), "outside the range of i8");
   CHECK_ERROR(value_of("gather(a, b)", "f32[2] = 0", "i64[] = 2"), "index 2 is outside");
-  CHECK_ERROR(value_of("max(a)", "f32[0] = []"), "of nothing");
   CHECK_ERROR(value_of("mean(a)", "f32[0] = []"), "of nothing");
   CHECK_ERROR(value_of("cast(a, to=\"u8\")", "f32[] = 256"), "outside the range of u8");
-  CHECK_ERROR(value_of("cast(a, to=\"u64\")", "i8[] = -1"), "outside the range of u64");
   CHECK_ERROR(value_of("cast(div(a, a), to=\"i32\")", "f32[] = 0"), "outside the range of i32");
   CHECK_ERROR(value_of("broadcast_to(a, shape=[1000000,1000000])", "f32[] = 0"), "over the limit of 16 GiB");
 }

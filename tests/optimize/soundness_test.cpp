@@ -103,8 +103,9 @@ void audit(const ir::Graph& graph, const Rules& rules, Random& random, std::set<
   const CostModel costs(portable, ranges, {});
   FusedGroups fusions(info, costs);
   ConstantFacts constants;
-  GraphFacts facts{info, fusions, constants, find_laws(info, constants, Numerics::real)};
-  for (const Region& region : partition_graph(info, fusions, {false, false, 100})) {
+  // Rules must be right without the guards too, since the report shows what they then find.
+  GraphFacts facts{info, fusions, constants, Guards(graph.value_count())};
+  for (const Region& region : partition_graph(info, fusions, facts.guards, {false, false, 100})) {
     const Placement placement = place_region(region, facts, vocabulary);
     const Outline outline = outline_region(placement, facts, ranges);
     SaturatedRegion saturated(outline, rules.compiled(), costs, costs.sample_points({"m", "n"}), 200, {});

@@ -54,6 +54,8 @@ struct OptimizeResult {
   bool changed = false;
   /// The ranges that the result relies on: the graph's own, narrowed by the request's.
   std::map<std::string, ir::Range, std::less<>> dims;
+  /// The sizes that `dims` and `assumed` of a request can name.
+  std::vector<std::string> input_sizes;
 };
 
 /// Reads, optimizes and writes. On an `Error`, an existing output is left whole.

@@ -4,17 +4,36 @@
 #include <span>
 #include <vector>
 
-#include "tautomer/ir/graph.hpp"
+#include "tautomer/ir/lower.hpp"
+#include "tautomer/support/stop.hpp"
 
 // Evaluation in the tensors' own element types, with bits that do not depend on the processor's caches or extensions.
 // `f16` and `bf16` are computed in `f32` and rounded after each operator. Integers wrap, and their division truncates.
-// What is undefined throws an `Error`: integer division by 0, an index or slice out of range, the maximum or mean of
-// nothing, or a cast to an integer type that cannot hold the value. Any thread may call these.
+// What is undefined throws an `Error`: integer division by 0, an index or slice out of range, the mean of nothing, or a
+// cast of a float to an integer type that cannot hold it. The maximum of nothing is the type's lowest value, as in
+// ONNX. Any thread may call these.
 namespace tautomer::eval {
+
+/// Thrown soon after the `Stop` of an evaluation is requested.
+struct Stopped {};
 
 /// `sizes` gives the names that the attributes use. Errors have no place.
 ir::Tensor evaluate(const ir::Operation& operation, std::span<const ir::Tensor> operands,
-                    const ir::SizeValues& sizes = {});
+                    const ir::SizeValues& sizes = {}, const Stop& stop = {});
+
+/// The steps `wanted` of a program. Half-width floats are rounded only where a step casts them, and at the end.
+std::vector<ir::Tensor> evaluate(const ir::Program& program, std::span<const ir::Tensor> operands,
+                                 std::span<const ir::StepId> wanted, const ir::SizeValues& sizes,
+                                 const Stop& stop = {});
+
+/// What evaluating takes. Operands are not counted.
+struct Effort {
+  double flops = 0;
+  /// Of the largest tensor, those within a step included.
+  double peak_elements = 0;
+  double total_elements = 0;
+};
+Effort effort_of(std::span<const ir::Step> steps, const ir::SizeValues& sizes);
 
 using Bindings = std::map<ir::ValueId, ir::Tensor>;
 

@@ -33,6 +33,13 @@ class Interpreter {
   /// The value of the last step, dense. `operands` holds the dense value of each `Operand` step, which come first.
   /// Throws an `Error` without a place where the result is undefined.
   Value run(std::span<const ir::Step> steps, std::span<const Buffer> operands) {
+    const ir::StepId last(steps.size() - 1);
+    return std::move(run(steps, operands, {&last, 1}).front());
+  }
+
+  /// The same for several steps.
+  std::vector<Value> run(std::span<const ir::Step> steps, std::span<const Buffer> operands,
+                         std::span<const ir::StepId> wanted) {
     steps_ = steps;
     operands_ = operands;
     values_.assign(steps.size(), Value());
@@ -40,7 +47,9 @@ class Interpreter {
     for (std::size_t i = 0; i < steps.size(); ++i) {
       for (const ir::StepId input : steps[i].inputs) last_use[input.index()] = i;
     }
+    for (const ir::StepId result : wanted) last_use[result.index()] = steps.size();
     for (current_ = 0; current_ < steps.size(); ++current_) {
+      kernels_.poll();
       extents_ = ir::evaluate(step().type.shape, sizes_);
       if (std::ranges::any_of(extents_, [](std::int64_t extent) { return extent < 0; })) {
         throw Error("a size is negative");
@@ -50,7 +59,13 @@ class Interpreter {
         if (last_use[input.index()] == current_) values_[input.index()] = Value();
       }
     }
-    return result(dense(std::exchange(values_.back(), Value())));
+    std::vector<Value> results;
+    for (const ir::StepId result : wanted) {
+      const Value& value = values_[result.index()];
+      results.push_back({dense(value), Layout::dense(value.layout.extents)});
+    }
+    values_.clear();
+    return results;
   }
 
  private:
@@ -103,9 +118,6 @@ class Interpreter {
       value.layout = value.layout.permuted(order);
     }
     const Lanes lanes = Lanes::along(value.layout.extents, first, first + axes.size());
-    if (lanes.length == 0 && (how == ir::Fold::max || how == ir::Fold::min)) {
-      throw Error("the maximum or minimum of nothing is undefined");
-    }
     return kernels_.reduce(how, dense(value), lanes, element());
   }
 

@@ -41,6 +41,9 @@ class ScalarKernels {
   }
   static std::size_t count(const Buffer& numbers) { return numbers->size(); }
 
+  /// Called before each step. It may throw to end the run.
+  static void poll() {}
+
   Buffer number(double value, ir::ElementType /*element*/) { return buffer({arithmetic_.number(value)}); }
   Buffer integers(const ir::Extents& values, ir::ElementType /*element*/) {
     return generate(values.size(), [&](std::size_t i) { return arithmetic_.integer(values[i]); });
@@ -87,6 +90,9 @@ class ScalarKernels {
   }
 
   Buffer reduce(ir::Fold fold, const Buffer& input, const Lanes& lanes, ir::ElementType /*element*/) {
+    if (lanes.length == 0 && (fold == ir::Fold::max || fold == ir::Fold::min)) {
+      throw Error("the maximum or minimum of nothing is no real number");
+    }
     return generate(lanes.outer * lanes.inner, [&](std::size_t i) {
       const std::size_t first = i / lanes.inner * lanes.length * lanes.inner + i % lanes.inner;
       return combine(fold, lanes.length, [&](std::size_t k) { return (*input)[first + k * lanes.inner]; });

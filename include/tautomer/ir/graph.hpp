@@ -48,6 +48,8 @@ struct Node {
   bool kept = false;
   /// False for the parts of one run-time operator with several results: removing one part saves no operator.
   bool charged = true;
+  /// It and its one user are parts of one run-time operator, which is no longer one if they are taken apart.
+  bool is_link = false;
 };
 
 struct Output {

@@ -16,6 +16,8 @@ struct Lowered {
   std::vector<ValueId> operands;
   /// The step of each root. With one root it is the last.
   std::vector<StepId> results;
+  /// By value: its step, if it has one.
+  std::vector<StepId> step_of;
 };
 
 /// What computes `roots`, as one program. Throws `Error` if it needs an opaque node.

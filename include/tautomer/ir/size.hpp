@@ -21,11 +21,15 @@ class Symbol {
   enum class Kind : std::uint8_t { named, floor_div, min, max };
 
   explicit Symbol(std::string name);
+  /// One of several sizes that are called `name`. They share a range and are evaluated alike, but as polynomials they
+  /// differ, since nothing makes them equal at run time. The plain name is instance 0.
+  Symbol(std::string name, std::uint32_t instance);
   Symbol(Kind kind, const Size& left, const Size& right);
 
   Kind kind() const;
   /// For a function, its text.
   const std::string& name() const;
+  std::uint32_t instance() const;
   /// The operands of a function.
   const Size& left() const;
   const Size& right() const;
@@ -104,6 +108,10 @@ Size sum_of(std::span<const Size> sizes);
 
 /// Replaces each symbol of the polynomial by its image. Does not look inside functions.
 Size map_symbols(const Size& size, const std::function<Size(const Symbol&)>& image);
+/// Replaces each named symbol by its image, inside functions too.
+Size map_names(const Size& size, const std::function<Size(const Symbol&)>& image);
+/// With every name as its instance 0.
+Size merge_instances(const Size& size);
 /// Replaces names, inside functions too. Names that are not listed stay.
 Size substitute(const Size& size, const Substitution& substitution);
 /// Throws `Error` if a name has no value.

@@ -40,6 +40,7 @@ class Model {
   const std::vector<Input>& inputs() const;
   /// Side files included.
   std::uint64_t byte_size() const;
+  const std::vector<std::string>& side_files() const;
   /// Of the main graph.
   std::size_t node_count() const;
 
@@ -73,6 +74,9 @@ struct Written {
   std::string side_file;
 };
 
+/// Where the weights of a model written to `path` go, if they need a side file.
+std::string side_file_of(const std::string& path);
+
 /// Writes graphs as ONNX.
 class Writer {
  public:
@@ -83,9 +87,9 @@ class Writer {
   /// What new nodes must fit.
   target::OnnxFormat format() const;
 
-  /// Writes `path`, and `path` + ".data" if the input had side files or the result passes 2 GB; each appears whole or
-  /// not at all. `path` may be the input's own if that has no side files, and is refused if it would replace one of a
-  /// model that has.
+  /// Writes `path`, and `side_file_of(path)` if the input had side files or the result passes 2 GB. At every moment
+  /// `path` is the old model or the new one, whole. It may be the input's own if that has no side files, and is refused
+  /// if it would replace one of a model that has.
   Written write(const ir::Graph& graph, const std::string& path) const;
   /// What `write` would return and throw, without touching a file or a weight.
   Written measure(const ir::Graph& graph, const std::string& path) const;

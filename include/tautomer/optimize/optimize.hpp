@@ -22,7 +22,7 @@ class Target;
 namespace tautomer::optimize {
 
 enum class Numerics : std::uint8_t {
-  real,   ///< Identities of the real numbers, for finite values.
+  real,   ///< Identities of the real numbers, where they keep the result within its own rounding error.
   exact,  ///< Only what keeps every bit.
 };
 
@@ -69,16 +69,17 @@ struct Rewrite {
 
 struct Declined {
   enum class Cause : std::uint8_t {
-    sizes,   ///< It is dearer at some sizes.
-    fusion,  ///< It saves too little to break up a pattern that run-times fuse.
-    check,   ///< It gave other values than the original.
+    sizes,     ///< It is dearer at some sizes.
+    fusion,    ///< It saves too little to break up a pattern that run-times fuse.
+    check,     ///< It gave other values than the original.
+    numerics,  ///< It could change floating-point results by more than rounding.
   };
 
   Rewrite rewrite;
   Cause cause = Cause::sizes;
   /// For `sizes`: where it is cheaper.
   ir::Condition cheaper_when;
-  /// For `check`: how the values differ.
+  /// For `check`: how the values differ. For `numerics`: which value is at stake, and why.
   std::string detail;
 };
 

@@ -14,6 +14,9 @@ std::string extension_of(std::string_view path);
 /// Whether two paths name one existing file, through links too.
 bool same_file(const std::string& a, const std::string& b);
 
+/// The absolute path without links at which a file is, or would be created.
+std::string resolved_path(const std::string& path);
+
 /// A file's bytes, mapped into memory where possible so that only the parts read are loaded.
 class MappedFile {
  public:
@@ -35,7 +38,8 @@ class MappedFile {
 /// A text file without its UTF-8 byte-order mark, and with every line ending as "\n". Refuses UTF-16 and binary data.
 std::string read_text(const std::string& path);
 
-/// A file that appears whole on `commit`, or not at all. Until then an existing file of that name is untouched.
+/// A file that appears whole on `commit`, or not at all, even if the power fails. Until then an existing file of that
+/// name is untouched.
 class AtomicFile {
  public:
   explicit AtomicFile(std::string path);

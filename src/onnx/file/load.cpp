@@ -49,9 +49,7 @@ class SideFiles {
     }
     const MappedFile*& file = by_location_[location];
     if (file == nullptr) file = open(location);
-    if (const ir::Type type = stored_type(tensor); type.is_modelled() && length.value_or(0) == 0) {
-      length = ir::element_count(*ir::constant_extents(type.shape)) * ir::byte_width(type.element);
-    }
+    if (length.value_or(0) == 0) length = stored_bytes(tensor);
     const std::string_view bytes = file->bytes();
     if (offset > bytes.size() || length.value_or(0) > bytes.size() - offset) {
       throw Error(fmt::format("the side file {} is truncated: it has {} bytes, and the tensor takes {} from byte {}",
@@ -208,6 +206,7 @@ Model Model::parse(std::string bytes, std::string name) {
 
 const std::vector<Input>& Model::inputs() const { return document_->inputs; }
 std::uint64_t Model::byte_size() const { return document_->byte_size; }
+const std::vector<std::string>& Model::side_files() const { return document_->side_files; }
 std::size_t Model::node_count() const { return static_cast<std::size_t>(document_->graph->node_size()); }
 
 }  // namespace tautomer::onnx

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "tautomer/ir/type.hpp"
 
@@ -27,6 +28,9 @@ std::int32_t data_type_of(ir::ElementType element);
 /// Both throw an `Error` without a place for a negative size.
 ir::Type stored_type(const pb::TensorProto& tensor);
 ir::Type stored_type(const pb::SparseTensorProto& tensor);
+
+/// The bytes that a tensor's shape takes. Empty for strings, and for a type that is newer than this program.
+std::optional<std::uint64_t> stored_bytes(const pb::TensorProto& tensor);
 
 /// What is known of a value of which nothing is.
 inline ir::Type unknown_type(ir::ElementType element = ir::ElementType::other) { return {element, {}, false}; }

@@ -1,7 +1,9 @@
 #include "file/scopes.hpp"
 
 #include <fmt/core.h>
+#include <google/protobuf/unknown_field_set.h>
 
+#include <array>
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <numeric>
 
@@ -10,6 +12,28 @@
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::onnx {
+namespace {
+
+using google::protobuf::UnknownField;
+using google::protobuf::UnknownFieldSet;
+
+/// `path` has the number of a field at each depth.
+void change_strings(UnknownFieldSet& fields, std::span<const int> path,
+                    const std::function<void(std::string&)>& change) {
+  for (int i = 0; i < fields.field_count(); ++i) {
+    UnknownField& field = *fields.mutable_field(i);
+    if (field.number() != path.front() || field.type() != UnknownField::TYPE_LENGTH_DELIMITED) continue;
+    std::string& bytes = *field.mutable_length_delimited();
+    if (path.size() == 1) {
+      change(bytes);
+    } else if (UnknownFieldSet inner; inner.ParseFromString(bytes)) {
+      change_strings(inner, path.subspan(1), change);
+      inner.SerializeToString(&bytes);
+    }
+  }
+}
+
+}  // namespace
 
 std::string describe(const pb::NodeProto& node) {
   const std::string op = quote(node.op_type());
@@ -81,6 +105,33 @@ std::vector<const pb::NodeProto*> sorted_nodes(const pb::GraphProto& graph) {
   return sorted;
 }
 
+std::vector<const pb::NodeProto*> nodes_needed_by(std::vector<const pb::NodeProto*> readers,
+                                                  const pb::GraphProto& graph) {
+  boost::unordered_flat_map<std::string_view, const pb::NodeProto*> unvisited;
+  for (const pb::NodeProto& node : graph.node()) {
+    for (const std::string& name : node.output()) unvisited.emplace(name, &node);
+  }
+  unvisited.erase("");
+  const auto first_needed = std::ssize(readers);
+  for (std::size_t at = 0; at < readers.size(); ++at) {
+    std::vector<std::string_view> names = captured_names(*readers[at]);
+    names.insert(names.end(), readers[at]->input().begin(), readers[at]->input().end());
+    for (const std::string_view name : names) {
+      const auto found = unvisited.find(name);
+      if (found == unvisited.end()) continue;
+      readers.push_back(found->second);
+      for (const std::string& output : readers.back()->output()) unvisited.erase(output);
+    }
+  }
+  return {readers.begin() + first_needed, readers.end()};
+}
+
+void rename_sharded_tensors(pb::NodeProto& node, const std::function<void(std::string&)>& rename) {
+  // The schema in use is older than these fields: `device_configurations`, its `sharding_spec`, and its `tensor_name`.
+  constexpr std::array path{10, 2, 1};
+  if (!node.unknown_fields().empty()) change_strings(*node.mutable_unknown_fields(), path, rename);
+}
+
 void rename_values(pb::GraphProto& graph, const std::function<void(std::string&)>& rename) {
   for (auto* list : {graph.mutable_input(), graph.mutable_output(), graph.mutable_value_info()}) {
     for (pb::ValueInfoProto& value : *list) rename(*value.mutable_name());
@@ -92,6 +143,7 @@ void rename_values(pb::GraphProto& graph, const std::function<void(std::string&)
   for (pb::NodeProto& node : *graph.mutable_node()) {
     for (std::string& name : *node.mutable_input()) rename(name);
     for (std::string& name : *node.mutable_output()) rename(name);
+    rename_sharded_tensors(node, rename);
     for (pb::AttributeProto& attribute : *node.mutable_attribute()) {
       if (attribute.has_g()) rename_values(*attribute.mutable_g(), rename);
       for (pb::GraphProto& inner : *attribute.mutable_graphs()) rename_values(inner, rename);

@@ -24,6 +24,13 @@ std::vector<std::string_view> captured_names(const pb::NodeProto& node);
 /// a cycle or a value defined twice.
 std::vector<const pb::NodeProto*> sorted_nodes(const pb::GraphProto& graph);
 
+/// The nodes of `graph` that make what `readers` and their subgraphs read, directly or not.
+std::vector<const pb::NodeProto*> nodes_needed_by(std::vector<const pb::NodeProto*> readers,
+                                                  const pb::GraphProto& graph);
+
+/// Lets `rename` change the name of each tensor that the node's device configurations shard.
+void rename_sharded_tensors(pb::NodeProto& node, const std::function<void(std::string&)>& rename);
+
 /// Lets `rename` change each definition and use of a value, in subgraphs too.
 void rename_values(pb::GraphProto& graph, const std::function<void(std::string&)>& rename);
 

@@ -68,6 +68,17 @@ std::int32_t data_type_of(ElementType element) {
   return std::ranges::find(data_types, element, &DataType::ours)->theirs;
 }
 
+std::optional<std::uint64_t> stored_bytes(const pb::TensorProto& tensor) {
+  // The types that the graph lacks, by their numbers, most of which the schema in use lacks too.
+  constexpr auto other_bits = std::to_array<std::pair<std::int32_t, std::size_t>>(
+      {{14, 64}, {15, 128}, {17, 8}, {18, 8}, {19, 8}, {20, 8}, {21, 4}, {22, 4}, {23, 4}, {24, 8}, {25, 2}, {26, 2}});
+  std::size_t bits = 8 * byte_width(element_of(tensor.data_type()));
+  for (const auto& [data_type, width] : other_bits) bits = data_type == tensor.data_type() ? width : bits;
+  if (bits == 0) return std::nullopt;
+  const ir::Size count = static_cast<std::int64_t>(ir::element_count({tensor.dims().begin(), tensor.dims().end()}));
+  return floor_div((count * static_cast<std::int64_t>(bits)) + 7, 8).constant_part();
+}
+
 std::string payload_token(std::size_t index) {
   const auto narrow = static_cast<std::uint32_t>(index);
   return {reinterpret_cast<const char*>(&narrow), sizeof(narrow)};

@@ -76,7 +76,11 @@ void gemm(NodeContext& context) {
                                      {"beta", context.real("beta").value_or(1)},
                                      {"trans_a", flag(trans_a)},
                                      {"trans_b", flag(trans_b)}});
-  if (is_float(context.element(0)) && context.yield(operation, context.inputs())) return;
+  // As in BLAS, C is not read if beta is 0, so that a NaN in it does no harm.
+  std::vector<ir::ValueId> operands = context.inputs();
+  if (operands.size() == 3 && operation.real("beta") == 0 && context.opset() >= 11) operands.pop_back();
+  const bool is_plain = is_float(context.element(0)) && (operands.size() == 2 || operation.real("beta") != 0);
+  if (is_plain && context.yield(operation, operands)) return;
   const Shape a = context.is_ranked(0) ? context.shape(0) : context.fresh_shape(2);
   const Shape b = context.is_ranked(1) ? context.shape(1) : context.fresh_shape(2);
   if (a.size() != 2 || b.size() != 2) context.reject("it needs two matrices");

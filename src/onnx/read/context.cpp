@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "file/document.hpp"
 #include "tautomer/support/error.hpp"
@@ -24,7 +25,7 @@ bool one_implies_one(const Size& size, const Size& other, const ir::Ranges& rang
 }
 
 Size broadcast_size(NodeContext& context, const Size& a, const Size& b) {
-  if (a == b || b == 1) return a;
+  if (b == 1 || context.equate(a, b)) return a;
   if (a == 1) return b;
   if (a.is_constant() && b.is_constant()) context.reject("the shapes do not broadcast");
   if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
@@ -152,6 +153,33 @@ std::optional<Integers> NodeContext::list(std::string_view name, std::int64_t mo
 
 bool NodeContext::has_unread_attribute() const { return std::ranges::count(attribute_is_read_, false) > 0; }
 
+void NodeContext::require(const Size& size, const Size& length) const {
+  const ir::Symbol* symbol = size.as_symbol();
+  if (symbol == nullptr || !length.is_constant() || !symbol->name().starts_with('?')) return;
+  state_.required.emplace_back(symbol->name(), length.constant_part());
+}
+
+void NodeContext::measure() const {
+  constexpr std::size_t most_remembered = 16;
+  std::vector<Size>& counts = state_.measured_counts;
+  const Size count = merge_instances(ir::product(shape(0)));
+  std::erase(counts, count);
+  counts.push_back(count);
+  if (counts.size() > most_remembered) counts.erase(counts.begin());
+}
+
+/// A tensor whose sizes a model holds in 32 bits is taken to have well under 2^31 elements. Larger numbers may wrap.
+bool NodeContext::fits_32_bits(const Size& value) const {
+  if (value.is_constant()) return true;
+  const Size plain = merge_instances(value);
+  const auto is_within = [&](const Size& bound, const ir::Ranges& ranges) {
+    return provably_at_most(plain, bound, ranges) && provably_at_most(-bound, plain, ranges);
+  };
+  const auto is_within_count = [&](const Size& count) { return is_within(4 * count + 65536, {.default_low = 1}); };
+  return std::any_of(state_.measured_counts.rbegin(), state_.measured_counts.rend(), is_within_count) ||
+         is_within(std::numeric_limits<std::int32_t>::max(), ranges());
+}
+
 ValueId NodeContext::add(const ir::Operation& operation, std::vector<ValueId> operands) {
   ir::Graph& graph = state_.graph;
   const auto is_modelled = [&](ValueId value) { return value.valid() && graph[value].type.is_modelled(); };
@@ -160,6 +188,7 @@ ValueId NodeContext::add(const ir::Operation& operation, std::vector<ValueId> op
   try {
     result = graph.add(operation, operands);
   } catch (const Error&) {
+    state_.facts.equate_to_fit(operation, graph.types(operands));
     return {};
   }
   if (!std::ranges::all_of(graph[result].type.shape, is_manageable)) return {};
@@ -171,9 +200,12 @@ ValueId NodeContext::add(const ir::Operation& operation, std::vector<ValueId> op
     if (!contents) return result;
     known.push_back(std::move(*contents));
   }
-  if (auto contents = evaluate(graph.application(graph[result].producer).definition, std::move(known), ranges())) {
+  auto contents = evaluate(graph.application(graph[result].producer).definition, std::move(known), ranges());
+  const auto is_in_range = [&](const Size& value) {
+    return contents->element != ir::ElementType::i32 || fits_32_bits(value);
+  };
+  if (contents && std::ranges::all_of(contents->values, is_in_range))
     state_.contents.emplace(result, std::move(*contents));
-  }
   return result;
 }
 
@@ -243,6 +275,9 @@ Size common_size(const NodeContext& context, const Size& a, const Size& b) {
     context.reject(
         fmt::format("the sizes {} and {} of the shapes must be equal", a.constant_part(), b.constant_part()));
   }
+  context.equate(a, b);
+  context.require(a, b);
+  context.require(b, a);
   return b.is_constant() ? b : a;
 }
 

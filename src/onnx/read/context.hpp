@@ -11,6 +11,7 @@
 
 #include "file/schema.hpp"
 #include "read/contents.hpp"
+#include "read/size_facts.hpp"
 #include "tautomer/ir/graph.hpp"
 
 namespace tautomer::onnx {
@@ -22,10 +23,15 @@ using Integers = std::vector<std::int64_t>;
 /// The graph under construction, and what is known beside it.
 struct ImportState {
   std::shared_ptr<const Document> document;
+  SizeFacts& facts;
   ir::Graph graph;
   /// Of results; those of constants are read when asked for.
   boost::unordered_flat_map<ir::ValueId, Contents> contents;
   std::size_t unnamed_sizes = 0;
+  /// Sizes without a name of the model's that a node needs to be this number.
+  std::vector<std::pair<std::string, std::int64_t>> required;
+  /// The numbers of elements of the last few tensors that a `Shape` or `Size` read.
+  std::vector<ir::Size> measured_counts;
 
   std::optional<Contents> contents_of(ir::ValueId value) const;
   /// A name that no other size has.
@@ -59,6 +65,12 @@ class NodeContext {
   const ir::Ranges& ranges() const { return state_.graph.ranges; }
   ir::Size fresh_size() { return state_.fresh_size(); }
   ir::Shape fresh_shape(std::size_t rank);
+  /// As `SizeFacts::equate`.
+  bool equate(const ir::Size& a, const ir::Size& b) const { return state_.facts.equate(a, b); }
+  /// Notes that the node runs only where `size` is `length`.
+  void require(const ir::Size& size, const ir::Size& length) const;
+  /// Notes that the model reads the sizes of the first input.
+  void measure() const;
 
   // Inputs. Asking for one that is missing, or for the shape of one without a rank, throws `Unknown`.
   bool has(std::size_t index) const { return index < inputs_.size() && inputs_[index].valid(); }
@@ -120,6 +132,7 @@ class NodeContext {
   bool has_unread_attribute() const;
 
  private:
+  bool fits_32_bits(const ir::Size& value) const;
   const pb::AttributeProto* attribute(std::string_view name, int type);
 
   ImportState& state_;

@@ -51,20 +51,33 @@ void DeclaredTypes::reconcile_size(Size& size, const Size& declared, bool can_ch
   }
 }
 
-void DeclaredTypes::reconcile(std::string_view name, ir::Type& type, bool can_change) {
+void DeclaredTypes::reconcile(std::string_view name, ir::Type& type, Trust trust, bool varies) {
   const auto found = origin_.declarations.find(name);
   if (found == origin_.declarations.end()) return;
   const ir::Type declared =
       declared_type(found->second->type(), [](std::string_view size) { return Size::named(std::string(size)); });
-  if (can_change && type.element == ir::ElementType::other) type.element = declared.element;
+  if (trust != Trust::nothing && type.element == ir::ElementType::other) type.element = declared.element;
   if (!declared.ranked || origin_.stale_declarations) return;
+  const bool can_change = trust == Trust::sizes && !(varies && ir::constant_extents(declared.shape));
   if (!type.ranked) {
+    // Some converters declare a scalar where they do not know the rank.
+    if (!can_change && (declared.rank() == 0 || (trust != Trust::rank && trust != Trust::sizes))) return;
     type.ranked = shape_was_taken_ = true;
     for (std::size_t axis = 0; axis < declared.rank(); ++axis) type.shape.push_back(state_.fresh_size());
   }
   if (type.rank() != declared.rank()) return discredit();
   for (std::size_t axis = 0; axis < type.rank() && !origin_.stale_declarations; ++axis) {
     reconcile_size(type.shape[axis], declared.shape[axis], can_change);
+  }
+}
+
+void DeclaredTypes::pin(std::string_view name, ir::Type& type) {
+  for (std::size_t axis = 0; axis < type.rank() && !origin_.stale_declarations; ++axis) {
+    const std::int64_t* length = is_measurable(type.shape[axis]) ? nullptr : state_.facts.pinned(name, axis);
+    if (length == nullptr) continue;
+    // Users that disagree show as a clash, which discredits these sizes too.
+    type.shape[axis] = *length;
+    shape_was_taken_ = true;
   }
 }
 

@@ -11,6 +11,16 @@ namespace tautomer::onnx {
 /// Thrown once shapes that were taken from the model's declarations prove unreliable. The import starts over.
 struct StaleDeclarations {};
 
+/// How much of a declared type is believed where inference leaves something open. No run-time enforces any of it, and
+/// exporters often declare the shapes of one traced run.
+enum class Trust : std::uint8_t {
+  nothing,
+  element,
+  rank,
+  /// For an operator that nobody else can infer.
+  sizes,
+};
+
 /// Completes inferred types from those that the model declares. Tools that edit a model often leave these stale, so
 /// one contradiction discredits all of their shapes.
 class DeclaredTypes {
@@ -23,8 +33,11 @@ class DeclaredTypes {
   /// Whether an input or an earlier node has this size.
   bool is_measurable(const ir::Size& size) const;
 
-  /// Compares `type` with the declaration of `name`. If `can_change`, fills in what it leaves open.
-  void reconcile(std::string_view name, ir::Type& type, bool can_change);
+  /// Compares `type` with the declaration of `name`, and fills in what it leaves open, as far as `trust` goes.
+  /// `varies` says that the node reads named sizes; a declaration without any is then that of one run.
+  void reconcile(std::string_view name, ir::Type& type, Trust trust, bool varies = false);
+  /// Puts in the sizes that the value's users enforce.
+  void pin(std::string_view name, ir::Type& type);
   /// Throws `StaleDeclarations` if any shape was taken from a declaration.
   void discredit();
 

@@ -43,18 +43,27 @@ const pb::GraphProto* branch_of(const pb::NodeProto& node, bool condition) {
   return nullptr;
 }
 
+/// What earlier passes over a model have found.
+struct Lessons {
+  SizeFacts sizes;
+  bool stale_declarations = false;
+  /// Nodes that must stay exactly as they are.
+  boost::unordered_flat_set<const pb::NodeProto*> frozen;
+};
+
 /// Walks the model's graph, and the branches that it inlines. Errors have no file.
 class Importer {
  public:
-  Importer(const std::shared_ptr<const Document>& document, const ImportOptions& options, bool stale_declarations)
+  Importer(const std::shared_ptr<const Document>& document, const ImportOptions& options, Lessons& lessons)
       : document_(*document),
         options_(options),
-        state_{.document = document, .unnamed_sizes = document->unnamed_sizes},
+        frozen_(lessons.frozen),
+        state_{.document = document, .facts = lessons.sizes, .unnamed_sizes = document->unnamed_sizes},
         origin_(std::make_shared<Origin>(Origin{document, document->opset, options.ranges})),
         declarations_(state_, *origin_),
         nodes_(state_, *origin_, declarations_) {
     state_.graph.ranges = options.ranges;
-    origin_->stale_declarations = stale_declarations;
+    origin_->stale_declarations = lessons.stale_declarations;
     origin_->value_named.reserve(document->names.size());
     origin_->sources.reserve(document->names.size());
   }
@@ -67,10 +76,49 @@ class Importer {
       if (found == origin_->value_named.end()) throw Error("output " + quote(output.name()), "no node makes it");
       state_.graph.add_output(output.name(), found->second);
     }
+    note_required_sizes();
     return {std::move(state_.graph), Writer(std::move(origin_))};
   }
 
+  /// The nodes with a subgraph that could not run on values of the shapes inferred. Such a branch is guarded, and never
+  /// taken. But a run-time refuses the model once its own shape inference gets that far, as it may after folding.
+  std::vector<const pb::NodeProto*> nodes_with_impossible_subgraphs() {
+    add_inputs();
+    add_body(*document_.graph);
+    std::vector<const pb::NodeProto*> found;
+    decides_branches_ = false;
+    for (const pb::NodeProto* node : std::exchange(with_subgraphs_, {})) {
+      try {
+        add_subgraphs(*node);
+      } catch (const Error&) {
+        found.push_back(node);
+      }
+    }
+    return found;
+  }
+
  private:
+  /// Adds all subgraphs of `node`, at any depth, as if they were part of the main graph.
+  void add_subgraphs(const pb::NodeProto& node) {
+    for_each_subgraph(node, [&](const pb::GraphProto& graph) {
+      with_subgraphs_.clear();
+      const pb::GraphProto& copy = inlined(graph, pb::NodeProto::default_instance());
+      for (const pb::ValueInfoProto& input : copy.input()) define(input.name(), add_stored(unknown_type()));
+      add_body(copy);
+      for (const pb::NodeProto* inner : std::exchange(with_subgraphs_, {})) add_subgraphs(*inner);
+    });
+  }
+
+  void note_required_sizes() {
+    for (const auto& [name, length] : state_.required) {
+      const auto first = origin_->fresh_sizes.find(name);
+      if (first == origin_->fresh_sizes.end()) continue;
+      const ir::Value& value = state_.graph[first->second];
+      const auto axis = std::ranges::find(value.type.shape, ir::Size::named(name)) - value.type.shape.begin();
+      state_.facts.pin(value.name, static_cast<std::size_t>(axis), length);
+    }
+  }
+
   void define(std::string_view name, ValueId value) {
     if (name.empty()) throw Error("an input or an initializer has no name");
     if (!origin_->value_named.emplace(name, value).second) {
@@ -97,9 +145,12 @@ class Importer {
       if (is_bound) {
         define(input.name, state_.graph.add_constant({}, binding->second));
       } else if (!input.has_default || !options_.freeze) {
-        const ir::Type type{input.type.element, ir::substitute(input.type.shape, pinned), input.type.ranked};
-        for (const ir::Size& size : type.shape) {
-          if (const ir::Symbol* symbol = size.as_symbol()) declarations_.set_size(symbol->name(), size);
+        ir::Type type{input.type.element, ir::substitute(input.type.shape, pinned), input.type.ranked};
+        for (ir::Size& size : type.shape) {
+          if (size.is_constant()) continue;
+          const std::string name = size.as_symbol()->name();
+          declarations_.set_size(name, size);
+          size = state_.facts.input_size(name);
         }
         define(input.name, state_.graph.add_input(input.name, type));
       }
@@ -159,12 +210,17 @@ class Importer {
     }
     for (const std::string_view name : captured_names(node))
       source.captures.push_back({name, value_read_by(node, name)});
-    if (const pb::GraphProto* branch = decided_branch(source)) return add_body(inlined(*branch, node));
+    const bool is_frozen = frozen_.contains(&node);
+    if (const pb::GraphProto* branch = decides_branches_ && !is_frozen ? decided_branch(source) : nullptr) {
+      return add_body(inlined(*branch, node));
+    }
+    if (!source.captures.empty()) with_subgraphs_.push_back(&node);
 
     for (const Capture& capture : source.captures) state_.graph.edit(capture.value).name_is_used = true;
     const auto is_among = [](const auto& names) { return [&](std::string_view name) { return names.contains(name); }; };
-    nodes_.add(source, std::ranges::any_of(node.input(), is_among(dequantized_)) ||
-                           std::ranges::any_of(node.output(), is_among(quantized_)));
+    const bool is_quantized = std::ranges::any_of(node.input(), is_among(dequantized_)) ||
+                              std::ranges::any_of(node.output(), is_among(quantized_));
+    nodes_.add(source, is_frozen ? Treatment::opaque : (is_quantized ? Treatment::kept : Treatment::open));
     for (std::size_t i = 0; i < source.outputs.size(); ++i) {
       if (source.outputs[i].valid() && !source.output_names[i].empty())
         define(source.output_names[i], source.outputs[i]);
@@ -218,11 +274,13 @@ class Importer {
       forward.add_input(copy.output(i).name());
       forward.add_output(node.output(i));
     }
+    nodes_.note_reads(copy);
     return copy;
   }
 
   const Document& document_;
   const ImportOptions& options_;
+  const boost::unordered_flat_set<const pb::NodeProto*>& frozen_;
   ImportState state_;
   std::shared_ptr<Origin> origin_;
   DeclaredTypes declarations_;
@@ -231,17 +289,38 @@ class Importer {
   boost::unordered_flat_set<std::string_view> quantized_;
   boost::unordered_flat_set<std::string_view> dequantized_;
   std::size_t renamings_ = 0;
+  bool decides_branches_ = true;
+  /// The nodes added so far whose subgraphs read outer values.
+  std::vector<const pb::NodeProto*> with_subgraphs_;
 };
+
+/// Reads the model again until a pass finds nothing new. What a later one would have found leaves a node opaque.
+Imported import_with(const Model& model, const ImportOptions& options, Lessons& lessons) {
+  constexpr int most_passes = 8;
+  lessons.sizes.start_pass();
+  for (int pass = 1;; ++pass) {
+    try {
+      Imported imported = Importer(model.document(), options, lessons).run();
+      if (!lessons.sizes.start_pass() || pass >= most_passes) return imported;
+    } catch (const StaleDeclarations&) {
+      lessons.stale_declarations = true;
+      lessons.sizes.start_pass();
+    }
+  }
+}
 
 }  // namespace
 
 Imported import_graph(const Model& model, const ImportOptions& options) {
   return at_place(model.document()->name, [&] {
-    try {
-      return Importer(model.document(), options, false).run();
-    } catch (const StaleDeclarations&) {
-      return Importer(model.document(), options, true).run();
-    }
+    Lessons lessons;
+    Imported imported = import_with(model, options, lessons);
+    if (!model.document()->has_subgraphs) return imported;
+    Lessons undeclared{lessons.sizes, true};
+    const auto fragile = Importer(model.document(), options, undeclared).nodes_with_impossible_subgraphs();
+    if (fragile.empty()) return imported;
+    for (const pb::NodeProto* node : nodes_needed_by(fragile, *model.document()->graph)) lessons.frozen.insert(node);
+    return import_with(model, options, lessons);
   });
 }
 

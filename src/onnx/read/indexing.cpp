@@ -75,23 +75,7 @@ void split(NodeContext& context) {
   }
 }
 
-struct SliceBounds {
-  Size start;
-  Size stop;
-};
-
-std::optional<SliceBounds> forward_bounds(const SliceBounds& given, const Size& length, const ir::Ranges& ranges) {
-  const std::optional<Size> start = target::clamped_offset(given.start, length, ranges);
-  const std::optional<Size> stop = target::clamped_offset(given.stop, length, ranges);
-  if (!start || !stop) return std::nullopt;
-  if (*start == 0 || *stop == length) return SliceBounds{*start, *stop};
-  const auto at_most = [&](const Size& a, const Size& b) {
-    return a.is_constant() && b.is_constant() ? a.constant_part() <= b.constant_part() : provably_at_most(a, b, ranges);
-  };
-  const bool from_same_end = at_most(0, given.start) || at_most(given.stop, -1);
-  if (from_same_end && at_most(given.start, given.stop)) return SliceBounds{*start, *stop};
-  return SliceBounds{*start, ir::simplify(ir::maximum(*start, *stop), ranges)};
-}
+using target::SliceBounds;
 
 /// The positions that a slice keeps: `count` of them from `first`.
 struct Positions {

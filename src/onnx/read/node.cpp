@@ -9,6 +9,8 @@
 #include "file/scopes.hpp"
 #include "read/readers.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/text.hpp"
+#include "tautomer/target/onnx_forms.hpp"
 #include "tautomer/target/onnx_support.hpp"
 
 namespace tautomer::onnx {
@@ -65,7 +67,24 @@ std::string NodeImporter::key_of(const pb::NodeProto& node) const {
   return functions_.contains(key) ? std::string() : key;
 }
 
+Trust NodeImporter::trust_in(const pb::NodeProto& node) const {
+  constexpr std::string_view data_dependent = "BeamSearch GreedySearch Range RemovePadding Sampling Tokenizer Unique";
+  const std::string key = qualified(node.domain(), node.op_type());
+  // The rank of these follows from data too.
+  if (key == "If" || key == "Reshape" || key == "Squeeze" || key == "SequenceAt") return Trust::element;
+  const bool is_unknown = !is_default_domain(node.domain()) && !functions_.contains(key) && find_reader(key) == nullptr;
+  return is_unknown && std::ranges::count(tautomer::split(data_dependent, ' '), node.op_type()) == 0 ? Trust::sizes : Trust::rank;
+}
+
+void NodeImporter::note_reads(const pb::GraphProto& inlined) {
+  for (const pb::NodeProto& node : inlined.node()) {
+    read_in_branches_.insert(node.input().begin(), node.input().end());
+    for (const std::string_view name : captured_names(node)) read_in_branches_.insert(name);
+  }
+}
+
 bool NodeImporter::is_read(std::string_view name) const {
+  if (!name.empty() && read_in_branches_.contains(name)) return true;
   const auto found = state_.document->names.find(name);
   return !name.empty() && (found == state_.document->names.end() || found->second.is_read);
 }
@@ -103,6 +122,15 @@ void NodeImporter::add_evaluated(NodeContext& context, Source& source) {
   source.outputs = {state_.graph.add(sizes, {})};
 }
 
+bool NodeImporter::is_one_node(ValueId value) const {
+  const ir::Graph& graph = state_.graph;
+  const ir::Node& node = graph[graph[value].producer];
+  const std::vector<ir::Type> types = graph.types(node.operands);
+  const target::OnnxNode written{node.operation, types, origin_.opset, graph.ranges};
+  return support_of(written) == target::Support::full &&
+         (!node.operation.is("slice") || slice_bounds(written).are_numbers());
+}
+
 void NodeImporter::add_modelled(NodeContext& context, Source& source) {
   ir::Graph& graph = state_.graph;
   for (const OutputInfo& output : context.outputs()) source.outputs.push_back(output.value);
@@ -110,19 +138,27 @@ void NodeImporter::add_modelled(NodeContext& context, Source& source) {
   for (const ValueId value : context.added()) {
     const bool is_link = !has_parts && value != source.outputs.front();
     graph.edit(graph[value].producer).charged = !is_link && !has_parts;
+    graph.edit(graph[value].producer).is_link = is_link;
     if (is_link) source.links.push_back(value);
   }
+  // A rewrite may leave a part of the chain standing, which must then be a node of its own.
+  if (source.links.empty() || std::ranges::all_of(context.added(), [&](ValueId value) { return is_one_node(value); }))
+    return;
+  for (const ValueId value : context.added()) graph.edit(graph[value].producer).kept = true;
 }
 
 void NodeImporter::add_opaque(NodeContext& context, Source& source, bool can_merge) {
   std::vector<ValueId> operands;
   std::ranges::copy_if(source.inputs, std::back_inserter(operands), &ValueId::valid);
   for (const Capture& capture : source.captures) operands.push_back(capture.value);
+  const bool varies = std::ranges::any_of(
+      operands, [&](ValueId operand) { return !ir::constant_extents(state_.graph[operand].type.shape); });
   std::vector<ir::Value> results;
   for (std::size_t i = 0; i < context.output_count(); ++i) {
     if (source.output_names[i].empty()) continue;
     ir::Type& type = context.outputs()[i].type;
-    declarations_.reconcile(source.output_names[i], type, true);
+    declarations_.reconcile(source.output_names[i], type, trust_in(*source.node), varies);
+    declarations_.pin(source.output_names[i], type);
     // Equal nodes would differ in the names of their results' sizes.
     can_merge &=
         std::ranges::all_of(type.shape, [&](const ir::Size& size) { return declarations_.is_measurable(size); });
@@ -142,7 +178,7 @@ void NodeImporter::add_opaque(NodeContext& context, Source& source, bool can_mer
   }
 }
 
-void NodeImporter::add(Source& source, bool kept) {
+void NodeImporter::add(Source& source, Treatment treatment) {
   ir::Graph& graph = state_.graph;
   const pb::NodeProto& node = *source.node;
   const std::string key = key_of(node);
@@ -165,23 +201,25 @@ void NodeImporter::add(Source& source, bool kept) {
   } catch (const Overflow&) {  // So it does if a size overflows.
   }
 
-  const bool is_evaluated = is_understood && is_shape_arithmetic(context, source);
-  if (is_evaluated || (is_understood && is_modelled(context, source))) {
+  const bool is_open = is_understood && treatment != Treatment::opaque;
+  const bool is_evaluated = is_open && is_shape_arithmetic(context, source);
+  if (is_evaluated || (is_open && is_modelled(context, source))) {
     is_evaluated ? add_evaluated(context, source) : add_modelled(context, source);
     for (std::size_t i = 0; i < context.output_count(); ++i) {
-      if (source.outputs[i].valid()) declarations_.reconcile(source.output_names[i], context.outputs()[i].type, false);
+      if (source.outputs[i].valid())
+        declarations_.reconcile(source.output_names[i], context.outputs()[i].type, Trust::nothing);
     }
   } else {
-    add_opaque(context, source, reader != nullptr && reader->can_merge);
+    add_opaque(context, source, reader != nullptr && reader->can_merge && treatment != Treatment::opaque);
   }
-  for (std::size_t i = 0; is_understood && i < context.output_count(); ++i) {
+  for (std::size_t i = 0; is_open && i < context.output_count(); ++i) {
     std::optional<Contents>& contents = context.outputs()[i].contents;
     const ValueId value = source.outputs[i];
     if (contents && value.valid() && !graph[value].data) state_.contents.emplace(value, std::move(*contents));
   }
   for (std::size_t added = first_added; added < graph.node_count(); ++added) {
     graph.edit(ir::NodeId(added)).name = node.name();
-    graph.edit(ir::NodeId(added)).kept = kept && !is_evaluated;
+    graph.edit(ir::NodeId(added)).kept |= treatment == Treatment::kept && !is_evaluated;
   }
 }
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "read/readers.hpp"
+#include "tautomer/target/onnx_forms.hpp"
 
 namespace tautomer::onnx {
 namespace {
@@ -55,6 +56,7 @@ void shape(NodeContext& context) {
   context.set_element(ElementType::i64);
   if (!context.is_ranked(0)) return context.set_shape(context.fresh_shape(1));
   const Shape sizes = context.shape(0);
+  context.measure();
   const auto bound = [&, rank = std::ssize(sizes)](std::int64_t axis) {
     return std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
   };
@@ -66,6 +68,7 @@ void shape(NodeContext& context) {
 void size(NodeContext& context) {
   context.set_type({ElementType::i64});
   const Size count = ir::product(context.shape(0));
+  context.measure();
   if (is_manageable(count)) context.set_contents({ElementType::i64, {}, {count}});
 }
 
@@ -96,12 +99,12 @@ void yield_reshaped(NodeContext& context, const Shape& shape) {
 
 void reshape(NodeContext& context) {
   const bool zero_copies = context.integer("allowzero").value_or(0) == 0;
-  std::optional<Shape> target = context.sizes(1);
-  if (!target) return context.set_shape(context.fresh_shape(context.length(1)));
+  std::optional<Shape> sizes = context.sizes(1);
+  if (!sizes) return context.set_shape(context.fresh_shape(context.length(1)));
   const ir::Type input = context.type_of(context.input(0));
   bool is_exact = input.ranked;
-  for (std::size_t axis = 0; axis < target->size(); ++axis) {
-    Size& size = (*target)[axis];
+  for (std::size_t axis = 0; axis < sizes->size(); ++axis) {
+    Size& size = (*sizes)[axis];
     if (size == 0 && zero_copies && axis < input.rank()) {
       size = input.shape[axis];
     } else if ((size == 0 && zero_copies) || (size != -1 && !ir::provably_nonnegative(size, context.ranges()))) {
@@ -109,23 +112,34 @@ void reshape(NodeContext& context) {
       is_exact = false;
     }
   }
-  if (std::ranges::count(*target, Size(-1)) > 1) context.reject("only one size of the new shape may be -1");
+  if (std::ranges::count(*sizes, Size(-1)) > 1) context.reject("only one size of the new shape may be -1");
   const Size count = ir::product(input.shape);
-  if (const auto open = std::ranges::find(*target, Size(-1)); open != target->end()) {
+  const bool is_closed = std::ranges::count(*sizes, Size(-1)) == 0;
+  if (is_exact && is_closed) context.equate(count, ir::product(*sizes));
+  // A computed size that turns out 0 copies the input's too. That is ignored only where there are then no elements.
+  for (std::size_t axis = 0; zero_copies && axis < sizes->size() && (axis < input.rank() || !input.ranked); ++axis) {
+    Size& size = (*sizes)[axis];
+    if (size.is_constant() || !target::may_be_zero(size, context.ranges())) continue;
+    if (input.ranked && target::zero_implies_zero(size, count)) continue;
+    size = context.fresh_size();
+    is_exact = false;
+  }
+  if (const auto open = std::ranges::find(*sizes, Size(-1)); open != sizes->end()) {
     *open = 1;
-    const Size others = ir::product(*target);
+    const Size others = ir::product(*sizes);
     if (!is_exact || others == 0) {
       *open = context.fresh_size();
     } else {
       *open = ir::exact_quotient(count, others).value_or(ir::floor_div(count, others));
     }
   }
-  if (const Size wanted = ir::product(*target);
+  if (const Size wanted = ir::product(*sizes);
       is_exact && count.is_constant() && wanted.is_constant() && count != wanted) {
     context.reject("the new shape " + ir::to_string(*context.sizes(1)) + " has another number of elements");
   }
-  context.set_shape(*target);
-  if (is_exact && context.outputs().front().type.shape == *target) yield_reshaped(context, *target);
+  context.set_shape(*sizes);
+  const bool fits = is_exact && ir::product(*sizes) == count;
+  if (fits && context.outputs().front().type.shape == *sizes) yield_reshaped(context, *sizes);
 }
 
 void flatten(NodeContext& context) {

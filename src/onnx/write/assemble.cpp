@@ -1,7 +1,11 @@
 #include "write/assemble.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "file/scopes.hpp"
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::onnx {
@@ -41,6 +45,15 @@ void set_shape(pb::TypeProto::Tensor& tensor, const ir::Shape& shape) {
   }
 }
 
+/// A declaration can be wrong unnoticed behind an `If`, until the branch is inlined.
+bool contradicts(const pb::ValueInfoProto& declaration, const ir::Type& type) {
+  const ir::Type declared = declared_type(declaration.type(), [](std::string_view) { return ir::Size::named("open"); });
+  const auto agree = [](const ir::Size& a, const ir::Size& b) {
+    return !a.is_constant() || !b.is_constant() || a == b;
+  };
+  return declared.ranked && type.ranked && !std::ranges::equal(declared.shape, type.shape, agree);
+}
+
 class Assembler {
  public:
   Assembler(const Draft& draft, const Origin& origin, std::vector<Payload>& payloads, pb::GraphProto& graph)
@@ -61,6 +74,7 @@ class Assembler {
     add_inputs();
     add_outputs();
     add_declarations();
+    if (draft_.changed) correct_inference();
   }
 
  private:
@@ -74,6 +88,12 @@ class Assembler {
     if (draft.source.valid()) {
       node = *origin_.sources[draft.source.index()].node;
       if (!draft_.changed) return;
+      rename_sharded_tensors(node, [&](std::string& name) {
+        const auto input = std::ranges::find(node.input(), name) - node.input().begin();
+        const auto output = std::ranges::find(node.output(), name) - node.output().begin();
+        if (input < node.input_size()) name = name_of(draft.inputs[static_cast<std::size_t>(input)]);
+        if (output < node.output_size()) name = name_of(draft.outputs[static_cast<std::size_t>(output)]);
+      });
       node.clear_input();
       node.clear_output();
     } else {
@@ -144,7 +164,9 @@ class Assembler {
       } else if (const auto inner = origin_.declarations.find(port.name); inner != origin_.declarations.end()) {
         output = *inner->second;
       }
-      if (found == declared.end() || !port.is_original) declare(output, port.name, port.type);
+      if (found == declared.end() || !port.is_original || (draft_.changed && contradicts(output, port.type))) {
+        declare(output, port.name, port.type);
+      }
     }
   }
 
@@ -164,6 +186,25 @@ class Assembler {
       const auto found = wire.is_original ? origin_.declarations.find(wire.name) : origin_.declarations.end();
       if (found != origin_.declarations.end() && !outputs.contains(wire.name))
         *graph_.add_value_info() = *found->second;
+    }
+  }
+
+  /// Gives each size that inference would get wrong a number, or a name of its own.
+  void correct_inference() {
+    if (draft_.misinferred.empty()) return;
+    boost::unordered_flat_map<std::string_view, pb::ValueInfoProto*> declared;
+    for (auto* list : {graph_.mutable_value_info(), graph_.mutable_output()}) {
+      for (pb::ValueInfoProto& value : *list) declared[value.name()] = &value;
+    }
+    for (const auto& [wire, type] : draft_.misinferred) {
+      pb::ValueInfoProto*& value = declared[name_of(wire)];
+      if (value == nullptr) value = graph_.add_value_info();
+      if (!value->type().tensor_type().has_shape()) declare(*value, std::string(name_of(wire)), type);
+      auto& dimensions = *value->mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim();
+      for (int axis = 0; axis < dimensions.size(); ++axis) {
+        if (dimensions[axis].value_case() != pb::TensorShapeProto::Dimension::VALUE_NOT_SET) continue;
+        dimensions[axis].set_dim_param(fmt::format("{}_{}", name_of(wire), axis));
+      }
     }
   }
 

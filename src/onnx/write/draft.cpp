@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "file/document.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/target/onnxruntime_bugs.hpp"
 #include "write/encode.hpp"
@@ -109,6 +110,16 @@ class Drafter {
     return is_made_by(left, "transpose");
   }
 
+  /// `Gather` counts from the end only since opset 11.
+  bool has_negative_indices(const ir::Node& node) const {
+    if (origin_.opset >= 11 || !node.operation.is("gather")) return false;
+    const std::optional<ir::Tensor>& indices = graph_[node.operands[1]].data;
+    for (std::size_t i = 0; indices && i < indices->element_count(); ++i) {
+      if (indices->integer_at(i) < 0) return true;
+    }
+    return false;
+  }
+
   /// Whether the value is written by copying its source.
   bool stands(ValueId value) const {
     const SourceId id = origin_.source(value);
@@ -132,7 +143,8 @@ class Drafter {
       std::ranges::for_each(source.captures, need, &Capture::value);
     } else if (graph_[value].kind == ValueKind::result) {
       const ir::Node& node = graph_[graph_[value].producer];
-      std::ranges::for_each(node.operands, need);
+      std::ranges::for_each(std::span(node.operands).first(has_negative_indices(node) ? 1 : node.operands.size()),
+                            need);
       if (!missing.empty() || origin_.fresh_sizes.empty()) return missing;
       std::vector<std::string> names;
       ir::map_sizes(node.operation, [&](const ir::Size& size) {
@@ -159,9 +171,13 @@ class Drafter {
     }
   }
 
-  void set_wire(ValueId value, WireId wire) {
+  /// `op` is the ONNX operator that makes it, if any.
+  void set_wire(ValueId value, WireId wire, std::string_view op) {
     wires_[value.index()] = wire;
     const ir::Shape& shape = graph_[value].type.shape;
+    if (graph_[value].type.is_modelled() && target::misinfers_shape(op, origin_.opset)) {
+      draft_.misinferred.emplace_back(wire, graph_[value].type);
+    }
     const auto is_new_name = [&](const ir::Size& size) {
       const ir::Symbol* symbol = size.as_symbol();
       return symbol != nullptr && symbol->kind() == ir::Symbol::Kind::named && !sizes_.is_offered(symbol->name());
@@ -177,13 +193,15 @@ class Drafter {
 
   void copy(SourceId id) {
     const Source& source = source_at(id);
+    const std::string_view op = source.node != nullptr ? source.node->op_type() : std::string_view();
     DraftNode node{id};
     for (const ValueId input : source.inputs) node.inputs.push_back(wire_for(input));
     for (const Capture& capture : source.captures) node.captures.push_back(wire_for(capture.value));
     for (std::size_t i = 0; i < source.outputs.size(); ++i) {
       const std::string_view name = source.output_names[i];
       node.outputs.push_back(name.empty() ? WireId() : draft_.add_wire({std::string(name), true}));
-      if (source.outputs[i].valid() && !is_drafted(source.outputs[i])) set_wire(source.outputs[i], node.outputs.back());
+      if (source.outputs[i].valid() && !is_drafted(source.outputs[i]))
+        set_wire(source.outputs[i], node.outputs.back(), op);
     }
     if (source.node != nullptr) {
       draft_.nodes.push_back(std::move(node));
@@ -202,6 +220,10 @@ class Drafter {
     }
     std::vector<WireId> inputs;
     for (const ValueId operand : node.operands) inputs.push_back(wire_for(operand));
+    if (has_negative_indices(node)) {
+      inputs[1] =
+          encode_from_front(*graph_[node.operands[1]].data, types[0].shape[node.operation.axis()], draft_, sizes_);
+    }
     const WireId wire = misreads_transpose(value) && !target::needs_einsum(request)
                             ? encode_through_column(request, std::move(inputs), draft_)
                             : encode(request, std::move(inputs), draft_, sizes_);
@@ -213,7 +235,7 @@ class Drafter {
     draft_.changed = true;
     const WireId wire = graph_[value].data ? draft_.add_weight(*graph_[value].data) : encode_node(value);
     if (std::string& name = draft_.wires[wire.index()].name; name.empty()) name = graph_[value].name;
-    set_wire(value, wire);
+    set_wire(value, wire, graph_[value].data ? "" : target::onnx_name(graph_[graph_[value].producer].operation));
   }
 
   const ir::Graph& graph_;

@@ -64,6 +64,8 @@ struct Draft {
   std::vector<DraftWeight> weights;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  /// The wires whose shapes a run-time would infer wrongly, with their types.
+  std::vector<std::pair<WireId, ir::Type>> misinferred;
   bool changed = false;
 
   WireId add_wire(Wire wire = {}) {

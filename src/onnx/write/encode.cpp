@@ -145,8 +145,8 @@ class NodeEncoder {
   }
 
   void slice(SizeWires& sizes) {
-    for (const auto& [ours, theirs] : {std::pair("start", "starts"), std::pair("stop", "ends")}) {
-      const Size bound = target::slice_bound(node_, ours);
+    const target::SliceBounds bounds = target::slice_bounds(node_);
+    for (const auto& [theirs, bound] : {std::pair("starts", bounds.start), std::pair("ends", bounds.stop)}) {
       if (bound.is_constant()) {
         list(theirs, 10, {bound.constant_part()});
       } else {
@@ -198,6 +198,23 @@ WireId encode(const target::OnnxNode& node, std::vector<WireId> inputs, Draft& d
   NodeEncoder encoder(node, target::onnx_name(node.operation), std::move(inputs), draft);
   encoder.translate(sizes);
   return encoder.add();
+}
+
+WireId encode_from_front(const ir::Tensor& indices, const Size& length, Draft& draft, SizeWires& sizes) {
+  Integers offsets;
+  Integers wraps;
+  for (std::size_t i = 0; i < indices.element_count(); ++i) {
+    wraps.push_back(indices.integer_at(i) < 0 ? 1 : 0);
+    offsets.push_back(indices.integer_at(i) + (length.is_constant() ? wraps.back() * length.constant_part() : 0));
+  }
+  const auto stored = [&](const Integers& values) {
+    return draft.add_weight(ir::Tensor::of_integers(ir::ElementType::i64, indices.extents(), values));
+  };
+  if (length.is_constant()) return stored(offsets);
+  WireId shift = sizes.vector({length});
+  if (indices.extents().empty()) shift = draft.add_node("Reshape", {shift, draft.add_list({})});
+  if (std::ranges::count(wraps, 0) != 0) shift = draft.add_node("Mul", {shift, stored(wraps)});
+  return draft.add_node("Add", {shift, stored(offsets)});
 }
 
 WireId encode_through_column(const target::OnnxNode& node, std::vector<WireId> inputs, Draft& draft) {

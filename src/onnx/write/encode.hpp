@@ -12,6 +12,9 @@ namespace tautomer::onnx {
 /// those that compute its sizes. The node must have some support.
 WireId encode(const target::OnnxNode& node, std::vector<WireId> inputs, Draft& draft, SizeWires& sizes);
 
+/// `indices` into an axis of `length`, with the negative ones counted from the front.
+WireId encode_from_front(const ir::Tensor& indices, const ir::Size& length, Draft& draft, SizeWires& sizes);
+
 /// The product of a tensor and a vector, by way of a column.
 WireId encode_through_column(const target::OnnxNode& node, std::vector<WireId> inputs, Draft& draft);
 

@@ -75,7 +75,23 @@ void refuse_overwriting_input(const FileContents& contents, const Document& inpu
   }
 }
 
-FileContents serialize(const ir::Graph& graph, const Origin& origin, const std::string& path) try {
+/// A run-time looks for weights beside the name that it was given, so a link into another folder cannot serve both
+/// names.
+void refuse_separating_link(const FileContents& contents, const std::string& path) {
+  if (contents.side_file.empty()) return;
+  const fs::path target = resolved_path(path);
+  if (target.parent_path() != fs::path(resolved_path(fs::absolute(path).parent_path()))) {
+    throw Error(
+        fmt::format("this link would be separated from its weights; write to {} itself", quote(target.string())));
+  }
+  std::error_code missing;
+  if (fs::is_symlink(contents.side_file, missing)) {
+    throw Error(fmt::format("{} is a link, so other models may need it; remove it first", quote(contents.side_file)));
+  }
+}
+
+FileContents serialize(const ir::Graph& graph, const Origin& origin, const std::string& path,
+                       const std::string& side_file) try {
   FileContents contents{draft_graph(graph, origin)};
   finish(contents.draft, origin);
   if (origin.document != nullptr) contents.payloads = origin.document->payloads;
@@ -84,7 +100,7 @@ FileContents serialize(const ir::Graph& graph, const Origin& origin, const std::
   std::error_code missing;
   const bool is_stream = path == "-" || fs::is_other(fs::status(path, missing));
   const bool had_side_files = origin.document != nullptr && !origin.document->side_files.empty();
-  contents.side_file = path + ".data";
+  contents.side_file = side_file;
   place_tensors(model, contents,
                 [&](const Payload& payload) { return had_side_files && !is_stream && payload.in_side_file; });
   if (contents.model.size() > max_model_bytes) {
@@ -94,6 +110,7 @@ FileContents serialize(const ir::Graph& graph, const Origin& origin, const std::
   }
   if (contents.model.size() > max_model_bytes) throw Error("over 2 GB of the model cannot go into a side file");
   if (contents.side.size() == 0) contents.side_file.clear();
+  refuse_separating_link(contents, path);
   if (origin.document != nullptr) refuse_overwriting_input(contents, *origin.document, path);
   return contents;
 } catch (const Error& error) {
@@ -135,36 +152,67 @@ Written summary(const FileContents& contents) {
           contents.side_file};
 }
 
-FileContents serialize(const ir::Graph& graph, const std::shared_ptr<const Origin>& origin, const std::string& path) {
-  if (origin != nullptr) return serialize(graph, *origin, path);
+FileContents serialize(const ir::Graph& graph, const std::shared_ptr<const Origin>& origin, const std::string& path,
+                       const std::string& side_file) {
+  if (origin != nullptr) return serialize(graph, *origin, path, side_file);
   const auto is_recent = [&](ir::NodeId node) { return graph[node].operation.is("rms_norm"); };
-  return serialize(
-      graph, Origin{nullptr, std::ranges::any_of(graph.live_nodes(), is_recent) ? fullest_opset : fresh_opset}, path);
+  const std::int64_t opset = std::ranges::any_of(graph.live_nodes(), is_recent) ? fullest_opset : fresh_opset;
+  return serialize(graph, Origin{nullptr, opset}, path, side_file);
+}
+
+void write_rope(const Rope& rope, const FileContents& contents, const std::string& path) {
+  AtomicFile file(path);
+  stream(rope, contents.payloads, file);
+  file.commit();
+}
+
+/// The model is streamed first, so that a full disk leaves no side file without it.
+void write_files(const FileContents& contents, const std::string& path) {
+  AtomicFile model(path);
+  stream(contents.model, contents.payloads, model);
+  if (!contents.side_file.empty()) write_rope(contents.side, contents, contents.side_file);
+  model.commit();
+}
+
+std::string unused_name(const std::string& stem) {
+  std::string name = stem;
+  std::error_code missing;
+  for (int number = 1; fs::exists(fs::symlink_status(name, missing)); ++number)
+    name = fmt::format("{}.{}", stem, number);
+  return name;
 }
 
 }  // namespace
+
+std::string side_file_of(const std::string& path) {
+  std::error_code missing;
+  return (fs::is_symlink(path, missing) ? resolved_path(path) : path) + ".data";
+}
 
 target::OnnxFormat Writer::format() const {
   return origin_ == nullptr ? target::OnnxFormat{fullest_opset} : target::OnnxFormat{origin_->opset, origin_->ranges};
 }
 
 Written Writer::measure(const ir::Graph& graph, const std::string& path) const {
-  return summary(serialize(graph, origin_, path));
+  return summary(serialize(graph, origin_, path, side_file_of(path)));
 }
 
 Written Writer::write(const ir::Graph& graph, const std::string& path) const {
-  const FileContents contents = serialize(graph, origin_, path);
-  AtomicFile model(path);
-  stream(contents.model, contents.payloads, model);
-  if (!contents.side_file.empty()) {
-    AtomicFile side(contents.side_file);
-    stream(contents.side, contents.payloads, side);
-    // Two files cannot be replaced at once. Better no model for a moment than an earlier one with these weights.
-    std::error_code missing;
-    if (fs::exists(contents.side_file, missing)) fs::remove(fs::canonical(path, missing), missing);
-    side.commit();
+  const FileContents contents = serialize(graph, origin_, path, side_file_of(path));
+  std::error_code failure;
+  if (!fs::exists(contents.side_file, failure)) {
+    write_files(contents, path);
+    return summary(contents);
   }
-  model.commit();
+  // Two files cannot be replaced at once. The new model first takes over with its weights under another name, which
+  // frees the old side file.
+  const FileContents interim = serialize(graph, origin_, path, unused_name(contents.side_file));
+  write_files(interim, path);
+  fs::remove(contents.side_file, failure);
+  fs::create_hard_link(interim.side_file, contents.side_file, failure);
+  if (failure) write_rope(contents.side, contents, contents.side_file);
+  write_rope(contents.model, contents, path);
+  fs::remove(interim.side_file, failure);
   return summary(contents);
 }
 

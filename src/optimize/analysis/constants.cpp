@@ -6,9 +6,32 @@
 namespace tautomer::optimize {
 namespace {
 
-/// Of a larger constant only this many elements at each end are searched for infinities, which is where a mask shows
-/// them. The rest is read by the check alone, so that weights that no rewrite touches stay on disk.
+/// Of a larger constant only this many elements at each end are profiled, which is where a mask shows its
+/// infinities. The rest is read by the check alone, so that weights that no rewrite touches stay on disk.
 constexpr std::size_t most_scanned_elements = 8192;
+/// A weight with this many different inexact elements counts as trained.
+constexpr std::size_t least_trained_values = 16;
+
+ConstantProfile profile_of(const ir::Tensor& data) {
+  ConstantProfile profile;
+  const std::size_t count = data.element_count();
+  const std::size_t scanned = std::min(count, 2 * most_scanned_elements);
+  std::size_t inexact = 0;
+  std::vector<double> distinct;
+  for (std::size_t i = 0; i < scanned; ++i) {
+    const double value = data.real_at(i < most_scanned_elements ? i : count - scanned + i);
+    profile.is_finite &= std::isfinite(value);
+    profile.lowest = i == 0 ? value : std::min(profile.lowest, value);
+    profile.highest = i == 0 ? value : std::max(profile.highest, value);
+    if (!(std::abs(value) < 0x1p50) || value * 256 == static_cast<double>(static_cast<std::int64_t>(value * 256)))
+      continue;
+    ++inexact;
+    if (distinct.size() < least_trained_values && std::ranges::count(distinct, value) == 0) distinct.push_back(value);
+  }
+  profile.is_inexact = 2 * inexact > scanned;
+  profile.is_trained = profile.is_inexact && distinct.size() == least_trained_values;
+  return profile;
+}
 
 }  // namespace
 
@@ -39,18 +62,9 @@ const std::optional<ir::Operation>& ConstantFacts::uniform(const ir::Graph& grap
   return entry->second;
 }
 
-bool ConstantFacts::looks_finite(const ir::Graph& graph, ValueId constant) {
-  const auto [entry, is_new] = finite_.try_emplace(constant);
-  if (is_new) {
-    const ir::Tensor& data = *graph[constant].data;
-    const std::size_t count = std::min(data.element_count(), most_scanned_elements);
-    const std::size_t length = count * byte_width(data.element());
-    const auto is_finite_from = [&](std::size_t offset) {
-      const ir::Extents extents{static_cast<std::int64_t>(count)};
-      return ir::Tensor(data.element(), extents, data.bytes().substr(offset, length), nullptr).is_finite();
-    };
-    entry->second = is_finite_from(0) && is_finite_from(data.bytes().size() - length);
-  }
+const ConstantProfile& ConstantFacts::profile(const ir::Graph& graph, ValueId constant) {
+  const auto [entry, is_new] = profiles_.try_emplace(constant);
+  if (is_new) entry->second = profile_of(*graph[constant].data);
   return entry->second;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <unordered_map>
@@ -22,18 +23,31 @@ class EqualConstants {
   std::unordered_map<ValueId, ValueId> known_;
 };
 
+/// What the elements of a constant are like. Of a large one, only those at its ends are read.
+struct ConstantProfile {
+  bool is_finite = true;
+  double lowest = 0;
+  double highest = 0;
+  /// Most elements have many digits, so that multiplying by them rounds.
+  bool is_inexact = false;
+  /// They also differ from each other, as the result of training does.
+  bool is_trained = false;
+
+  double magnitude() const { return std::max(-lowest, highest); }
+};
+
 /// What is known of each constant. It lasts from round to round, so that each is read once.
 class ConstantFacts {
  public:
   /// The scalar that all elements are, if the value is a constant of one element, or is filled with 0, 1 or -1.
   const std::optional<ir::Operation>& uniform(const ir::Graph& graph, ValueId value);
-  bool looks_finite(const ir::Graph& graph, ValueId constant);
+  const ConstantProfile& profile(const ir::Graph& graph, ValueId constant);
 
   EqualConstants equal;
 
  private:
   std::unordered_map<ValueId, std::optional<ir::Operation>> uniform_;
-  std::unordered_map<ValueId, bool> finite_;
+  std::unordered_map<ValueId, ConstantProfile> profiles_;
 };
 
 }  // namespace tautomer::optimize

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/numerics.hpp"
 #include "tautomer/target/node_cost.hpp"
 
 namespace tautomer::optimize {
@@ -15,6 +16,8 @@ constexpr std::size_t most_varied_sizes = 4;
 ir::Size byte_count(const ir::Type& type) {
   return product(type.shape) * static_cast<std::int64_t>(byte_width(type.element));
 }
+
+bool runs(const GraphInfo& info, NodeId id) { return info.is_run_time(id) && !is_fence(info.graph()[id].operation); }
 
 /// Nothing is known of an opaque node. The bytes read are left at 0.
 target::Load<ir::Size> load_of(const GraphInfo& info, NodeId id) {
@@ -31,13 +34,13 @@ Work count_work(const GraphInfo& info, std::span<const NodeId> nodes) {
   std::vector<ir::Size> bytes;
   std::int64_t operators = 0;
   for (const NodeId id : nodes) {
-    if (!info.is_run_time(id)) continue;
+    if (!runs(info, id)) continue;
     operators += info.graph()[id].charged ? 1 : 0;
     target::Load<ir::Size> load = load_of(info, id);
     flops.push_back(std::move(load.flops));
     bytes.push_back(std::move(load.bytes_written));
   }
-  return {ir::sum_of(flops), operators, ir::sum_of(bytes)};
+  return {merge_instances(ir::sum_of(flops)), operators, merge_instances(ir::sum_of(bytes))};
 }
 
 CostModel::CostModel(const target::Target& target, ir::Ranges ranges, const ir::SizeValues& assumed)
@@ -51,7 +54,7 @@ CostModel::CostModel(const target::Target& target, ir::Ranges ranges, const ir::
 Cost CostModel::cost(const GraphInfo& info, std::span<const NodeId> nodes) const {
   std::vector<ir::Size> totals;
   for (const NodeId id : nodes) {
-    if (!info.is_run_time(id)) continue;
+    if (!runs(info, id)) continue;
     const ir::Node& node = info.graph()[id];
     target::Load<ir::Size> load = load_of(info, id);
     const target::NodeCost cost(target_, node.operation, load.flops != 0, node.charged);
@@ -60,7 +63,7 @@ Cost CostModel::cost(const GraphInfo& info, std::span<const NodeId> nodes) const
     }
     totals.push_back(cost.exact(load));
   }
-  return {count_work(info, nodes), ir::sum_of(totals)};
+  return {count_work(info, nodes), merge_instances(ir::sum_of(totals))};
 }
 
 bool CostModel::is_gain(const ir::Size& saving) const {

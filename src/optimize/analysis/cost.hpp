@@ -11,7 +11,8 @@
 
 namespace tautomer::optimize {
 
-/// The FLOPs, operators and bytes of the run-time nodes among `nodes`. Throws `Overflow` past 64 bits.
+/// The FLOPs, operators and bytes of the run-time nodes among `nodes`. Sizes of one name count as equal.
+/// Throws `Overflow` past 64 bits.
 Work count_work(const GraphInfo& info, std::span<const NodeId> nodes);
 
 struct Cost {

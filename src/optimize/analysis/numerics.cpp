@@ -1,41 +1,181 @@
 #include "analysis/numerics.hpp"
 
 #include <algorithm>
-#include <array>
-#include <string_view>
+
+#include "analysis/sizes.hpp"
 
 namespace tautomer::optimize {
 namespace {
 
-/// Whether the result is finite even where an operand is an infinity, as after a masked softmax.
-bool absorbs_infinities(const ir::Operation& operation) {
-  constexpr auto names = std::to_array<std::string_view>({"softmax", "sigmoid", "tanh", "erf", "equal", "less"});
-  return std::ranges::count(names, operation.name()) != 0;
-}
+/// What the users of a value need of it.
+struct Demand {
+  /// Every bit.
+  bool bits = false;
+  /// Its sign, and whether it is 0.
+  bool sign = false;
+  /// It is a term of a difference.
+  bool cancels = false;
+};
+
+/// Places guards, from the outputs back.
+class GuardPlacer {
+ public:
+  GuardPlacer(const GraphInfo& info, const std::vector<Provenance>& provenance, Guards& guards)
+      : graph_(info.graph()), provenance_(provenance), guards_(guards), demands_(guards.size()) {}
+
+  void visit(NodeId id) {
+    const ir::Node& node = graph_[id];
+    const Arithmetic* arithmetic = node.results.empty() ? nullptr : of(node.results.front()).arithmetic;
+    if (arithmetic == nullptr || arithmetic->is_discontinuous()) return demand(node, &Demand::bits);
+    if (!is_float(graph_[node.results.front()].type.element)) return;
+    keep_bits(node, *arithmetic);
+    fence_differences(node, *arithmetic);
+    if (arithmetic->contracts() || arithmetic->is(ir::Function::mul) || arithmetic->is(ir::Function::div)) {
+      fence_extreme_scales(node);
+      if (!arithmetic->is(ir::Function::div)) fence_factors(node);
+    }
+  }
+
+ private:
+  const Provenance& of(ValueId value) const { return provenance_[value.index()]; }
+  void demand(const ir::Node& node, bool Demand::* what) {
+    for (const ValueId operand : node.operands) demands_[operand.index()].*what = true;
+  }
+  /// A fence around anything but arithmetic that rules reach into would only be in the way.
+  void put_fence(ValueId value, Hazard hazard) {
+    const Arithmetic* arithmetic = of(of(value).source).arithmetic;
+    Guard& guard = guards_[of(value).source.index()];
+    if (arithmetic != nullptr && arithmetic->is_affine() && !guard.is_fenced()) guard.fence = hazard;
+  }
+
+  /// Nobody can count on the last bits of a noisy value or a long sum, so demands for them end there.
+  void keep_bits(const ir::Node& node, const Arithmetic& arithmetic) {
+    const ValueId result = node.results.front();
+    const Demand wanted = demands_[result.index()];
+    const std::optional<std::size_t> singular = arithmetic.singular_operand();
+    if (singular && !(arithmetic.is(ir::Function::pow) && is_square(node))) {
+      demands_[node.operands[*singular].index()].sign = true;
+    }
+    if (of(result).is_noisy || arithmetic.has_long_sums()) return;
+    if (wanted.bits) guards_[result.index()].exact = Hazard::discontinuity;
+    if (wanted.bits || (wanted.sign && of(result).is_difference)) {
+      demand(node, &Demand::bits);
+    } else if (wanted.sign && !of(result).is_nonnegative) {
+      demand(node, &Demand::sign);
+    }
+  }
+
+  bool is_square(const ir::Node& power) const {
+    const ConstantProfile* exponent = of(power.operands[1]).constant;
+    return exponent != nullptr && exponent->lowest == 2 && exponent->highest == 2;
+  }
+
+  /// `(x + c) - c` is there to round, so a sum that is a term of a difference is fenced like the difference itself.
+  void fence_differences(const ir::Node& node, const Arithmetic& arithmetic) {
+    const ValueId result = node.results.front();
+    const bool is_term = demands_[result.index()].cancels;
+    if (of(result).is_difference || (is_term && arithmetic.is(ir::Function::add)))
+      put_fence(result, Hazard::cancellation);
+    if (of(result).is_difference ||
+        (is_term && arithmetic.is_affine() && !arithmetic.contracts() && !arithmetic.is(ir::Function::add))) {
+      demand(node, &Demand::cancels);
+    }
+  }
+
+  void fence_extreme_scales(const ir::Node& node) {
+    const auto factors = std::span(node.operands).first(node.operation.is("einsum") ? node.operands.size() : 2);
+    if (std::ranges::none_of(factors, [&](ValueId factor) { return of(factor).is_extreme; })) return;
+    put_fence(node.results.front(), Hazard::magnitude);
+    for (const ValueId factor : factors) put_fence(factor, Hazard::magnitude);
+  }
+
+  /// Rearranging a product is safe while it stays linear in all that could cancel or be rescaled.
+  void fence_factors(const ir::Node& node) {
+    const std::size_t count = node.operation.is("einsum") ? node.operands.size() : 2;
+    for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t k = 0; k < i; ++k) {
+        const ValueId a = node.operands[k];
+        const ValueId b = node.operands[i];
+        const bool is_matrix_power = a == b && node.operation.is("matmul");
+        if (of(a).source == of(b).source && !is_matrix_power) {
+          put_fence(a, Hazard::product);
+        } else if (of(a).is_rescaled && of(b).is_rescaled) {
+          put_fence(a, Hazard::magnitude);
+          put_fence(b, Hazard::magnitude);
+        } else if (of(a).has_open_sum && of(b).has_open_sum) {
+          put_fence(elements(b) < elements(a) ? b : a, Hazard::product);
+        }
+      }
+    }
+  }
+
+  /// With each named size taken to be large.
+  double elements(ValueId value) const {
+    double count = 1;
+    for (const ir::Size& size : graph_[value].type.shape) count *= size.is_constant() ? SizePoint()(size) : 64;
+    return count;
+  }
+
+  const ir::Graph& graph_;
+  const std::vector<Provenance>& provenance_;
+  Guards& guards_;
+  std::vector<Demand> demands_;
+};
 
 }  // namespace
 
-std::vector<Laws> find_laws(const GraphInfo& info, ConstantFacts& constants, Numerics numerics) {
+std::string_view describe(Hazard hazard) {
+  switch (hazard) {
+    case Hazard::cancellation: return "is, or is part of, a difference that may be exact or small";
+    case Hazard::magnitude: return "holds a scale that could overflow or underflow elsewhere";
+    case Hazard::product: return "is a factor of a product that would lose digits if multiplied out";
+    case Hazard::discontinuity: return "reaches an operator for which its last bit may matter";
+    case Hazard::failed_check: return "was part of a rewrite that failed its check";
+    case Hazard::none: break;
+  }
+  return {};
+}
+
+const ir::Operation& fence() {
+  static const ir::Operator op{.name = "fence", .define = [](ir::Definition& steps, const ir::Operation&) {
+                                 const ir::StepId value = ir::Definition::operand(0);
+                                 return steps.cast(value, steps.element(value));
+                               }};
+  static const ir::Operation operation(op);
+  return operation;
+}
+
+Guards NumericsAnalysis::guards(const GraphInfo& info) {
   const ir::Graph& graph = info.graph();
-  std::vector<bool> nonfinite(graph.value_count());
-  for (const NodeId id : info.order()) {
-    const ir::Node& node = graph[id];
-    bool any = false;
-    for (const ValueId operand : node.operands) {
-      if (graph[operand].data) nonfinite[operand.index()] = !constants.looks_finite(graph, operand);
-      any |= nonfinite[operand.index()];
-    }
-    for (const ValueId result : node.results) {
-      nonfinite[result.index()] = any && !absorbs_infinities(node.operation) && is_float(graph[result].type.element);
-    }
+  const std::vector<Provenance> provenance = provenance_.find(info);
+  Guards guards(graph.value_count());
+  if (numerics_ == Numerics::real) {
+    GuardPlacer placer(info, provenance, guards);
+    std::for_each(info.order().rbegin(), info.order().rend(), [&](NodeId id) { placer.visit(id); });
   }
-  std::vector<Laws> laws(graph.value_count(), Laws::real);
-  for (std::size_t index = 0; index < laws.size(); ++index) {
+  for (const auto& [value, learned] : learned_) {
+    if (learned.is_fenced()) guards[value.index()].fence = learned.fence;
+    if (learned.is_exact()) guards[value.index()].exact = learned.exact;
+  }
+  for (std::size_t index = 0; index < guards.size(); ++index) {
     // Integer arithmetic keeps every bit under any ring identity.
-    const bool is_exact = numerics == Numerics::exact && is_float(graph[ValueId(index)].type.element);
-    if (is_exact || nonfinite[index]) laws[index] = Laws::exact;
+    const bool is_exact = numerics_ == Numerics::exact && is_float(graph[ValueId(index)].type.element);
+    if (is_exact || provenance[index].is_nonfinite) guards[index].laws = Laws::exact;
   }
-  return laws;
+  return guards;
+}
+
+bool NumericsAnalysis::tighten(const ir::Graph& graph, std::span<const NodeId> nodes) {
+  const auto raise = [&](Hazard Guard::* guard, bool elementwise_alone) {
+    bool has_changed = false;
+    for (const NodeId node : nodes) {
+      if (elementwise_alone && !Arithmetic(graph.application(node).definition).function()) continue;
+      Hazard& hazard = learned_[graph[node].results.front()].*guard;
+      has_changed |= std::exchange(hazard, Hazard::failed_check) == Hazard::none;
+    }
+    return has_changed;
+  };
+  return raise(&Guard::fence, true) || raise(&Guard::fence, false) || raise(&Guard::exact, false);
 }
 
 }  // namespace tautomer::optimize

@@ -82,6 +82,14 @@ ir::Ranges implied_ranges(const ir::Graph& graph) {
       require_at_least(ranges, length - node.operation.size("stop"), 0);
     }
   }
+  // What holds of one instance of a name says nothing of the others, and they share its range.
+  for (const ir::ValueId input : graph.inputs()) {
+    for (const ir::Size& size : graph[input].type.shape) {
+      const ir::Symbol* symbol = size.as_symbol();
+      if (symbol != nullptr && symbol->instance() != 0)
+        ranges.declared[symbol->name()] = graph.ranges.of(symbol->name());
+    }
+  }
   return ranges;
 }
 

@@ -69,7 +69,12 @@ class Merger {
     std::vector<ValueId> operands = node.operands;
     for (ValueId& operand : operands)
       operand = stand_in_[operand.index()].valid() ? stand_in_[operand.index()] : operand;
-    if (const std::optional<std::size_t> position = passed_operand(graph_, node, operands)) {
+    const auto is_link = [&](ValueId value) {
+      return graph_[value].producer.valid() && graph_[graph_[value].producer].is_link;
+    };
+    const bool is_in_chain = node.is_link || std::ranges::any_of(node.operands, is_link);
+    if (const std::optional<std::size_t> position =
+            is_in_chain ? std::nullopt : passed_operand(graph_, node, operands)) {
       const ValueId operand = operands[*position];
       if (only_renames(node, operand)) return;
       if (is_output_[node.results.front().index()]) is_output_[operand.index()] = true;
@@ -85,6 +90,12 @@ class Merger {
       const ir::Node& twin = graph_[at->second.node];
       if (at->second.operands != operands || twin.operation != node.operation) continue;
       if (graph_.types(twin.results) != graph_.types(node.results)) continue;
+      if (twin.is_link != node.is_link) continue;
+      if (node.is_link) {
+        // A chain is merged whole, at its last node, or not at all.
+        stand_in_[node.results.front().index()] = twin.results.front();
+        return;
+      }
       for (std::size_t i = 0; i < node.results.size(); ++i) replace(node.results[i], twin.results[i]);
       ++removed;
       return;

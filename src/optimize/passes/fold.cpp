@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 
 #include "analysis/sizes.hpp"
 #include "tautomer/eval/evaluate.hpp"
@@ -18,23 +19,34 @@ constexpr double bytes_of_a_node = 32;
 double byte_size(const ir::Type& type) { return SizePoint().bytes(type); }
 
 /// Whether every correct implementation gives the same bits.
-bool has_one_result(const ir::Step& step) {
-  if (!is_float(step.type.element)) return true;
-  if (const auto* map = std::get_if<ir::primitive::Map>(&step.primitive)) {
-    return !is_approximated(map->function);
+bool has_one_result(const ir::Definition& definition) {
+  namespace primitive = ir::primitive;
+  std::size_t roundings = 0;
+  for (const ir::Step& step : definition.steps()) {
+    if (!is_float(step.type.element)) continue;
+    if (step.is_one_of<primitive::Contract, primitive::Reduce>()) return false;
+    if (const auto* map = std::get_if<primitive::Map>(&step.primitive)) {
+      if (is_approximated(map->function) || ++roundings > 1) return false;
+    }
+    if (step.is_one_of<primitive::Cast>() && byte_width(step.type.element) == 2) {
+      // A run-time may narrow by way of `f32`, and so round twice.
+      const ir::ElementType from = definition.element(step.inputs.front());
+      if (byte_width(from) > 2 && from != ir::ElementType::f32) return false;
+    }
   }
-  return !step.is_one_of<ir::primitive::Contract, ir::primitive::Reduce>();
+  return true;
 }
 
-class Folder {
+/// Chooses the values to fold. It takes time in proportion to the graph.
+class FoldPlanner {
  public:
-  Folder(const GraphInfo& info, double allowance, Numerics numerics)
-      : info_(info), graph_(info.graph()), allowance_(allowance), foldable_(graph_.node_count()) {
+  FoldPlanner(const GraphInfo& info, NumericsAnalysis& numerics, double allowance)
+      : info_(info), graph_(info.graph()), numerics_(numerics), allowance_(allowance), extents_(graph_.node_count()) {
     UnionFind<> connected(graph_.value_count());
     std::vector<NodeId> nodes;
     for (const NodeId id : info.order()) {
-      if (!can_fold(id, numerics)) continue;
-      foldable_[id.index()] = true;
+      if (!can_fold(id)) continue;
+      extents_[id.index()] = extent_of(id);
       nodes.push_back(id);
       for (const ValueId operand : graph_[id].operands) {
         if (graph_[operand].type.rank() > 0 || !graph_[operand].data)
@@ -43,50 +55,83 @@ class Folder {
     }
     // Folds that share a weight free it only together, so they are weighed together first.
     for (const auto& part : connected.partition(nodes, [&](NodeId id) { return result(id).index(); })) {
-      const std::vector<ValueId> roots = roots_of(part);
-      if (try_fold(part, roots) || roots.size() == 1) continue;
-      folded.too_large -= std::min(folded.too_large, roots.size());
-      for (const ValueId root : roots) try_fold(graph_.nodes_for(std::span(&root, 1)), {root});
+      std::vector<ValueId> part_roots;
+      for (const NodeId id : part) {
+        if (is_root(result(id))) part_roots.push_back(result(id));
+      }
+      if (take(part, part_roots)) continue;
+      for (const ValueId root : part_roots) too_large += take(own_nodes(root), {root}) ? 0 : 1;
     }
   }
 
-  Folded folded;
-  std::vector<std::pair<ValueId, ir::Tensor>> results;
+  /// Operands first.
+  std::vector<ValueId> roots;
+  std::size_t too_large = 0;
 
  private:
-  ValueId result(NodeId node) const { return graph_[node].results.front(); }
+  /// The bytes that computing a value goes through.
+  struct Extent {
+    double largest_read = 0;
+    double largest_written = 0;
+  };
 
-  bool can_fold(NodeId id, Numerics numerics) const {
+  ValueId result(NodeId node) const { return graph_[node].results.front(); }
+  bool is_foldable(NodeId node) const { return node.valid() && extents_[node.index()].has_value(); }
+  bool is_root(ValueId value) const {
+    return info_.is_visible(value) ||
+           !std::ranges::all_of(info_.users(value), [&](NodeId user) { return is_foldable(user); });
+  }
+
+  bool can_fold(NodeId id) {
     if (info_.binding_time(id) != BindingTime::constant) return false;
     const ir::Node& node = graph_[id];
     // A name that the outside needs is given to a constant by an `identity`.
     if (node.operation.is("identity") && graph_[node.operands.front()].data) return false;
     const auto is_ready = [&](ValueId operand) {
-      return graph_[operand].data || foldable_[graph_[operand].producer.index()];
+      return graph_[operand].data || is_foldable(graph_[operand].producer);
     };
     if (!std::ranges::all_of(node.operands, is_ready)) return false;
-    if (numerics == Numerics::real) return true;
-    const ir::Application applied = graph_.application(id);
-    const auto computes = [](const ir::Step& step) {
-      return std::holds_alternative<ir::primitive::Map>(step.primitive);
-    };
-    return std::ranges::all_of(applied.definition.steps(), has_one_result) &&
-           std::ranges::count_if(applied.definition.steps(), computes) <= 1;
-  }
-
-  std::vector<ValueId> roots_of(const std::vector<NodeId>& part) const {
-    std::vector<ValueId> roots;
-    for (const NodeId id : part) {
-      const auto stays = [&](NodeId user) { return !foldable_[user.index()]; };
-      if (info_.is_visible(result(id)) || std::ranges::any_of(info_.users(result(id)), stays))
-        roots.push_back(result(id));
+    if (numerics_.numerics() == Numerics::real) {
+      if (guards_.empty()) guards_ = numerics_.guards(info_);
+      if (!guards_[result(id).index()].is_exact()) return true;
     }
-    return roots;
+    return has_one_result(graph_.application(id).definition);
   }
 
-  /// The bytes of the constants that nothing needs once `roots` are known.
-  double freed_bytes(const std::vector<NodeId>& nodes, const std::vector<ValueId>& roots) const {
-    const std::set<ValueId> known(roots.begin(), roots.end());
+  Extent extent_of(NodeId id) const {
+    const ir::Type& type = graph_[result(id)].type;
+    Extent extent{0, byte_size(type)};
+    if (graph_[id].operands.size() > 2) {
+      const double within = eval::effort_of(graph_.application(id).definition.steps(), {}).peak_elements;
+      extent.largest_written = std::max(extent.largest_written, within * static_cast<double>(byte_width(type.element)));
+    }
+    double read = 0;
+    for (const ValueId operand : graph_[id].operands) {
+      const Extent from =
+          graph_[operand].data ? Extent{byte_size(graph_[operand].type)} : *extents_[graph_[operand].producer.index()];
+      read += graph_[operand].data ? from.largest_read : 0;
+      extent.largest_read = std::max({extent.largest_read, from.largest_read, read});
+      extent.largest_written = std::max(extent.largest_written, from.largest_written);
+    }
+    return extent;
+  }
+
+  /// The nodes that serve `root` alone, operands first.
+  std::vector<NodeId> own_nodes(ValueId root) const {
+    std::vector nodes{graph_[root].producer};
+    for (std::size_t at = 0; at < nodes.size(); ++at) {
+      for (const ValueId operand : graph_[nodes[at]].operands) {
+        const bool is_own = info_.users(operand).size() == 1 && !info_.is_visible(operand);
+        if (is_own && is_foldable(graph_[operand].producer)) nodes.push_back(graph_[operand].producer);
+      }
+    }
+    std::ranges::reverse(nodes);
+    return nodes;
+  }
+
+  /// The bytes of the constants that nothing needs once `wanted` are known.
+  double freed_bytes(const std::vector<NodeId>& nodes, const std::vector<ValueId>& wanted) const {
+    const std::set<ValueId> known(wanted.begin(), wanted.end());
     std::set<NodeId> dead;
     const auto is_unused = [&](ValueId value) {
       return !info_.is_visible(value) &&
@@ -105,36 +150,58 @@ class Folder {
     return freed;
   }
 
-  bool try_fold(const std::vector<NodeId>& nodes, const std::vector<ValueId>& roots) {
-    double growth = -freed_bytes(nodes, roots);
-    for (const ValueId root : roots) growth += byte_size(graph_[root].type);
-    double read = 0;
-    double largest = 0;
-    for (const NodeId id : nodes) {
-      largest = std::max(largest, byte_size(graph_[result(id)].type));
-      for (const ValueId operand : graph_[id].operands)
-        read += graph_[operand].data ? byte_size(graph_[operand].type) : 0;
+  bool take(const std::vector<NodeId>& nodes, const std::vector<ValueId>& wanted) {
+    double growth = -freed_bytes(nodes, wanted);
+    for (const ValueId root : wanted) {
+      growth += byte_size(graph_[root].type);
+      const Extent& extent = *extents_[graph_[root].producer.index()];
+      if (extent.largest_written > (4 * extent.largest_read) + allowance_ + largest_intermediate) return false;
     }
-    if (growth > allowance_ || largest > (4 * read) + allowance_ + largest_intermediate) {
-      folded.too_large += roots.size();
-      return false;
-    }
-    try {
-      const std::vector<ir::Tensor> values = eval::evaluate(graph_, roots, {}, {});
-      for (std::size_t i = 0; i < roots.size(); ++i) results.emplace_back(roots[i], values[i]);
-    } catch (const Error&) {
-      return false;
-    }
+    if (growth > allowance_) return false;
     allowance_ -= std::max(growth, 0.0);
-    folded.values += roots.size();
+    roots.insert(roots.end(), wanted.begin(), wanted.end());
     return true;
   }
 
   const GraphInfo& info_;
   const ir::Graph& graph_;
+  NumericsAnalysis& numerics_;
+  /// Empty until they are needed.
+  Guards guards_;
   double allowance_;
-  std::vector<bool> foldable_;
+  /// By node; empty for one that cannot be folded.
+  std::vector<std::optional<Extent>> extents_;
 };
+
+/// The value of each root that is defined, and is reached before `stop`. Each node is computed once, and each
+/// intermediate is dropped after its last use.
+std::unordered_map<ValueId, ir::Tensor> evaluate_roots(const ir::Graph& graph, const std::vector<ValueId>& roots,
+                                                       const Stop& stop) {
+  const std::vector<NodeId> nodes = graph.nodes_for(roots);
+  std::unordered_map<ValueId, std::size_t> uses;
+  for (const ValueId root : roots) ++uses[root];
+  for (const NodeId id : nodes) {
+    for (const ValueId operand : graph[id].operands) ++uses[operand];
+  }
+  std::unordered_map<ValueId, ir::Tensor> values;
+  for (const NodeId id : nodes) {
+    std::vector<ir::Tensor> operands;
+    for (const ValueId operand : graph[id].operands) {
+      if (graph[operand].data || values.contains(operand)) {
+        operands.push_back(graph[operand].data ? *graph[operand].data : values.at(operand));
+      }
+      if (--uses[operand] == 0) values.erase(operand);
+    }
+    if (operands.size() < graph[id].operands.size()) continue;
+    try {
+      values.emplace(graph[id].results.front(), eval::evaluate(graph[id].operation, operands, {}, stop));
+    } catch (const Error&) {  // It is undefined, and so is what reads it.
+    } catch (const eval::Stopped&) {
+      break;
+    }
+  }
+  return values;
+}
 
 }  // namespace
 
@@ -148,13 +215,16 @@ std::uint64_t constant_bytes(const GraphInfo& info) {
   return bytes;
 }
 
-Folded fold_constants(ir::Graph& graph, rewrite::Vocabulary& vocabulary, std::uint64_t allowance, Numerics numerics) {
-  const GraphInfo info(graph, vocabulary);
-  Folder folder(info, static_cast<double>(allowance), numerics);
+Folded fold_constants(ir::Graph& graph, const FoldContext& context, std::uint64_t allowance) {
+  const GraphInfo info(graph, context.vocabulary);
+  const FoldPlanner planner(info, context.numerics, static_cast<double>(allowance));
+  std::unordered_map<ValueId, ir::Tensor> values = evaluate_roots(graph, planner.roots, context.stop);
   std::vector<ir::Replacement> replacements;
-  for (auto& [value, data] : folder.results) replacements.push_back({value, graph.add_constant({}, std::move(data))});
+  for (const ValueId root : planner.roots) {
+    if (values.contains(root)) replacements.push_back({root, graph.add_constant({}, std::move(values.at(root)))});
+  }
   graph.replace(replacements);
-  return folder.folded;
+  return {replacements.size(), planner.too_large};
 }
 
 }  // namespace tautomer::optimize

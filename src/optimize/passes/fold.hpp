@@ -3,8 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "analysis/graph_info.hpp"
-#include "tautomer/optimize/optimize.hpp"
+#include "analysis/numerics.hpp"
 
 namespace tautomer::optimize {
 
@@ -17,8 +16,15 @@ struct Folded {
 /// The bytes of the constants that the outputs need.
 std::uint64_t constant_bytes(const GraphInfo& info);
 
+/// What folding needs beside a graph.
+struct FoldContext {
+  rewrite::Vocabulary& vocabulary;
+  NumericsAnalysis& numerics;
+  const Stop& stop;
+};
+
 /// Computes what depends on constants alone, so long as the constants grow by at most `allowance` bytes in all.
-/// Whatever is undefined stays as it is.
-Folded fold_constants(ir::Graph& graph, rewrite::Vocabulary& vocabulary, std::uint64_t allowance, Numerics numerics);
+/// Whatever is undefined stays as it is, and so does what run-times round differently, where every bit matters.
+Folded fold_constants(ir::Graph& graph, const FoldContext& context, std::uint64_t allowance);
 
 }  // namespace tautomer::optimize

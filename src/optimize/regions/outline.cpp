@@ -12,15 +12,22 @@ Outline outline_region(const Placement& placement, GraphFacts& facts, const ir::
     const ValueId value = placement.values[index];
     if (!placement.operands[index]) {
       const ir::Type& type = graph[value].type;
+      const Laws laws = placement.is_exact ? Laws::exact : facts.guards[value.index()].laws;
       local.add_input({}, type, facts.info.is_run_time(value) ? ir::ValueKind::input : ir::ValueKind::param);
-      outline.inputs.push_back({{{}, type, facts.info.binding_time(value), facts.laws[value.index()]},
+      outline.inputs.push_back({{{}, type, facts.info.binding_time(value), laws},
                                 facts.constants.uniform(graph, value),
                                 facts.is_transposed(value)});
+      continue;
+    }
+    if (placement.is_fence[index]) {
+      local.add(fence(), *placement.operands[index]);
+      outline.fusion_of.emplace_back();
       continue;
     }
     const NodeId outer = graph[value].producer;
     const ValueId result = local.add(graph[outer].operation, *placement.operands[index]);
     local.edit(local[result].producer).charged = graph[outer].charged;
+    local.edit(local[result].producer).is_link = graph[outer].is_link;
     std::optional<std::size_t>& fusion = outline.fusion_of.emplace_back(facts.fusions.group_of(outer));
     if (fusion) fusion = std::ranges::find(placement.fusions, *fusion) - placement.fusions.begin();
   }

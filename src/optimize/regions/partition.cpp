@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <string_view>
+#include <tuple>
 
 #include "tautomer/support/union_find.hpp"
 
@@ -42,9 +43,14 @@ std::vector<bool> partly_used(const GraphInfo& info) {
   return partly;
 }
 
+bool must_keep_bits(const ir::Graph& graph, const Guards& guards, NodeId id) {
+  return guards[graph[id].results.front().index()].is_exact();
+}
+
 /// For each node, the most region boundaries on a path from it to an output. Counting from the outputs puts a node
 /// beside its earliest user, so that work on inputs lands in the region that needs it.
-std::vector<std::size_t> stages(const GraphInfo& info, const std::vector<bool>& is_member, const Partitioning& how) {
+std::vector<std::size_t> stages(const GraphInfo& info, const std::vector<bool>& is_member, const Guards& guards,
+                                const Partitioning& how) {
   const std::vector<bool> partly = how.at_nonlinear ? partly_used(info) : std::vector<bool>();
   const ir::Graph& graph = info.graph();
   std::vector<std::size_t> stage(graph.node_count());
@@ -54,8 +60,11 @@ std::vector<std::size_t> stages(const GraphInfo& info, const std::vector<bool>& 
         !is_member[id.index()] || (how.at_nonlinear && !partly[id.index()] && !is_linear(info, id));
     for (const ValueId operand : graph[id].operands) {
       const NodeId producer = graph[operand].producer;
-      if (producer.valid())
-        stage[producer.index()] = std::max(stage[producer.index()], stage[id.index()] + (ends_region ? 1 : 0));
+      if (!producer.valid()) continue;
+      const bool crosses =
+          (ends_region && !graph[producer].is_link) ||
+          (is_member[id.index()] && must_keep_bits(graph, guards, id) != must_keep_bits(graph, guards, producer));
+      stage[producer.index()] = std::max(stage[producer.index()], stage[id.index()] + (crosses ? 1 : 0));
     }
   }
   return stage;
@@ -63,7 +72,8 @@ std::vector<std::size_t> stages(const GraphInfo& info, const std::vector<bool>& 
 
 }  // namespace
 
-std::vector<Region> partition_graph(const GraphInfo& info, const FusedGroups& fusions, const Partitioning& how) {
+std::vector<Region> partition_graph(const GraphInfo& info, const FusedGroups& fusions, const Guards& guards,
+                                    const Partitioning& how) {
   const ir::Graph& graph = info.graph();
   std::vector<NodeId> members;
   std::vector<bool> is_member(graph.node_count());
@@ -76,9 +86,9 @@ std::vector<Region> partition_graph(const GraphInfo& info, const FusedGroups& fu
     is_member[id.index()] = true;
   }
 
-  const std::vector<std::size_t> stage = stages(info, is_member, how);
+  const std::vector<std::size_t> stage = stages(info, is_member, guards, how);
   UnionFind<> connected(graph.node_count());
-  std::map<std::pair<ValueId, std::size_t>, NodeId> first_user_in_stage;
+  std::map<std::tuple<ValueId, std::size_t, bool>, NodeId> first_user_in_stage;
   for (const NodeId id : members) {
     for (const ValueId operand : graph[id].operands) {
       const NodeId producer = graph[operand].producer;
@@ -86,8 +96,10 @@ std::vector<Region> partition_graph(const GraphInfo& info, const FusedGroups& fu
         connected.unite(producer.index(), id.index());
       } else if (graph[operand].type.rank() > 0 && info.users(operand).size() > 1) {
         // Users of one operand may have a product to share.
-        connected.unite(first_user_in_stage.try_emplace({operand, stage[id.index()]}, id).first->second.index(),
-                        id.index());
+        connected.unite(
+            first_user_in_stage.try_emplace({operand, stage[id.index()], must_keep_bits(graph, guards, id)}, id)
+                .first->second.index(),
+            id.index());
       }
     }
   }

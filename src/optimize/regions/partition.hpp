@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/fusion.hpp"
+#include "analysis/numerics.hpp"
 
 namespace tautomer::optimize {
 
@@ -18,8 +19,10 @@ struct Partitioning {
 };
 
 /// Run-time nodes, operands first. No path leaves a region and comes back, so regions can be rewritten all at once.
+/// Either all of its nodes must keep every bit, or none.
 using Region = std::vector<NodeId>;
 
-std::vector<Region> partition_graph(const GraphInfo& info, const FusedGroups& fusions, const Partitioning& how);
+std::vector<Region> partition_graph(const GraphInfo& info, const FusedGroups& fusions, const Guards& guards,
+                                    const Partitioning& how);
 
 }  // namespace tautomer::optimize

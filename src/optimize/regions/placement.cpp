@@ -17,6 +17,8 @@ class Placer {
       : facts_(facts), info_(facts.info), graph_(facts.info.graph()), vocabulary_(vocabulary) {}
 
   Placement place(const Region& region) {
+    placement_.is_exact = facts_.guards[graph_[region.front()].results.front().index()].is_exact();
+    placement_.key += placement_.is_exact ? U'e' : U'r';
     for (const NodeId id : region) add_node(id, 0);
     const std::unordered_set<NodeId> members(region.begin(), region.end());
     const auto is_inside = [&](NodeId user) { return members.contains(user); };
@@ -42,27 +44,44 @@ class Placer {
     return entry->second;
   }
 
-  void add_input(ValueId value) {
+  /// What a node of the region reads for `value`.
+  ValueId operand_for(ValueId value, int depth) {
+    const ValueId plain = local(value, depth);
+    if (!placement_.operands[plain.index()] || !facts_.guards[value.index()].is_fenced() || placement_.is_exact)
+      return plain;
+    const auto [entry, is_new] = fences_.try_emplace(value, placement_.values.size());
+    if (is_new) {
+      append(value, std::vector{plain}, true);
+      placement_.key += {U'|', plain.index()};
+    }
+    return entry->second;
+  }
+
+  void append(ValueId value, std::optional<std::vector<ValueId>> operands, bool is_fence = false) {
     placement_.values.push_back(value);
-    placement_.operands.emplace_back();
+    placement_.operands.push_back(std::move(operands));
+    placement_.is_fence.push_back(is_fence);
+  }
+
+  void add_input(ValueId value) {
+    append(value, std::nullopt);
     const std::optional<ir::Operation>& uniform = facts_.constants.uniform(graph_, value);
     placement_.key +=
         {facts_.is_transposed(value) ? U't' : U'i', info_.type(value).index(),
-         static_cast<char32_t>(info_.binding_time(value)), static_cast<char32_t>(facts_.laws[value.index()]),
+         static_cast<char32_t>(info_.binding_time(value)), static_cast<char32_t>(facts_.guards[value.index()].laws),
          (uniform ? vocabulary_.intern(*uniform) : rewrite::OperationId()).index()};
   }
 
   void add_node(NodeId id, int depth) {
     const ir::Node& node = graph_[id];
     std::vector<ValueId> operands;
-    for (const ValueId operand : node.operands) operands.push_back(local(operand, depth));
-    placement_.key +=
-        {node.charged ? U'n' : U'f', info_.inferred(id)->operation.index(), static_cast<char32_t>(operands.size())};
+    for (const ValueId operand : node.operands) operands.push_back(operand_for(operand, depth));
+    placement_.key += {node.is_link ? U'l' : (node.charged ? U'n' : U'f'), info_.inferred(id)->operation.index(),
+                       static_cast<char32_t>(operands.size())};
     for (const ValueId operand : operands) placement_.key += operand.index();
     if (const std::optional<std::size_t> group = facts_.fusions.group_of(id)) add_fusion(*group);
     locals_[node.results.front()] = ValueId(placement_.values.size());
-    placement_.values.push_back(node.results.front());
-    placement_.operands.emplace_back(std::move(operands));
+    append(node.results.front(), std::move(operands));
   }
 
   void add_fusion(std::size_t group) {
@@ -80,6 +99,7 @@ class Placer {
   rewrite::Vocabulary& vocabulary_;
   Placement placement_;
   std::unordered_map<ValueId, ValueId> locals_;
+  std::unordered_map<ValueId, ValueId> fences_;
 };
 
 }  // namespace

@@ -18,12 +18,16 @@ struct Placement {
   std::vector<ValueId> values;
   /// By local number: those of its operands. Empty for a value from outside.
   std::vector<std::optional<std::vector<ValueId>>> operands;
+  /// By local number: whether it is a fence, which the graph lacks. Its value there is that of its operand.
+  std::vector<bool> is_fence;
   /// The local numbers of the values that the rest of the graph uses.
   std::vector<ValueId> outputs;
   /// The fused groups that it overlaps.
   std::vector<std::size_t> fusions;
   /// Equal for regions that have the same outline, such as repeated layers.
   std::u32string key;
+  /// Whether only rewrites that keep every bit are allowed.
+  bool is_exact = false;
 };
 
 /// What one round knows of the graph.
@@ -31,8 +35,7 @@ struct GraphFacts {
   const GraphInfo& info;
   FusedGroups& fusions;
   ConstantFacts& constants;
-  /// By value.
-  std::vector<Laws> laws;
+  Guards guards;
 
   bool is_transposed(ValueId value) const;
 };

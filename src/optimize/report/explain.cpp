@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
+#include "analysis/numerics.hpp"
 #include "rules/compiled.hpp"
 #include "tautomer/egraph/explain.hpp"
 
@@ -49,7 +51,7 @@ std::vector<Ends> ends_of(const Replacements& replacements, const Extracted& ext
   return ends;
 }
 
-/// Whole terms, down to the outline's inputs, in which equal subterms are one entry.
+/// Whole terms, down to the outline's inputs, in which equal subterms are one entry. Fences are left out.
 class TermPool {
  public:
   struct Entry {
@@ -66,6 +68,10 @@ class TermPool {
     Positions positions;
     for (std::size_t index = 0; index < extracted.classes.size(); ++index) {
       const NodeId producer = graph[ValueId(index)].producer;
+      if (producer.valid() && is_fence(graph[producer].operation)) {
+        positions.push_back(positions[graph[producer].operands.front().index()]);
+        continue;
+      }
       Entry entry{.id = extracted.classes[index], .origin = ValueId(index)};
       if (producer.valid()) {
         entry.operation = tensors_.vocabulary().intern(graph[producer].operation);
@@ -88,7 +94,8 @@ class TermPool {
       if (!node.operation.valid()) entry.origin = graph_.inputs()[node.leaf];
       for (const egraph::Term::Index child : term.children(at).first(node.operands.size()))
         entry.operands.push_back(positions[child]);
-      positions[at] = intern(std::move(entry));
+      const bool is_hidden = node.operation.valid() && is_fence(tensors_.vocabulary()[node.operation]);
+      positions[at] = is_hidden ? entry.operands.front() : intern(std::move(entry));
     }
     return positions.back();
   }
@@ -176,7 +183,8 @@ std::optional<std::vector<Trace::Step>> steps_between(const std::vector<Ends>& e
     const auto chain = explainer.steps(ends[index].before, ends[index].after, most_steps - steps.size());
     if (!chain) return std::nullopt;
     for (const egraph::Step& step : *chain) {
-      results[index] = pool.add(step.term);
+      const std::size_t result = pool.add(step.term);
+      if (std::exchange(results[index], result) == result) continue;  // It only moved a fence.
       if (pool.entries().size() > most_values) return std::nullopt;
       const rewrite::RuleUse use = rewrite::RuleUse::of(step.reason);
       steps.push_back(step.reason == egraph::no_reason

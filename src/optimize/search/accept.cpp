@@ -4,6 +4,7 @@
 #include <set>
 
 #include "search/split.hpp"
+#include "tautomer/support/union_find.hpp"
 
 namespace tautomer::optimize {
 namespace {
@@ -30,9 +31,14 @@ class ChangeCoster {
     const std::optional<std::vector<NodeId>> after = nodes_after(graph_, all);
     if (!before || !after || unwritable_pairs(*after, all) > unwritable_pairs(*before, earlier)) return std::nullopt;
     Change change{replacements, without(*before, *after)};
-    std::erase_if(change.removed, [&](NodeId node) { return !info_.is_run_time(node); });
+    std::erase_if(change.removed,
+                  [&](NodeId node) { return !info_.is_run_time(node) || is_fence(graph_[node].operation); });
     change.before = costs_.cost(info_, change.removed);
     change.after = costs_.cost(info_, without(*after, *before));
+    for (const NodeId link : without(loose_links(*after, all), loose_links(*before, earlier))) {
+      ++change.after.work.operators;
+      change.after.total += costs_.target().rates(graph_[link].operation).per_node;
+    }
     if (!is_worth_lost_fusions(change)) {
       change.declined = Declined::Cause::fusion;
     } else if (!costs_.improves(change.before, change.after)) {
@@ -44,11 +50,46 @@ class ChangeCoster {
  private:
   bool is_new(NodeId node) const { return node.index() >= outline_.graph.node_count(); }
 
+  ValueId behind_fence(ValueId value, const std::vector<ValueId>& stand_in) const {
+    value = stand_in[value.index()];
+    const NodeId producer = graph_[value].producer;
+    return producer.valid() && is_fence(graph_[producer].operation)
+               ? behind_fence(graph_[producer].operands.front(), stand_in)
+               : value;
+  }
+
+  /// The links among `nodes` whose run-time operator has been taken apart, and that are now operators of their own.
+  std::vector<NodeId> loose_links(const std::vector<NodeId>& nodes, const Replacements& replacements) const {
+    const auto is_link = [&](NodeId node) { return node.valid() && graph_[node].is_link; };
+    if (std::ranges::none_of(original_, is_link)) return {};
+    const std::vector<ValueId> stand_in = stand_ins(graph_, replacements);
+    const std::vector<ValueId> unchanged = stand_ins(graph_, {});
+    UnionFind<NodeId> chains(graph_.node_count());
+    std::vector<NodeId> broken = without(original_, nodes);
+    for (const NodeId user : all_nodes(graph_)) {
+      if (is_fence(graph_[user].operation)) continue;
+      for (const ValueId operand : graph_[user].operands) {
+        const NodeId link = graph_[behind_fence(operand, is_new(user) ? stand_in : unchanged)].producer;
+        if (is_link(link) && !is_new(user)) chains.unite(link, user);
+        if (is_link(link) && is_new(user) && std::ranges::count(nodes, user) != 0) broken.push_back(link);
+      }
+    }
+    for (const auto& [old_value, new_value] : replacements) {
+      if (is_link(graph_[new_value].producer)) broken.push_back(graph_[new_value].producer);
+    }
+    for (NodeId& node : broken) node = chains.find(node);
+    std::vector<NodeId> loose;
+    std::ranges::copy_if(nodes, std::back_inserter(loose), [&](NodeId node) {
+      return is_link(node) && std::ranges::count(broken, chains.find(node)) != 0;
+    });
+    return loose;
+  }
+
   /// Extraction has asked the target about each node alone. This counts those that it refuses after a `transpose`.
   std::ptrdiff_t unwritable_pairs(const std::vector<NodeId>& nodes, const Replacements& replacements) const {
     const std::vector<ValueId> stand_in = stand_ins(graph_, replacements);
     const auto reads_transpose = [&](NodeId id) {
-      const ValueId first = stand_in[graph_[id].operands.front().index()];
+      const ValueId first = behind_fence(graph_[id].operands.front(), stand_in);
       if (graph_[first].producer.valid()) return graph_[graph_[first].producer].operation.is("transpose");
       if (!is_new(id) || graph_[first].data) return false;
       const auto position = std::ranges::find(graph_.inputs(), first) - graph_.inputs().begin();

@@ -22,13 +22,8 @@ std::size_t budget_for(std::size_t regions) {
 }  // namespace
 
 SearchCache::SearchCache(const Rules& rules, const CostModel& costs, const Options& options,
-                         rewrite::Vocabulary& vocabulary, Report& report)
-    : rules_(rules),
-      costs_(costs),
-      options_(options),
-      vocabulary_(vocabulary),
-      report_(report),
-      threads_(options.threads) {}
+                         rewrite::Vocabulary& vocabulary, ThreadPool& threads, Report& report)
+    : rules_(rules), costs_(costs), options_(options), vocabulary_(vocabulary), threads_(threads), report_(report) {}
 
 void SearchCache::run(Job& job, std::size_t budget) const {
   if (options_.stop.requested()) return;

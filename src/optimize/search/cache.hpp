@@ -20,7 +20,7 @@ class SearchCache {
  public:
   /// All must outlive it. Searches that fail are noted in `report`.
   SearchCache(const Rules& rules, const CostModel& costs, const Options& options, rewrite::Vocabulary& vocabulary,
-              Report& report);
+              ThreadPool& threads, Report& report);
 
   /// Each region gets a budget that shrinks with the number of different ones. None is searched if that would be under
   /// `least_budget`. Results last as long as the cache.
@@ -43,8 +43,8 @@ class SearchCache {
   const CostModel& costs_;
   const Options& options_;
   rewrite::Vocabulary& vocabulary_;
+  ThreadPool& threads_;
   Report& report_;
-  ThreadPool threads_;
   std::unordered_map<std::u32string, SearchResult> results_;
 };
 

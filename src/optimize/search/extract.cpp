@@ -31,7 +31,7 @@ std::map<RegionExtractor::NodeKey, ValueId> RegionExtractor::original_nodes() {
   is_own_.resize(source_.value_count());
   for (std::size_t index = 0; index < source_.node_count(); ++index) {
     const ir::Node& node = source_[NodeId(index)];
-    is_own_[node.results.front().index()] = info.is_run_time(NodeId(index));
+    is_own_[node.results.front().index()] = info.is_run_time(NodeId(index)) && !is_fence(node.operation);
     NodeKey key;
     for (const ValueId operand : node.operands) key.push_back(class_of(operand));
     key.push_back(saturated_.vocabulary.intern(node.operation).index());
@@ -46,7 +46,7 @@ bool RegionExtractor::can_write(const Entry& entry, std::span<const ClassId> ope
   std::vector<ir::Type> types;
   for (const ClassId operand : operands) types.push_back(graph_.type(operand));
   const ir::Operation& made = operation(entry);
-  return known->second = rewrite::scalar_constant(made) ||
+  return known->second = rewrite::scalar_constant(made) || is_fence(made) ||
                          (target_.can_write({made, types}) && (!options_.can_write || options_.can_write(made, types)));
 }
 
@@ -69,6 +69,8 @@ void RegionExtractor::add_node(ClassId owner, const rewrite::TensorNode& node,
   } else {
     entry.original = source_.inputs()[node.leaf];
   }
+  entry.is_free =
+      !node.operation.valid() || is_fence(operation(entry)) || (entry.original.valid() && !entry.at_run_time);
   const extract::NodeIndex index = problem_.add_node(owner.index(), 0, std::span(key).first(node.operands.size()));
   entries_.push_back(entry);
   // The earliest original of each class makes a choice without cycles.
@@ -78,7 +80,7 @@ void RegionExtractor::add_node(ClassId owner, const rewrite::TensorNode& node,
 
 double RegionExtractor::cost(extract::NodeIndex node, const SizePoint& point) const {
   const Entry& entry = entries_[node];
-  if (entry.inferred == nullptr || (entry.original.valid() && !entry.at_run_time)) return 0;
+  if (entry.is_free) return 0;
   target::Load<double> load{point(entry.inferred->flops), 0, point.bytes(saturated_.vocabulary[entry.inferred->type])};
   if (!entry.at_run_time) return target::NodeCost::estimate_ahead_of_time(load);
   if (entry.cost.rates().per_byte_read != 0) {

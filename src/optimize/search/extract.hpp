@@ -38,6 +38,8 @@ class RegionExtractor {
     /// The first of the outline's values that is this very node, if any.
     ValueId original;
     bool at_run_time = false;
+    /// A leaf, a fence, or what the outline computes ahead of time already.
+    bool is_free = false;
     target::NodeCost cost;
   };
   /// The operands' classes, and then the operation.

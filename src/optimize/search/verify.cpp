@@ -5,145 +5,36 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
-#include <set>
 
 #include "analysis/sizes.hpp"
+#include "search/probes.hpp"
+#include "tautomer/eval/error_bound.hpp"
 #include "tautomer/support/error.hpp"
-#include "tautomer/support/random.hpp"
 
 namespace tautomer::optimize {
 namespace {
 
-using ir::ValueId;
 using Verdict = CheckResult::Verdict;
 
-/// Above this many FLOPs and elements, the fixed sizes of the inputs are made smaller where the graph allows.
+/// An element may be off by this multiple of the bound on its rounding error.
+constexpr double error_multiple = 16;
+
+/// Above this many FLOPs, a trial's fixed sizes are made smaller where its nodes allow.
 constexpr double small_work = 2e6;
+constexpr double small_probe_work = 2e5;
+/// Hard probes after the first few are left out once they have taken this many FLOPs together.
+constexpr double probing_work = 1e9;
+constexpr std::size_t least_probes = 2;
 /// Above this the check would take minutes or gigabytes.
 constexpr double most_flops = 2e11;
-constexpr double most_elements = 5e8;
+constexpr double most_elements = 1e8;
 
-/// Differences are measured against the largest element, or against this if all are smaller.
+/// `check_values` measures differences against the largest element, or against this if all are smaller.
 constexpr double smallest_scale = 1e-2;
 
 double tolerance(ir::ElementType element) {
   if (element == ir::ElementType::f64) return 1e-10;
   return element == ir::ElementType::f32 ? 5e-5 : 1e-2;
-}
-
-/// The part of a graph that a check needs.
-struct Trial {
-  ir::Graph graph;
-  std::vector<ValueId> old_values;
-  std::vector<ValueId> new_values;
-};
-
-/// Gives the size to use for an axis of an input.
-using Resize = std::function<ir::Size(const ir::Shape&, std::size_t axis)>;
-
-/// Throws `Error` if the nodes do not fit the resized inputs.
-Trial copy_needed(const ir::Graph& graph, const std::vector<ValueId>& old_values,
-                  const std::vector<ValueId>& new_values, const eval::Bindings& weights, const Resize& resize) {
-  Trial trial;
-  trial.graph.ranges = graph.ranges;
-  std::vector<ValueId> copies(graph.value_count());
-  const auto copy_of = [&](ValueId id) {
-    if (copies[id.index()].valid()) return copies[id.index()];
-    const auto weight = weights.find(id);
-    if (weight != weights.end() || graph[id].data) {
-      return copies[id.index()] = trial.graph.add_constant({}, graph[id].data ? *graph[id].data : weight->second);
-    }
-    ir::Type type = graph[id].type;
-    for (std::size_t axis = 0; axis < type.rank(); ++axis) type.shape[axis] = resize(graph[id].type.shape, axis);
-    return copies[id.index()] = trial.graph.add_input({}, std::move(type));
-  };
-  std::vector<ValueId> roots = old_values;
-  roots.insert(roots.end(), new_values.begin(), new_values.end());
-  for (const ir::NodeId id : graph.nodes_for(roots)) {
-    std::vector<ValueId> operands;
-    for (const ValueId operand : graph[id].operands) operands.push_back(copy_of(operand));
-    copies[graph[id].results.front().index()] = trial.graph.add(graph[id].operation, std::move(operands));
-  }
-  for (std::size_t i = 0; i < old_values.size(); ++i) {
-    const ValueId was = trial.old_values.emplace_back(copy_of(old_values[i]));
-    const ValueId is = trial.new_values.emplace_back(copy_of(new_values[i]));
-    if (trial.graph[was].type != trial.graph[is].type) throw Error("the sizes no longer agree");
-  }
-  return trial;
-}
-
-struct Effort {
-  double flops = 0;
-  double elements = 0;
-};
-
-Effort effort_of(const ir::Graph& graph, const SizePoint& point) {
-  Effort effort;
-  for (std::size_t index = 0; index < graph.value_count(); ++index) {
-    const ir::Value& value = graph[ValueId(index)];
-    if (!value.data) effort.elements += point.elements(value.type.shape);
-    if (value.producer.valid()) effort.flops += point(graph.application(value.producer).flops());
-  }
-  return effort;
-}
-
-/// Makes each large fixed size of the inputs small, on all axes that have it or else on some, where the nodes allow.
-/// Empty if the trial is small already, or no size can change.
-std::optional<Trial> shrunk(const Trial& trial) {
-  constexpr std::int64_t small_size = 9;
-  const Effort effort = effort_of(trial.graph, SizePoint());
-  if (effort.flops + effort.elements <= small_work) return std::nullopt;
-  std::set<std::int64_t> large;
-  for (const ValueId input : trial.graph.inputs()) {
-    for (const ir::Size& size : trial.graph[input].type.shape) {
-      if (size.is_constant() && size.constant_part() > small_size) large.insert(size.constant_part());
-    }
-  }
-  using Where = bool (*)(std::size_t rank, std::size_t axis);
-  constexpr std::array<Where, 3> places{[](std::size_t, std::size_t) { return true; },
-                                        [](std::size_t, std::size_t axis) { return axis != 1; },
-                                        [](std::size_t rank, std::size_t axis) { return axis + 1 != rank; }};
-  constexpr std::size_t most_shrunk = 16;
-  if (large.size() > most_shrunk) return std::nullopt;
-  std::optional<Trial> smaller;
-  for (const std::int64_t size : large) {
-    for (const Where applies : places) {
-      const Resize resize = [&](const ir::Shape& shape, std::size_t axis) {
-        return shape[axis] == size && applies(shape.size(), axis) ? ir::Size(small_size - (size + 1) % 2) : shape[axis];
-      };
-      try {
-        const Trial& from = smaller ? *smaller : trial;
-        smaller = copy_needed(from.graph, from.old_values, from.new_values, {}, resize);
-        break;
-      } catch (const Error&) {
-        continue;  // A weight or an attribute ties this size down.
-      }
-    }
-  }
-  return smaller;
-}
-
-/// Later styles suit graphs that are undefined, or overflow, on earlier ones.
-enum class Style : std::uint8_t { mixed, contracting, positive };
-
-ir::Tensor random_tensor(const ir::Type& type, const ir::SizeValues& sizes, Style style, Random& random) {
-  const ir::Extents extents = ir::evaluate(type.shape, sizes);
-  std::vector<double> values(ir::element_count(extents));
-  const double inner = extents.size() < 2 ? 1 : static_cast<double>(std::max<std::int64_t>(extents.back(), 1));
-  for (double& value : values) {
-    if (!is_float(type.element)) {
-      const bool is_signed = is_integer(type.element) && !is_unsigned(type.element);
-      value = style == Style::positive ? 0
-                                       : static_cast<double>(style == Style::mixed && is_signed ? random.between(-9, 9)
-                                                                                                : random.between(0, 1));
-    } else if (style == Style::positive) {
-      value = (0.5 + random.unit()) / inner;
-    } else {
-      value = (4 * random.unit() - 2) / (style == Style::contracting ? std::sqrt(inner) : 1);
-    }
-  }
-  return ir::Tensor::of_reals(type.element, extents, values);
 }
 
 /// How `got` differs from `wanted`; empty if it does not.
@@ -166,35 +57,18 @@ std::string difference(const ir::Tensor& wanted, const ir::Tensor& got) {
   return fmt::format("it is off by {:.3g} where values reach {:.3g}", worst, scale);
 }
 
-CheckResult compare_at(const Trial& trial, const ir::SizeValues& sizes) {
-  const Effort effort = effort_of(trial.graph, SizePoint({sizes.begin(), sizes.end()}));
-  if (effort.flops > most_flops || effort.elements > most_elements)
-    return {Verdict::untested, "it is too large to evaluate"};
-  CheckResult result{Verdict::untested, "the original is undefined on the inputs tried"};
-  for (const Style style : {Style::mixed, Style::contracting, Style::positive}) {
-    Random random(static_cast<std::uint64_t>(style));
-    eval::Bindings inputs;
-    std::vector<ir::Tensor> wanted;
-    try {
-      for (const ValueId input : trial.graph.inputs())
-        inputs.emplace(input, random_tensor(trial.graph[input].type, sizes, style, random));
-      wanted = eval::evaluate(trial.graph, trial.old_values, inputs, sizes);
-    } catch (const Error&) {
-      continue;
-    }
-    const bool is_finite = std::ranges::all_of(wanted, &ir::Tensor::is_finite);
-    if (!is_finite && style != Style::positive) continue;
-    try {
-      const std::vector<ir::Tensor> got = eval::evaluate(trial.graph, trial.new_values, inputs, sizes);
-      for (std::size_t i = 0; i < got.size(); ++i) {
-        if (std::string how = difference(wanted[i], got[i]); !how.empty()) return {Verdict::differs, std::move(how)};
-      }
-    } catch (const Error& error) {
-      return {Verdict::differs, error.what()};
-    }
-    return {};
+/// The same against `bound`, which is null if there is no rounding. Elements that the original loses are passed over.
+std::string difference_beyond(const ir::Tensor& wanted, const ir::Tensor& got, const ir::Tensor* bound) {
+  if (wanted == got) return {};
+  if (!is_float(wanted.element())) return "its integers differ";
+  const double unit = eval::unit_roundoff(wanted.element());
+  for (std::size_t i = 0; i < wanted.element_count(); ++i) {
+    const double right = wanted.real_at(i);
+    const double error = unit * (std::abs(right) + (bound != nullptr ? bound->real_at(i) : 0));
+    if (!std::isfinite(error) || std::abs(got.real_at(i) - right) <= error_multiple * error) continue;
+    return fmt::format("{:.6g} becomes {:.6g}, where rounding explains {:.2g}", right, got.real_at(i), error);
   }
-  return result;
+  return {};
 }
 
 /// Sizes near `base` that differ from each other, as far as the ranges allow.
@@ -208,41 +82,201 @@ ir::SizeValues sizes_near(std::int64_t base, const std::vector<std::string>& nam
   return sizes;
 }
 
-CheckResult compare(const Trial& trial) {
-  const std::vector<std::string> names = size_names(trial.graph);
+/// A trial as one program, to be run on many inputs.
+class TrialRunner {
+ public:
+  TrialRunner(const Trial& trial, std::span<const double> range_ends, const Stop& stop)
+      : trial_(trial),
+        lowered_(trial.lowered()),
+        prober_(trial, range_ends),
+        names_(size_names(trial.graph)),
+        stop_(stop) {}
 
-  CheckResult result;
-  for (const std::int64_t base : {2, 8, 32}) {  // Windows and slices need room.
-    result = compare_at(trial, sizes_near(base, names, trial.graph.ranges));
-    if (result.verdict != Verdict::untested || names.empty()) break;
-  }
-  constexpr std::size_t most_emptied = 4;
-  for (const std::string& name : std::span(names).first(std::min(names.size(), most_emptied))) {
-    if (result.verdict != Verdict::agrees || trial.graph.ranges.of(name).low > 0) continue;
-    ir::SizeValues sizes = sizes_near(1, names, trial.graph.ranges);
-    sizes[name] = 0;
-    if (const CheckResult at_zero = compare_at(trial, sizes); at_zero.verdict == Verdict::differs) {
-      result = {Verdict::differs, fmt::format("where {} is 0, {}", name, at_zero.detail)};
+  const Prober& prober() const { return prober_; }
+  const std::vector<std::string>& names() const { return names_; }
+  ir::SizeValues sizes(std::int64_t base) const { return sizes_near(base, names_, trial_.graph.ranges); }
+
+  /// In FLOPs, inputs included. Infinite if it is too large to evaluate.
+  double work(const ir::SizeValues& sizes) const try {
+    eval::Effort effort = eval::effort_of(lowered_.program, sizes);
+    const SizePoint point({sizes.begin(), sizes.end()});
+    for (const ValueId operand : lowered_.operands) {
+      const double elements = point.elements(trial_.graph[operand].type.shape);
+      effort.flops += elements;
+      if (!trial_.graph[operand].data) effort.peak_elements = std::max(effort.peak_elements, elements);
     }
+    return effort.flops > most_flops || effort.peak_elements > most_elements ? INFINITY : effort.flops;
+  } catch (const Overflow&) {
+    return INFINITY;
+  }
+
+  /// From now on, `run` also gives a bound for each old value.
+  void add_bounds() {
+    const std::span<const ir::StepId> results = lowered_.results;
+    // What both forms share has the same bits in both.
+    const std::vector<bool> is_shared = eval::needed_steps(lowered_.program, results.subspan(count()));
+    std::vector<eval::Rounding> rounding(is_shared.size(), eval::Rounding::of_terms);
+    for (std::size_t index = 0; index < trial_.graph.node_count(); ++index) {
+      const ir::Node& node = trial_.graph[NodeId(index)];
+      const ir::StepId step = lowered_.step_of[node.results.front().index()];
+      if (step.valid() && (node.operation.is("add") || node.operation.is("sub"))) {
+        rounding[step.index()] = eval::Rounding::of_result;
+      }
+    }
+    for (std::size_t step = 0; step < rounding.size(); ++step) {
+      if (is_shared[step]) rounding[step] = eval::Rounding::none;
+    }
+    bounds_ = eval::append_error_bounds(lowered_.program, results.first(count()), rounding, error_multiple);
+  }
+
+  /// `untested` if the original is undefined, or if `wants_finite` and it is not finite.
+  CheckResult run(const Probe& probe, const ir::SizeValues& sizes, bool wants_finite = false) const {
+    std::vector<ir::StepId> wanted = lowered_.results;
+    std::ranges::copy_if(bounds_, std::back_inserter(wanted), &ir::StepId::valid);
+    eval::Bindings inputs;
+    std::vector<ir::Tensor> values;
+    try {
+      std::vector<ir::Tensor> operands = prober_.inputs(probe, sizes);
+      for (const ValueId input : trial_.graph.inputs()) inputs.emplace(input, operands[inputs.size()]);
+      for (const ValueId weight : std::span(lowered_.operands).subspan(operands.size())) {
+        operands.push_back(*trial_.graph[weight].data);
+      }
+      values = eval::evaluate(lowered_.program, operands, wanted, sizes, stop_);
+    } catch (const Error& error) {
+      return original_is_defined(inputs, sizes) ? CheckResult{Verdict::differs, error.what()} : undefined();
+    }
+    if (wants_finite && !std::ranges::all_of(std::span(values).first(count()), &ir::Tensor::is_finite))
+      return undefined();
+    const ir::Tensor* next_bound = values.data() + (2 * count());
+    for (std::size_t i = 0; i < count(); ++i) {
+      const ir::Tensor& got = values[count() + i];
+      const std::string how = bounds_.empty()
+                                  ? difference(values[i], got)
+                                  : difference_beyond(values[i], got, bounds_[i].valid() ? next_bound++ : nullptr);
+      if (!how.empty()) return {Verdict::differs, fmt::format("on {}, {}", probe.name, how)};
+    }
+    return {};
+  }
+
+ private:
+  std::size_t count() const { return trial_.old_values.size(); }
+  static CheckResult undefined() { return {Verdict::untested, "the original is undefined on the inputs tried"}; }
+
+  bool original_is_defined(const eval::Bindings& inputs, const ir::SizeValues& sizes) const try {
+    eval::evaluate(trial_.graph, trial_.old_values, inputs, sizes);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+
+  const Trial& trial_;
+  ir::Lowered lowered_;
+  std::vector<ir::StepId> bounds_;
+  Prober prober_;
+  std::vector<std::string> names_;
+  const Stop& stop_;
+};
+
+/// Windows and slices need room, so larger sizes are tried where the original is undefined.
+constexpr std::array<std::int64_t, 3> base_sizes{2, 8, 32};
+
+CheckResult compare_at(const TrialRunner& runner, const ir::SizeValues& sizes) {
+  if (std::isinf(runner.work(sizes))) return {Verdict::untested, "it is too large to evaluate"};
+  CheckResult result;
+  // Later kinds suit graphs that are undefined, or overflow, on earlier ones.
+  for (const Draw::Kind kind : {Draw::Kind::mixed, Draw::Kind::contracting, Draw::Kind::positive}) {
+    result = runner.run(runner.prober().uniform("random values", {kind}), sizes, kind != Draw::Kind::positive);
+    if (result.verdict != Verdict::untested) break;
   }
   return result;
 }
 
+/// An input that sums nothing is 0, so that is tried too.
+CheckResult compare_when_empty(const TrialRunner& runner, const std::string& name) {
+  ir::SizeValues sizes = runner.sizes(1);
+  sizes[name] = 0;
+  CheckResult result = compare_at(runner, sizes);
+  if (result.verdict == Verdict::agrees) {
+    result = runner.run(runner.prober().uniform("zeros", {Draw::Kind::constant, 0}), sizes, true);
+  }
+  if (result.verdict != Verdict::differs) return {};
+  return {Verdict::differs, fmt::format("where {} is 0, {}", name, result.detail)};
+}
+
+CheckResult compare_values(const TrialRunner& runner, const ir::Ranges& ranges) {
+  constexpr std::size_t most_emptied = 8;
+  const std::vector<std::string>& names = runner.names();
+  CheckResult result;
+  for (const std::int64_t base : base_sizes) {
+    result = compare_at(runner, runner.sizes(base));
+    if (result.verdict != Verdict::untested || names.empty()) break;
+  }
+  for (const std::string& name : std::span(names).first(std::min(names.size(), most_emptied))) {
+    if (result.verdict == Verdict::agrees && ranges.of(name).low == 0) result = compare_when_empty(runner, name);
+  }
+  return result;
+}
+
+double work_of(const Trial& trial, const Stop& stop) {
+  const TrialRunner runner(trial, {}, stop);
+  return runner.work(runner.sizes(base_sizes.front()));
+}
+
+/// `trial` at sizes that take about `work`, or as near as can be. A rewrite may rest on the very sizes, as a count or
+/// an offset does, so it is empty unless the two forms agree there.
+std::optional<Trial> agreeing_at_small_sizes(const Trial& trial, double work, bool cuts_weights, const Stop& stop) {
+  std::optional<Trial> smaller = trial.shrunk(9, cuts_weights);
+  if (const Trial& from = smaller ? *smaller : trial; work_of(from, stop) > 100 * work) {
+    if (std::optional<Trial> smallest = from.shrunk(3, cuts_weights)) smaller = std::move(smallest);
+  }
+  const bool agrees = smaller && compare_values({*smaller, {}, stop}, trial.graph.ranges).verdict == Verdict::agrees;
+  return agrees ? std::move(smaller) : std::nullopt;
+}
+
+CheckResult compare_rounding(const Trial& trial, std::span<const double> range_ends, std::size_t most_probes,
+                             const Stop& stop) {
+  TrialRunner runner(trial, range_ends, stop);
+  runner.add_bounds();
+  const std::vector<Probe> probes = runner.prober().hard_probes();
+  for (const std::int64_t base : base_sizes) {
+    const ir::SizeValues sizes = runner.sizes(base);
+    const double work = runner.work(sizes);
+    if (std::isinf(work)) return {Verdict::untested, "it is too large for its rounding to be checked"};
+    const std::size_t affordable = least_probes + static_cast<std::size_t>(probing_work / (work + 1));
+    bool is_defined = runner.names().empty();
+    for (const Probe& probe : std::span(probes).first(std::min({probes.size(), most_probes, affordable}))) {
+      CheckResult result = runner.run(probe, sizes);
+      if (result.verdict == Verdict::differs) return result;
+      is_defined |= result.verdict == Verdict::agrees;
+    }
+    if (is_defined) break;
+  }
+  return {};
+}
+
 }  // namespace
 
-CheckResult check_replacements(const ir::Graph& graph, std::span<const ir::Replacement> replacements,
-                               const eval::Bindings& weights) {
-  std::vector<ValueId> old_values;
-  std::vector<ValueId> new_values;
-  for (const auto& [old_value, new_value] : replacements) {
-    old_values.push_back(old_value);
-    new_values.push_back(new_value);
-  }
-  const Resize unchanged = [](const ir::Shape& shape, std::size_t axis) { return shape[axis]; };
-  const Trial trial = copy_needed(graph, old_values, new_values, weights, unchanged);
-  // A rewrite may rest on the very sizes, as a count or an offset does, so only agreement counts at smaller ones.
-  const std::optional<Trial> smaller = shrunk(trial);
-  return smaller && compare(*smaller).verdict == Verdict::agrees ? CheckResult() : compare(trial);
+CheckResult check_values(const Trial& trial, const Stop& stop) try {
+  const TrialRunner runner(trial, {}, stop);
+  const bool is_large = runner.work(runner.sizes(base_sizes.front())) > small_work;
+  if (is_large && agreeing_at_small_sizes(trial, small_work, false, stop)) return {};
+  return compare_values(runner, trial.graph.ranges);
+} catch (const eval::Stopped&) {
+  return {Verdict::stopped};
+}
+
+CheckResult check_rounding(const Trial& trial, std::span<const double> range_ends, std::size_t most_probes,
+                           const Stop& stop) try {
+  const bool is_large = work_of(trial, stop) > small_probe_work;
+  const std::optional<Trial> smaller =
+      is_large ? agreeing_at_small_sizes(trial, small_probe_work, true, stop) : std::nullopt;
+  const Trial& chosen = smaller ? *smaller : trial;
+  if (std::isinf(work_of(chosen, stop))) return {Verdict::untested, "it is too large for its rounding to be checked"};
+  return compare_rounding(chosen.folded(stop), range_ends, most_probes, stop);
+} catch (const eval::Stopped&) {
+  return {Verdict::stopped};
+} catch (const Error& error) {  // From folding.
+  return {Verdict::untested, error.what()};
 }
 
 }  // namespace tautomer::optimize

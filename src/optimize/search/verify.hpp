@@ -1,10 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
+#include <vector>
 
-#include "tautomer/eval/evaluate.hpp"
+#include "search/trial.hpp"
 
 namespace tautomer::optimize {
 
@@ -14,16 +15,21 @@ struct CheckResult {
     differs,
     /// The original is too large to evaluate, or is undefined on every input tried.
     untested,
+    stopped,
   };
 
   Verdict verdict = Verdict::agrees;
-  /// Why not `agrees`.
+  /// For `differs` and `untested`: why.
   std::string detail;
 };
 
-/// Evaluates the old and the new value of each replacement, in their own element type, on small random inputs at
-/// a few sizes, 0 among them. `weights` gives the inputs of `graph` that are constants.
-CheckResult check_replacements(const ir::Graph& graph, std::span<const ir::Replacement> replacements,
-                               const eval::Bindings& weights);
+/// Compares the two forms with their whole weights on random inputs, against the largest element, and again with each
+/// named size at 0. This finds a rewrite that is wrong.
+CheckResult check_values(const Trial& trial, const Stop& stop);
+
+/// Compares them element by element against a bound on the original's rounding error, on up to `most_probes` of the
+/// hard probes. This finds a rewrite that is right only for real numbers.
+CheckResult check_rounding(const Trial& trial, std::span<const double> range_ends, std::size_t most_probes,
+                           const Stop& stop);
 
 }  // namespace tautomer::optimize

@@ -55,7 +55,7 @@ def optimize(
         outputs: Keeps only these outputs, or a part of one, as in "logits[:, -1]".
         target: Where the result will run.
         op_cost: FLOPs charged for each run-time operator.
-        numerics: Identities of the real numbers, or only those that keep every bit.
+        numerics: Stay within the original's rounding error, or keep every bit.
         max_growth: The percentage by which folding may enlarge the model.
         rules: One or more of: a `RuleSet`, a file, "synthesized" and "core". By default, those last two.
         skip_rules: Rules to leave out.

@@ -70,8 +70,15 @@ def known(size: Any) -> int:
     return int(size)
 
 
+def is_placeholder(size: Any) -> bool:
+    """Converters write these for a size that is open, and do not mean that all such sizes are equal."""
+    if isinstance(size, int):
+        return size < 0
+    return not size.value or size.value.startswith("?") or size.value in ("None", "-1")
+
+
 def shape_of(value: Any) -> list[Any]:
-    require(value.shape is not None and all(isinstance(d, int) or d.value for d in value.shape))
+    require(value.shape is not None and not any(map(is_placeholder, value.shape)))
     return [d if isinstance(d, int) else Named(d.value) for d in value.shape]
 
 

@@ -13,6 +13,9 @@ namespace {
 
 namespace primitive = ir::primitive;
 
+/// An empty sum of quotients is 0 even where its divisor is.
+constexpr int zeros_trial = 3;
+
 bool is_pointwise_step(const ir::Step& step) {
   return step.is_one_of<primitive::Operand, primitive::Number, primitive::Map>();
 }
@@ -72,16 +75,26 @@ bool has_whole_constants(const ir::Graph& graph) {
   return true;
 }
 
+bool has_nan(const ir::Tensor& tensor) {
+  for (std::size_t i = 0; i < tensor.element_count(); ++i) {
+    if (std::isnan(tensor.real_at(i))) return true;
+  }
+  return false;
+}
+
 bool nearly_equal(const ir::Tensor& a, const ir::Tensor& b) {
   constexpr double tolerance = 1e-9;
   if (a.extents() != b.extents()) return false;
   for (std::size_t i = 0; i < a.element_count(); ++i) {
-    if (!(std::abs(a.real_at(i) - b.real_at(i)) <= tolerance * (1 + std::abs(a.real_at(i))))) return false;
+    if (a.real_at(i) == b.real_at(i)) continue;
+    if (std::isinf(a.real_at(i)) ||
+        !(std::abs(a.real_at(i) - b.real_at(i)) <= tolerance * (1 + std::abs(a.real_at(i)))))
+      return false;
   }
   return true;
 }
 
-/// Values whose signs are mixed, all negative or all positive, by `trial`.
+/// Values whose signs are mixed, all negative or all positive, or that are all 0, by `trial`.
 eval::Bindings random_inputs(const ir::Graph& graph, const ir::SizeValues& sizes, int trial) {
   Random random(static_cast<std::uint64_t>(trial));
   eval::Bindings inputs;
@@ -89,7 +102,9 @@ eval::Bindings random_inputs(const ir::Graph& graph, const ir::SizeValues& sizes
     const ir::Extents extents = ir::evaluate(graph[input].type.shape, sizes);
     std::vector<double> values(ir::element_count(extents));
     for (double& value : values)
-      value = (0.5 + random.unit()) * ((trial == 0 ? random.below(2) == 0 : trial == 1) ? -1 : 1);
+      value = trial == zeros_trial
+                  ? 0
+                  : (0.5 + random.unit()) * ((trial == 0 ? random.below(2) == 0 : trial == 1) ? -1 : 1);
     inputs.emplace(input, ir::Tensor::of_reals(ir::ElementType::f64, extents, values));
   }
   return inputs;
@@ -118,18 +133,18 @@ Laws laws_needed(const Instance& instance) {
 
 bool holds_at_zero(const Instance& instance, ir::ValueId source, ir::ValueId target,
                    const std::vector<std::string>& zeros) {
-  constexpr int trials = 3;
   const ir::Graph& graph = instance.graph;
-  for (int trial = 0; trial < trials; ++trial) {
+  for (int trial = 0; trial <= zeros_trial; ++trial) {
     ir::SizeValues sizes;
     for (const std::string& name : input_size_names(graph)) {
-      sizes[name] = std::ranges::count(zeros, name) != 0 ? 0 : 1 + ((trial + 1) % trials);
+      sizes[name] = std::ranges::count(zeros, name) != 0 ? 0 : 1 + ((trial + 1) % 3);
     }
     if (!holds(instance.when, sizes)) return false;
     std::optional<ir::Tensor> wanted;
     try {
       const eval::Bindings inputs = random_inputs(graph, sizes, trial);
       wanted = eval::evaluate(graph, std::span(&source, 1), inputs, sizes).front();
+      if (trial == zeros_trial && has_nan(*wanted)) break;
       if (!nearly_equal(*wanted, eval::evaluate(graph, std::span(&target, 1), inputs, sizes).front())) return false;
     } catch (const Error&) {
       if (wanted) return false;

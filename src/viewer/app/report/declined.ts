@@ -21,7 +21,14 @@ const causes = new Map([
       why: "The other form saves too little to break up a pattern that runtimes fuse into one kernel.",
     },
   ],
-  ["check", { label: "Failed the check", why: "On random inputs, the other form gave other values." }],
+  [
+    "numerics",
+    {
+      label: "Would change results",
+      why: "The other form is equal for real numbers, but could differ by more than rounding in floating point.",
+    },
+  ],
+  ["check", { label: "Failed the check", why: "On test inputs, the other form gave other values." }],
 ]);
 
 function reason({ cause, cheaper_when, detail }: Declined): HTMLElement {

@@ -81,7 +81,7 @@ export function assumptions(report: Report): HTMLElement {
   const ranges = Object.entries(report.dims).map(([name, [low, high]]) => `${name}: ${rangeText(low, high)}`);
   const typical = Object.entries(report.assumed).map(([name, size]) => `${name} = ${exact(size)}`);
   const numerics = {
-    real: "Identities of the real numbers: rounding may differ, and values are taken to be finite.",
+    real: "Identities of the real numbers, where they stay within the original's own rounding error.",
     exact: "Only what keeps every bit.",
   };
   const tidying = `Merged ${counted(report.merged, "redundant node")} and folded ${counted(report.folded, "constant")}.`;

@@ -1,0 +1,104 @@
+#include "analysis/arithmetic.hpp"
+
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
+
+#include "tautomer/ir/index_map.hpp"
+
+namespace tautomer::optimize {
+namespace {
+
+namespace primitive = ir::primitive;
+
+/// A sum of up to this many products, such as a change of coordinates, is often exact and the same everywhere.
+constexpr std::int64_t longest_short_sum = 8;
+
+enum class Dependence : std::uint8_t { none, affine, other };
+
+Dependence dependence_of(const ir::Step& step, const std::vector<Dependence>& earlier) {
+  const auto inputs_that_are = [&](Dependence wanted) {
+    return std::ranges::count_if(step.inputs, [&](ir::StepId input) { return earlier[input.index()] == wanted; });
+  };
+  if (inputs_that_are(Dependence::none) == std::ssize(step.inputs)) return Dependence::none;
+  bool is_affine = inputs_that_are(Dependence::other) == 0 && is_float(step.type.element);
+  const auto* map = std::get_if<primitive::Map>(&step.primitive);
+  if (step.is_one_of<primitive::Contract>() || (map != nullptr && map->function == ir::Function::mul)) {
+    is_affine &= inputs_that_are(Dependence::affine) == 1;
+  } else if (map != nullptr) {
+    is_affine &= map->function == ir::Function::div ? earlier[step.inputs[1].index()] == Dependence::none
+                                                    : is_ring_operation(map->function);
+  } else if (const auto* reduce = std::get_if<primitive::Reduce>(&step.primitive)) {
+    is_affine &= reduce->fold == ir::Fold::sum;
+  }
+  return is_affine ? Dependence::affine : Dependence::other;
+}
+
+bool step_is_nonnegative(const ir::Step& step, std::span<const char> earlier) {
+  const auto holds = [&](ir::StepId input) { return earlier[input.index()] != 0; };
+  if (const auto* number = std::get_if<primitive::Number>(&step.primitive)) return number->value >= 0;
+  if (step.is_one_of<primitive::Gather>()) return holds(step.inputs[0]);
+  const auto* map = std::get_if<primitive::Map>(&step.primitive);
+  if (map == nullptr) return std::ranges::all_of(step.inputs, holds);
+  switch (map->function) {
+    using enum ir::Function;
+    case abs:
+    case exp:
+    case sqrt:
+    case equal:
+    case less: return true;
+    case mul: return step.inputs[0] == step.inputs[1] || std::ranges::all_of(step.inputs, holds);
+    case add:
+    case div:
+    case minimum:
+    case select:
+    case tanh:
+    case erf: return std::ranges::all_of(step.inputs, holds);
+    case pow: return holds(step.inputs[0]);
+    case maximum: return std::ranges::any_of(step.inputs, holds);
+    case sub:
+    case neg:
+    case log:
+    case sin:
+    case cos: break;
+  }
+  return false;
+}
+
+}  // namespace
+
+Arithmetic::Arithmetic(ir::Definition definition) : definition_(std::move(definition)) {
+  const std::span<const ir::Step> steps = definition_.steps();
+  const std::size_t operands = definition_.operand_count();
+  std::vector<Dependence> dependences(operands, Dependence::none);
+  if (operands > 0) dependences.front() = Dependence::affine;
+  for (const ir::Step& step : steps.subspan(operands)) {
+    dependences.push_back(dependence_of(step, dependences));
+    only_moves_ &= !step.is_one_of<primitive::Map, primitive::Reduce, primitive::Contract>();
+    if (step.is_one_of<primitive::Contract>()) depth_ = product(index_map(steps, step).folded);
+  }
+  is_affine_ = dependences.back() == Dependence::affine;
+  const auto* map = std::get_if<primitive::Map>(&steps.back().primitive);
+  if (map != nullptr && steps.size() == operands + 1) function_ = map->function;
+  const auto has_floats = [](const ir::Step& step) { return is_float(step.type.element); };
+  is_discontinuous_ = !has_floats(steps.back()) && std::ranges::any_of(steps.first(operands), has_floats);
+}
+
+bool Arithmetic::has_long_sums() const {
+  return depth_ && (!depth_->is_constant() || depth_->constant_part() > longest_short_sum);
+}
+
+std::optional<std::size_t> Arithmetic::singular_operand() const {
+  if (is(ir::Function::div)) return 1;
+  if (is(ir::Function::log) || is(ir::Function::sqrt) || is(ir::Function::pow)) return 0;
+  return std::nullopt;
+}
+
+bool Arithmetic::is_nonnegative(std::span<const char> operands) const {
+  boost::container::small_vector<char, 32> known(operands.begin(), operands.end());
+  for (const ir::Step& step : definition_.steps().subspan(operands.size())) {
+    known.push_back(static_cast<char>(step_is_nonnegative(step, {known.data(), known.size()})));
+  }
+  return known.back() != 0;
+}
+
+}  // namespace tautomer::optimize
