@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -42,8 +43,8 @@ class Optimize(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.source, self.target = self.folder / "in.onnx", self.folder / "out.onnx"
 
-    def save(self, graph, **weights):
-        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 18]> g {graph}')
+    def save(self, graph, opset=18, **weights):
+        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : {opset}]> g {graph}')
         model.graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in weights.items())
         onnx.save(model, self.source)
 
@@ -151,6 +152,44 @@ class Optimize(unittest.TestCase):
         self.call("optimize", "-", "-o", self.target, stdin="input x: f32[n, 2]\noutput y = sum(mul(x, 3), axis=0)\n")
         np.testing.assert_allclose(outputs(self.target, {"x": np.float32([[1, 2], [3, 4]])})[0], [12, 18])
         self.assertIn("output y: f32[2]", self.call("show", self.target).stdout)
+
+    def test_exact_numerics_leave_a_cast_that_run_times_round_twice(self):
+        self.save(
+            "(float[1] x) => (float[1] y) { h = Cast<to=16>(c)  f = Cast<to=1>(h)  y = Mul(f, x) }",
+            c=np.float64([2 + 2**-7 + 2**-35]),
+        )
+        self.optimize("--numerics", "exact")
+        self.assertEqual(outputs(self.target, {"x": normal(1)}), outputs(self.source, {"x": normal(1)}))
+
+    def test_no_report_overwrites_weights(self):
+        self.save("(float[n,32] x) => (float[n,32] y) { y = MatMul(x, W) }", W=normal(32, 32))
+        onnx.save(onnx.load(self.source), self.source, save_as_external_data=True, location="weights.bin")
+        for flag in ("--report", "--html"):
+            for name in ("weights.bin", "out.onnx.data"):
+                self.assertIn(name, self.optimize(flag, self.folder / name, status=2).stderr)
+        self.assertEqual((self.folder / "weights.bin").read_bytes(), normal(32, 32).tobytes())
+
+    def test_suggested_flags_survive_a_shell(self):
+        self.save(
+            "(float[b,16] x, float[16,2] A, float[2,32] B) => (float[?,32] y) { w = MatMul(A, B) y = MatMul(x, w) }"
+        )
+        model = onnx.load(self.source)
+        model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "a $b"
+        for value, axis in ((model.graph.input[1], 1), (model.graph.input[2], 0)):
+            value.type.tensor_type.shape.dim[axis].dim_param = "it's"
+        onnx.save(model, self.source)
+        hint = next(line for line in self.optimize().stdout.splitlines() if "--assume" in line)
+        self.assertLessEqual(
+            {"a $b=N", "it's=N"}, {word.rstrip(",.") for word in shlex.split(hint[hint.index("--") :])}
+        )
+
+    def test_an_index_from_the_end_is_not_written_before_opset_11(self):
+        self.save("(float[n] x) => (float[n] y) { y = Exp(x) }", opset=9)
+        self.optimize("--output", "y[-1]")
+        graph = onnx.load(self.target).graph
+        stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        self.assertTrue(all(np.min(stored.get(n.input[1], 0)) >= 0 for n in graph.node if n.op_type == "Gather"))
+        np.testing.assert_allclose(outputs(self.target, {"x": normal(3)})[0], np.exp(normal(3)[-1]), rtol=1e-6)
 
 
 if __name__ == "__main__":

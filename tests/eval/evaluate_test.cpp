@@ -42,6 +42,22 @@ TEST_CASE("integers wrap, truncate and keep all their bits") {
   CHECK(value_of("cast(a, to=\"i8\")", "f32[2] = [-128.5, 1.9]") == constant("i8[2] = [-128, 1]"));
 }
 
+TEST_CASE("a cast between integers drops the high bits") {
+  CHECK(value_of("cast(a, to=\"i8\")", "i16[2] = [200, -129]") == constant("i8[2] = [-56, 127]"));
+  CHECK(value_of("cast(a, to=\"u8\")", "i32[] = -1") == constant("u8[] = 255"));
+}
+
+TEST_CASE("the extreme of nothing is the opposite end of the type") {
+  CHECK(value_of("max(a)", "f32[0] = []") == constant("f32[] = -inf"));
+  CHECK(value_of("min(a)", "f32[0] = []") == constant("f32[] = inf"));
+  CHECK(value_of("max(a)", "i8[0] = []") == constant("i8[] = -128"));
+}
+
+TEST_CASE("an evaluation ends when it is told to stop") {
+  const std::vector operands{zeros({512, 512}), zeros({512, 512})};
+  CHECK_THROWS_AS(evaluate(ir::Operation("matmul"), operands, {}, Stop(0.0)), Stopped);
+}
+
 TEST_CASE("half-width floats round after each operator, not within one") {
   CHECK(value_of("add(add(a, b), b)", "f16[] = 2048", "f16[] = 1") == constant("f16[] = 2048"));
   CHECK(value_of("sum(a)", "f16[3] = [2048, 1, 1]") == constant("f16[] = 2050"));

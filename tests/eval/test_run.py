@@ -101,6 +101,15 @@ class Run(unittest.TestCase):
             a = np.asfortranarray(RNG.integers(0, 9, (2, 3, 4)).astype(dtype))
             self.check("identity(a)", a, version, a=a)
 
+    def test_npy_headers_are_python_literals(self):
+        a = np.arange(6, dtype="<f4").reshape(2, 3)
+        for descr, space in (("<f", "\t"), ("float32", "\n")):
+            header = f"{{'descr': '{descr}', 'fortran_order':{space}True, 'shape': (2, 3)}}\n".encode()
+            (self.folder / "a.npy").write_bytes(b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header + a.tobytes("F"))
+            self.tool("input a: f32[2, 3]\noutput y = neg(a)", "--input", "a=a.npy", "-o", "y=y.npy")
+            np.testing.assert_array_equal(np.load(self.folder / "y.npy"), -a)
+            (self.folder / "y.npy").unlink()
+
     def test_printing(self):
         np.save(self.folder / "x.npy", np.array([[1, 2], [3, 0.1]], "f4"))
         done = self.tool("input x: f32[m, n]\noutput y = transpose(x)\n", "--input", "x=x.npy")

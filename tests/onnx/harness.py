@@ -164,6 +164,22 @@ class RoundTripCase(unittest.TestCase):
                 self.reply = reply
         return results["copy"], results["renew"]
 
+    def check_optimized(self, proto, *all_feeds):
+        """Optimizing gives a valid model of the same meaning, which a second run leaves alone. Returns that model."""
+        result = self.send(proto, "optimize")
+        # In opset 10, the unknown length of a new slice is given a name.
+        if proto.opset_import[0].version != 10:
+            self.assertEqual(result.graph.output, proto.graph.output)
+        onnx.checker.check_model(result, full_check=True)
+        for feeds in all_feeds or [random_feeds(proto)]:
+            wanted = run_everything(proto, feeds)
+            floats = [value for value in wanted.values() if value.dtype.kind == "f"]
+            largest = max((np.abs(value).max(initial=1, where=np.isfinite(value)) for value in floats), default=0)
+            for name, value in run(result, feeds).items():
+                np.testing.assert_allclose(value, wanted[name], rtol=0, atol=2e-5 * largest, strict=True)
+        self.assertEqual(self.send(result, "optimize"), result, "a second run changes it")
+        return result
+
     def check_interpreter(self, proto, feeds):
         """The graph that was read means what the model does."""
         frozen = with_inputs_frozen(proto, feeds)

@@ -1,11 +1,11 @@
 round_trip = executable(
   'onnx-round-trip',
   'round_trip.cpp',
-  dependencies: [onnx_dep, eval_dep],
+  dependencies: [onnx_dep, optimize_dep],
   override_options: test_options,
 )
 
-foreach name : ['backend', 'files', 'random', 'reading', 'writing']
+foreach name : ['backend', 'files', 'optimizing', 'random', 'reading', 'trust', 'writing']
   test(
     'onnx-' + name,
     test_python,

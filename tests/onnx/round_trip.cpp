@@ -2,8 +2,8 @@
 //
 // Each line of standard input is a request of words between tabs: MODE IN OUT [FLAG...]. Each gets a line of JSON.
 // `copy` writes the graph as it is, `renew` first replaces every node that can be written by an equal new one, `fold`
-// replaces every node of constants by its value, and `text` reads a text graph. The flags are `freeze`,
-// `bind:NAME=INTEGER` and `from:NAME=LOWEST_SIZE`.
+// replaces every node of constants by its value, `optimize` optimizes, and `text` reads a text graph. The flags are
+// `freeze`, `bind:NAME=INTEGER` and `from:NAME=LOWEST_SIZE`.
 #include <algorithm>
 #include <iostream>
 #include <string>
@@ -12,6 +12,7 @@
 #include "tautomer/eval/evaluate.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/onnx/model.hpp"
+#include "tautomer/optimize/optimize.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/json.hpp"
@@ -71,6 +72,12 @@ void fold(ir::Graph& graph) {
   }
 }
 
+void make_cheaper(ir::Graph& graph, const onnx::Writer& writer) {
+  static const optimize::Rules rules;
+  const target::Portable portable(optimize::Options().op_cost, writer.format());
+  optimize::optimize(graph, rules, {.target = &portable});
+}
+
 onnx::ImportOptions options_of(const onnx::Model& model, std::span<const std::string> flags) {
   onnx::ImportOptions options;
   for (const std::string& flag : flags) {
@@ -101,6 +108,7 @@ Json answer(const std::vector<std::string>& words) try {
   const Json values = describe_values(graph);
   if (words[0] == "renew") renew(graph, writer);
   if (words[0] == "fold") fold(graph);
+  if (words[0] == "optimize") make_cheaper(graph, writer);
   const onnx::Written written = writer.write(graph, words[2]);
   return Json::Object{
       {"changed", written.changed}, {"nodes", written.nodes}, {"bytes", written.bytes}, {"values", values}};

@@ -129,6 +129,22 @@ class Files(RoundTripCase):
             self.assertIn("overwrite", self.ask("copy", self.source, self.source.parent / name)["error"])
         self.assertEqual({path: path.read_bytes() for path in self.source.parent.iterdir()}, before)
 
+    def test_a_link_to_another_folder_cannot_part_a_model_from_its_weights(self):
+        onnx.save(good(), self.source, save_as_external_data=True)
+        stored = self.folder / "store/first.onnx"
+        stored.parent.mkdir()
+        stored.write_text("earlier result")
+        self.target.symlink_to(stored)
+        self.assertIn("link", self.ask("renew", self.source, self.target)["error"])
+        self.assertEqual(stored.read_text(), "earlier result")
+
+    def test_replacing_a_model_and_its_weights_leaves_just_those_two(self):
+        onnx.save(good(), self.source, save_as_external_data=True)
+        for _ in range(2):
+            self.assertNotIn("error", self.ask("renew", self.source, self.target))
+        self.assertEqual(sorted(path.name for path in self.folder.glob("out*")), ["out.onnx", "out.onnx.data"])
+        self.assert_same(run(good(), random_feeds(good())), run(onnx.load(self.target), random_feeds(good())))
+
 
 if __name__ == "__main__":
     unittest.main()

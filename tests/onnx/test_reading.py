@@ -74,9 +74,8 @@ class Reading(RoundTripCase):
         self.assertEqual(self.shape_of("y"), ["s", "4"])
 
     def test_declared_shapes_fill_in_for_unknown_operators(self):
-        text = """(float[n,4] x) => (float[n,4] y) <float[n,4] a{}> {{ a = mine.F(x)\n b = Neg(x)\n y = Add(a, b) }}
-            <domain: "mine", opset_import: ["" : 18]> F (p) => (q) {{ q = Abs(p) }}"""
-        self.check(model(text.format(""), more=', "mine" : 1'))
+        text = "(float[n,4] x) => (float[n,4] y) <float[n,4] a{}> {{ a = mine.F(x)\n b = Neg(x)\n y = Add(a, b) }}"
+        self.send(model(text.format(""), more=', "mine" : 1'))
         self.assertEqual(self.op_of("y"), "add")
         self.send(model(text.format(", float[1,4] b"), more=', "mine" : 1'))
         self.assertEqual((self.op_of("y"), self.shape_of("a")), ("opaque", None))

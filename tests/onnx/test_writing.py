@@ -148,6 +148,11 @@ class Writing(RoundTripCase):
             self.assertIn(cause, self.ask("text", self.folder / "g.tg", self.folder / "g.onnx")["error"])
             self.assertFalse((self.folder / "g.onnx").exists())
 
+    def test_types_that_the_specification_allows_are_written(self):
+        for element, term in (("bf16", "sub(a, a)"), ("bool", "pad(a, pads=[1,1])"), ("i16", "minimum(a, neg(a))")):
+            with self.subTest(term):
+                self.assertTrue(ops(self.from_text(f"input a: {element}[2]\noutput y = {term}")))
+
 
 if __name__ == "__main__":
     unittest.main()

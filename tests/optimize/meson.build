@@ -1,6 +1,15 @@
 optimize_tests = executable(
   'optimize-tests',
-  files('optimize_test.cpp', 'order_test.cpp', 'random_graph.cpp', 'soundness_test.cpp', 'target_test.cpp'),
+  files(
+    'idioms.cpp',
+    'optimize_test.cpp',
+    'order_test.cpp',
+    'outcome.cpp',
+    'random_graph.cpp',
+    'rounding_test.cpp',
+    'soundness_test.cpp',
+    'target_test.cpp',
+  ),
   include_directories: optimize_private,
   dependencies: [optimize_dep, test_main_dep],
   override_options: test_options,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "outcome.hpp"
 #include "random_graph.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/ir/term.hpp"
@@ -13,46 +14,10 @@
 
 using namespace tautomer;
 using namespace tautomer::optimize;
+using namespace tautomer::testing;
 using Names = std::vector<std::string>;
 
 namespace {
-
-const Rules& both_sets() {
-  static const Rules rules;
-  return rules;
-}
-
-/// Parses a graph, and makes each parameter whose name starts with a capital a constant of random values.
-ir::Graph parse(const std::string& text) {
-  const ir::Graph graph = ir::parse_graph(text, "g.tg");
-  Random random(1);
-  Bindings weights;
-  for (const ir::ValueId input : graph.inputs()) {
-    const ir::Value& value = graph[input];
-    if (value.kind == ir::ValueKind::param && std::isupper(value.name.front()) != 0) {
-      weights.emplace(value.name, testing::random_tensor(value.type, {}, random));
-    }
-  }
-  return bind_inputs(graph, weights);
-}
-
-struct Outcome {
-  ir::Graph graph;
-  Report report;
-
-  std::string term() const { return to_string(term_of(graph, graph.outputs().front().value)); }
-  std::string flops() const { return to_string(report.after->flops); }
-  bool is_unchanged() const { return report.applied.empty() && report.merged + report.folded == 0; }
-};
-
-Outcome optimized(ir::Graph graph, const Options& options = {}, const Rules& rules = both_sets()) {
-  Report report = optimize::optimize(graph, rules, options);
-  return {std::move(graph), std::move(report)};
-}
-
-Outcome optimized(const std::string& text, const Options& options = {}, const Rules& rules = both_sets()) {
-  return optimized(parse(text), options, rules);
-}
 
 const std::string adapter = R"(
 input x: f32[b, 1, 16]
@@ -172,13 +137,6 @@ output y = add(mul(tanh(matmul(x, U)), gather(gate, 0)), mul(tanh(matmul(x, V)),
   CHECK(optimized(bind_inputs(graph, {{"gate", gate}})).term() == "tanh(matmul(x, V))");
 }
 
-TEST_CASE("the check keeps a sum that is there to round") {
-  const Outcome outcome = optimized("input x: f32[4]\noutput y = sub(add(x, 12582912), 12582912)");
-  CHECK(outcome.is_unchanged());
-  REQUIRE(outcome.report.declined.size() == 1);
-  CHECK(outcome.report.declined.front().cause == Declined::Cause::check);
-}
-
 TEST_CASE("nothing is reassociated in half precision, across an infinity, or under exact numerics") {
   const auto chain = [](const std::string& type) {
     return "input x: " + type + "[64]\ninput p: " + type + "[64, 2]\ninput q: " + type +
@@ -213,6 +171,17 @@ TEST_CASE("a rewrite of huge inputs is checked at small sizes") {
   const Outcome outcome = optimized("input a: f32[100000, 100000]\noutput y = sum(matmul(a, a))");
   CHECK(outcome.flops() == "20000200000");
   CHECK(outcome.report.warnings.empty());
+}
+
+TEST_CASE("an einsum whose written order is far too large is not evaluated, and the report says so") {
+  std::string text;
+  const Names terms{"abc", "def", "ghi", "jkl", "adg", "bej", "chk", "fil"};
+  for (const std::string& term : terms) text += "input " + term + ": f32[7, 7, 7]\n";
+  const Outcome outcome = optimized(
+      text +
+      R"(output y = einsum(abc, def, ghi, jkl, adg, bej, chk, fil, equation="abc,def,ghi,jkl,adg,bej,chk,fil->"))");
+  CHECK_FALSE(outcome.is_unchanged());
+  CHECK(outcome.report.warnings.size() == 1);
 }
 
 TEST_CASE("a sum of one value shrinks, though it is longer than a region") {

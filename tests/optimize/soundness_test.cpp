@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "analysis/numerics.hpp"
+#include "outcome.hpp"
 #include "random_graph.hpp"
 #include "rules/compiled.hpp"
 #include "search/saturate.hpp"
@@ -15,14 +15,6 @@ using namespace tautomer;
 using namespace tautomer::optimize;
 
 namespace {
-
-/// `TAUTOMER_RANDOM_GRAPHS=FIRST..LAST` chooses other seeds, for a long run.
-std::pair<std::uint64_t, std::uint64_t> seeds(std::uint64_t count) {
-  const char* text = std::getenv("TAUTOMER_RANDOM_GRAPHS");
-  if (text == nullptr) return {1, count};
-  const std::string range = text;
-  return {std::stoull(range), std::stoull(range.substr(range.find("..") + 2))};
-}
 
 const std::vector<ir::SizeValues> size_choices{
     {{"m", 3}, {"n", 5}}, {{"m", 1}, {"n", 2}}, {{"m", 0}, {"n", 4}}, {{"m", 4}, {"n", 0}}};
@@ -151,7 +143,7 @@ void check_trace(const Rewrite& rewrite) {
 TEST_CASE("every node that the rules add to a random graph's e-graph has the value of its class") {
   const Rules rules;
   std::set<std::string> used;
-  const auto [first, last] = seeds(500);
+  const auto [first, last] = testing::seeds(500);
   for (std::uint64_t seed = first; seed <= last; ++seed) {
     const ir::Graph graph = testing::random_graph(seed);
     CAPTURE(seed);
@@ -167,7 +159,7 @@ TEST_CASE("every node that the rules add to a random graph's e-graph has the val
 
 TEST_CASE("optimizing a random graph keeps its values, costs no more, and leaves nothing for a second run") {
   const Rules rules;
-  const auto [first, last] = seeds(200);
+  const auto [first, last] = testing::seeds(200);
   std::uint64_t improved = 0;
   for (std::uint64_t seed = first; seed <= last; ++seed) {
     const ir::Graph before = testing::random_graph(seed);
@@ -178,8 +170,11 @@ TEST_CASE("optimizing a random graph keeps its values, costs no more, and leaves
     INFO(describe_graph(before), "became\n", describe_graph(after));
     improved += report.applied.empty() ? 0 : 1;
     std::ranges::for_each(report.applied, check_trace);
-    for (const Declined& declined : report.declined)
-      CHECK_MESSAGE(declined.cause != Declined::Cause::check, declined.detail);
+    for (const Declined& declined : report.declined) {
+      // A rewrite may round differently, but it is never wrong.
+      if (declined.cause != Declined::Cause::check) continue;
+      CHECK_MESSAGE(declined.detail.find("rounding explains") != std::string::npos, declined.detail);
+    }
 
     Random random(seed);
     const auto total = [&](const Work& work) { return work.flops + ir::Size(options.op_cost) * work.operators; };

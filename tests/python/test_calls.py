@@ -57,6 +57,14 @@ class Calls(unittest.TestCase):
         with ThreadPoolExecutor(len(sizes)) as pool:
             self.assertEqual(list(pool.map(optimize, sizes)), list(map(optimize, sizes)))
 
+    def test_threads_may_prove_at_once(self):
+        def prove(scale):  # These need the solver.
+            return tautomer.prove(f"relu(mul(a, {scale}))", "mul(relu(a), 3)", shapes="a=[n]").outcome
+
+        scales = [3, 2, 3, -3] * 8
+        with ThreadPoolExecutor(4) as pool:
+            self.assertEqual(list(pool.map(prove, scales)), list(map(prove, scales)))
+
     def test_three_copies_of_protobuf_share_the_process(self):
         text = f'<ir_version: 8, opset_import: ["" : 18]> g {CHAIN}'
         for scope, modules in [

@@ -9,8 +9,9 @@ from models import CHAIN, GATED, LAYERS, Case, evaluate, normal, np, onnx, parse
 import tautomer
 from tautomer._check import _difference
 
-ROUNDING = "(float[n] x, float[n] c) => (float[n] y) { s = Add(x, c)  y = Sub(s, c) }"
-LARGE = {"x": np.float32([1.25, 2]), "c": np.float32([2**23, 0])}
+# Factoring out the 3 avoids a rounding of the original, and the sum is small enough for that to show.
+ROUNDING = "(float[n] x, float[n] z) => (float[n] y) <float c = {3}> { a = Mul(x, c)  b = Mul(z, c)  y = Add(a, b) }"
+LARGE = {"x": np.float32([2**23 + 1, 0]), "z": np.float32([-(2**23), 0])}
 
 
 def sizes_checked(model, check=True, **keywords):
@@ -73,12 +74,12 @@ class Check(Case):
     def test_a_difference_raises_and_leaves_the_file_whole(self):
         path = self.folder / "model.onnx"
         onnx.save(parse(ROUNDING), path)
-        with self.assertRaisesRegex(tautomer.CheckError, "'y' differs at n=2 by 0.125") as caught:
+        with self.assertRaisesRegex(tautomer.CheckError, "'y' differs at n=2 by 0.25") as caught:
             tautomer.optimize(path, check=LARGE, save_to=path)
         self.assertEqual(onnx.load(path), parse(ROUNDING))
-        self.assertEqual(evaluate(path, **caught.exception.inputs).tolist(), [1, 2])
+        self.assertEqual(evaluate(path, **caught.exception.inputs).tolist(), [4, 0])
 
-        self.assertEqual(tautomer.optimize(path, check=LARGE, tolerance=0.2)[1]["check"][0]["difference"], 0.125)
+        self.assertEqual(tautomer.optimize(path, check=LARGE, tolerance=0.3)[1]["check"][0]["difference"], 0.25)
         self.assertEqual(tautomer.optimize(path, check=LARGE, numerics="exact")[1]["check"][0]["difference"], 0)
 
     def test_only_rounding_is_tolerated(self):

@@ -84,7 +84,7 @@ Size map_integers(Function function, const Size& a, const Size& b, const ir::Ran
     case Function::maximum: return ir::simplify(ir::maximum(a, b), ranges);
     case Function::minimum: return ir::simplify(ir::minimum(a, b), ranges);
     case Function::neg: return -a;
-    case Function::abs: return decide_less(a, 0, ranges) ? -a : a;
+    case Function::abs: return 2 * ir::simplify(ir::maximum(a, 0), ranges) - a;
     case Function::less: return decide_less(a, b, ranges) ? 1 : 0;
     case Function::equal:
       if (a.is_constant() && b.is_constant()) return a == b ? 1 : 0;

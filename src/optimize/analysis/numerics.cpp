@@ -1,11 +1,15 @@
 #include "analysis/numerics.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/sizes.hpp"
 
 namespace tautomer::optimize {
 namespace {
+
+/// Half the range of `f32`. The other half is left to the inputs.
+constexpr float safe_exponent = 64;
 
 /// What the users of a value need of it.
 struct Demand {
@@ -57,12 +61,19 @@ class GuardPlacer {
       demands_[node.operands[*singular].index()].sign = true;
     }
     if (of(result).is_noisy || arithmetic.has_long_sums()) return;
-    if (wanted.bits) guards_[result.index()].exact = Hazard::discontinuity;
-    if (wanted.bits || (wanted.sign && of(result).is_difference)) {
+    if (wanted.bits && !arithmetic.is(ir::Function::neg)) guards_[result.index()].exact = Hazard::discontinuity;
+    if (wanted.bits || (wanted.sign && of(result).is_difference && !guards_rounded_sum(node, arithmetic))) {
       demand(node, &Demand::bits);
     } else if (wanted.sign && !of(result).is_nonnegative) {
       demand(node, &Demand::sign);
     }
+  }
+
+  /// As in `sum + 1e-6`, where the sum's own rounding already decides the sign near 0.
+  bool guards_rounded_sum(const ir::Node& node, const Arithmetic& arithmetic) const {
+    const Provenance& a = of(node.operands.front());
+    const Provenance& b = of(node.operands.back());
+    return arithmetic.is(ir::Function::add) && (a.is_rounded || b.is_rounded) && !a.is_negated && !b.is_negated;
   }
 
   bool is_square(const ir::Node& power) const {
@@ -84,7 +95,10 @@ class GuardPlacer {
 
   void fence_extreme_scales(const ir::Node& node) {
     const auto factors = std::span(node.operands).first(node.operation.is("einsum") ? node.operands.size() : 2);
-    if (std::ranges::none_of(factors, [&](ValueId factor) { return of(factor).is_extreme; })) return;
+    const auto is_extreme = [&](ValueId value) {
+      return of(value).is_extreme || std::abs(of(value).exponent) > safe_exponent;
+    };
+    if (!is_extreme(node.results.front()) && std::ranges::none_of(factors, is_extreme)) return;
     put_fence(node.results.front(), Hazard::magnitude);
     for (const ValueId factor : factors) put_fence(factor, Hazard::magnitude);
   }

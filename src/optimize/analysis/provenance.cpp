@@ -19,6 +19,12 @@ bool absorbs_infinities(const ir::Operation& operation) {
   return std::ranges::count(names, operation.name()) != 0;
 }
 
+/// Whether it passes on elements of its operands. `max` is left out, since masks give it huge values to pass over.
+bool keeps_magnitudes(const ir::Operation& operation) {
+  constexpr auto names = std::to_array<std::string_view>({"where", "abs", "relu", "leaky_relu", "maximum", "minimum"});
+  return std::ranges::count(names, operation.name()) != 0;
+}
+
 /// Works out the provenance of one node's result from those of its operands.
 class NodeProvenance {
  public:
@@ -28,6 +34,7 @@ class NodeProvenance {
 
   void fill(Provenance& result) const {
     result.is_nonnegative |= is_nonnegative();
+    result.exponent = exponent();
     if (!arithmetic_.is_affine()) return;
     result.is_rounded = any(&Provenance::is_rounded);
     result.has_open_sum = any(&Provenance::has_open_sum);
@@ -45,6 +52,19 @@ class NodeProvenance {
   template <class Test>
   bool any(const Test& test) const {
     return std::ranges::any_of(node_.operands, [&](ValueId value) { return std::invoke(test, known_[value.index()]); });
+  }
+
+  float exponent() const {
+    if (node_.operands.empty()) return 0;
+    if (arithmetic_.is(ir::Function::div)) return operand(0).exponent - operand(1).exponent;
+    if (arithmetic_.is(ir::Function::sqrt)) return operand(0).exponent / 2;
+    const bool multiplies = arithmetic_.contracts() || arithmetic_.is(ir::Function::mul);
+    if (!multiplies && !arithmetic_.is_affine() && !keeps_magnitudes(node_.operation)) return 0;
+    float exponent = operand(0).exponent;
+    for (std::size_t i = 1; i < node_.operands.size(); ++i) {
+      exponent = multiplies ? exponent + operand(i).exponent : std::max(exponent, operand(i).exponent);
+    }
+    return exponent;
   }
 
   bool is_nonnegative() const {
@@ -128,6 +148,7 @@ Provenance ProvenanceFinder::of_leaf(const ir::Graph& graph, ValueId value) {
   leaf.is_nonnegative = profile.lowest >= 0;
   leaf.is_nonfinite = !profile.is_finite;
   leaf.is_extreme = magnitude > moderate_magnitude || (magnitude > 0 && magnitude < 1 / moderate_magnitude);
+  leaf.exponent = leaf.is_extreme && profile.is_finite ? static_cast<float>(std::log2(magnitude)) : 0;
   leaf.is_negated = profile.lowest == profile.highest && profile.highest < 0;
   return leaf;
 }

@@ -21,6 +21,8 @@ struct Provenance {
   bool is_nonfinite = false;
   /// It is, or is made of, a constant far from 1.
   bool is_extreme = false;
+  /// The power of 2 to which such constants take it, if all other leaves are near 1.
+  float exponent = 0;
   /// The profile of the constant that it rearranges, if any.
   const ConstantProfile* constant = nullptr;
 

@@ -170,6 +170,15 @@ class Onnxscript(unittest.TestCase):
         self.assertEqual(len(op_types(self.rewritten(term, a=["n", 3, 2], d=["k", 3, 2], b=[2, 9]))), 3)
         self.assertEqual(op_types(self.rewritten("neg(transpose(transpose(a)))", a=["n", "k"])), ["Neg"])
 
+    def test_placeholders_are_no_names(self):
+        for placeholder in ("?", "None"):
+            model = model_of("add(matmul(a, b), matmul(d, b))", {"a": ["n", 3, 2], "d": ["n", 3, 2], "b": [2, 9]})
+            for value in [*model.graph.input, *model.graph.value_info, *model.graph.output]:
+                for size in value.type.tensor_type.shape.dim:
+                    if size.dim_param:
+                        size.dim_param = placeholder
+            self.assertEqual(len(op_types(module(SAMPLE)["rewrite"](model))), 3)
+
     def test_omissions_are_listed(self):
         self.assertEqual(sorted(module(SAMPLE)["OMITTED"]), ["commute", "shared", "shift"])
         self.assertIn('odd "name"\n)', [rule.name for rule in module(SAMPLE)["RULES"]])

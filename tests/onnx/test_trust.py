@@ -1,0 +1,116 @@
+"""Only what a run-time enforces is believed, and every valid model comes back as one that loads."""
+
+import unittest
+
+from harness import RoundTripCase, model, normal, np, numpy_helper, onnx, ops, run
+
+END = 2**63 - 1
+
+
+class Declarations(RoundTripCase):
+    def test_axes_of_one_name_may_differ(self):
+        text = """(float[n] a, float[n] b) => (int64[1] y, float[?] z) {
+            e = Exp(b)  s = Shape(e)  t = Shape(a)  y = Sub(s, t)  z = Concat<axis=0>(a, b) }"""
+        self.check_optimized(model(text), {"a": normal(2), "b": normal(7)})
+
+    def test_a_size_that_depends_on_data_is_not_the_declared_one(self):
+        for declared, call in (("int64[1,2]", "NonZero(p)"), ("float[n]", "Compress(x, p)"), ("float[2]", "Unique(x)")):
+            text = f"""(float[n] x) => (int64 y) <{declared} k> {{ p = Less(x, zero)  k = {call}  y = Size(k) }}"""
+            with self.subTest(call):
+                self.check_optimized(model(text, zero=np.float32(0)), {"x": normal(16)})
+
+    def test_the_shape_of_one_run_does_not_fix_a_function(self):
+        text = """(float[n] x) => (int64 y) <float[1] k> { k = mine.F(x)  y = Size(k) }
+            <domain: "mine", opset_import: ["" : 18]> F (p) => (q) { q = Abs(p) }"""
+        self.check_optimized(model(text, more=', "mine" : 1'))
+
+    def test_a_branch_may_contradict_the_declared_output(self):
+        text = """(float[4] x) => (float[4,1,1] y) { y = If(c) <then_branch = t () => (float[4] a) { a = Abs(x) },
+            else_branch = e () => (float[1,4] b) { b = Unsqueeze(x, first) }> }"""
+        result = self.send(model(text, c=np.True_, first=[0]), "optimize")
+        onnx.checker.check_model(result, full_check=True)
+        self.assert_same(abs(normal(4)), run(result, {"x": normal(4)})["y"])
+
+
+class Semantics(RoundTripCase):
+    def test_a_computed_zero_in_a_reshape_copies_the_size(self):
+        text = """(float[3,4] x, float[k] e) => (float[?,?] y) {
+            s = Shape(e)  t = Concat<axis=0>(s, rest)  r = Reshape(x, t)  y = ReduceSum(r, last) }"""
+        self.check_optimized(model(text, rest=[-1], last=[1]), *({"x": normal(3, 4), "e": normal(k)} for k in (0, 2)))
+
+    def test_a_size_wraps_in_32_bits(self):
+        text = """(float[n] x) => (bool y) { s = Size(x)  p = Mul(s, large)  c = Cast<to=6>(p)  y = Less(c, zero) }"""
+        self.check_optimized(model(text, large=10**9, zero=np.int32(0)))
+
+    def test_gemm_ignores_a_bias_of_weight_0(self):
+        text = "(float[2,2] x) => (float[2,2] y) { g = Gemm<beta=0.0>(A, A, c)  y = Mul(g, x) }"
+        self.check_optimized(model(text, A=normal(2, 2), c=np.float32([np.nan, np.inf])))
+
+    def test_empty_reductions(self):
+        for body in ("a = Mul(x, w)  y = ReduceMax(a, first)", "a = Div(x, z)  y = ReduceSum(a, first)"):
+            proto = model(f"(float[n,3] x, float[3] z) => (float[1,3] y) {{ {body} }}", first=[0], w=np.float32(2))
+            with self.subTest(body):
+                self.check_optimized(proto, {"x": normal(0, 3), "z": np.zeros(3, np.float32)})
+
+
+class Results(RoundTripCase):
+    def test_slices_that_share_one_axis_stay_two_nodes(self):
+        head = "(float[h,w] x) => (float[?,?] y, float[?,?] z)"
+        bounds = "<axes=[0,1], starts=[2,1], ends=[-2,{}]>(x)"
+        old = model(f"{head} {{ y = Slice{bounds.format(-1)}  z = Slice{bounds.format(4)} }}", 9)
+        new = model(f"{head} {{ y = Slice(x, s, e)  z = Slice(x, s, f) }}", 11, s=[2, 1], e=[-2, -1], f=[-2, 4])
+        for proto in (old, new):
+            self.assertEqual(ops(self.check_optimized(proto, {"x": normal(6, 6)})), ["Slice", "Slice"])
+
+    def test_a_new_slice_in_opset_10_does_not_pass_for_the_whole_axis(self):
+        text = """(float[n,8] x) => (float[?,2] y, float[n,8] z) {
+            p = MatMul(x, W)  y = Slice(p, first, second, first)  e = Exp(x)  z = Softmax(e) }"""
+        self.check_optimized(model(text, 10, W=normal(8, 2), first=[0], second=[1]), {"x": normal(5, 8)})
+
+    def test_an_inlined_branch_keeps_the_second_results_that_it_reads(self):
+        branch = "b () => (float[2,4] r, float[2,1] m) { a, m = LayerNormalization(x, g)  r = Mul(a, m) }"
+        text = f"(float[2,4] x) => (float[2,4] y) {{ y, unused = If(c) <then_branch={branch}, else_branch={branch}> }}"
+        self.assertNotIn("If", ops(self.check_optimized(model(text, c=np.False_, g=normal(4)))))
+
+    def test_folding_does_not_expose_a_branch_that_could_never_run(self):
+        text = """(float[4,6] x, bool c) => (float y) {
+            s = Shape(x)  q = Div(s, d)  t = Mul(q, e)  r = Reshape(x, t)
+            y = If(c) <then_branch = a () => (float p) { u = Squeeze(r, first)  p = ReduceSum<keepdims=0>(u) },
+                       else_branch = b () => (float m) { m = ReduceMin<keepdims=0>(r) }> }"""
+        self.check_optimized(model(text, d=[1, 2], e=[2, 1], first=[0]), {"x": normal(4, 6), "c": np.array(False)})
+
+    def test_a_sharding_spec_follows_its_value(self):
+        proto = model("(float[4] x) => (float[4] y) { same = Identity(x)  y = Abs(same) }", 23, 11)
+        proto.configuration.add(name="pair", num_devices=2)
+        proto.graph.node[1].device_configurations.add(configuration_id="pair").sharding_spec.add(tensor_name="same")
+        node = self.send(proto, "optimize").graph.node[-1]
+        self.assertEqual(node.device_configurations[0].sharding_spec[0].tensor_name, node.input[0])
+
+    def test_a_dead_subgraph_holds_nothing_back(self):
+        text = """(float[64,8] x, bool c) => (float[2,8] y) { p = MatMul(x, W)  y = Slice(p, start, stop)
+            dead = If(c) <then_branch = a () => (float[64,8] t) { t = Exp(p) },
+                          else_branch = b () => (float[64,8] e) { e = Abs(p) }> }"""
+        result = self.check_optimized(model(text, W=normal(8, 8), start=[0], stop=[2]))
+        self.assertEqual(ops(result), ["Slice", "MatMul"])
+
+    def test_written_bounds_are_read_back_as_sizes(self):
+        text = """(float[n,n] x) => (float[?] y) {
+            r = ReduceSum<axes=[0], keepdims=0>(x)  a = Slice(r, back, end)  y = Slice(a, one, end) }"""
+        self.check_optimized(model(text, 10, back=[-3], one=[1], end=[END]), *({"x": normal(n, n)} for n in (1, 5)))
+
+    def test_a_side_file_without_lengths_is_cut_by_shape(self):
+        text = "(float[8] x) => (float[8] y) { d = DequantizeLinear(Q, scale)  y = Mul(d, x) }"
+        proto = model(text, 21, 10, scale=np.float32(0.5))
+        weight = proto.graph.initializer.add(name="Q", data_type=onnx.TensorProto.INT4, dims=[8], data_location=1)
+        weight.external_data.add(key="location", value="weights.bin")
+        (self.folder / "weights.bin").write_bytes(b"\x21\x43\x65\x07" + bytes(60))
+        onnx.save(proto, self.folder / "in.onnx")
+        self.ask("copy", self.folder / "in.onnx", self.folder / "out.onnx")
+        result = onnx.load(self.folder / "out.onnx")
+        stored = next(tensor for tensor in result.graph.initializer if tensor.name == "Q")
+        self.assertEqual(numpy_helper.to_array(stored).tolist(), [1, 2, 3, 4, 5, 6, 7, 0])
+        self.assertEqual(run(result, {"x": np.ones(8, np.float32)})["y"][1], 1)
+
+
+if __name__ == "__main__":
+    unittest.main()
