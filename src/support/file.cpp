@@ -172,19 +172,21 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::write(std::string_view bytes) {
-  const auto start = static_cast<off_t>(std::exchange(size_, size_ + bytes.size()));
+  constexpr std::size_t block = std::size_t{4} << 20U;
   while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
-    if (count >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-    } else if (errno != EINTR) {
-      fail(path_, "write");
-    }
-  }
+    const ssize_t count =
+        ::write(descriptor_, bytes.data(), std::min<std::size_t>(bytes.size(), block - (size_ % block)));
+    if (count < 0 && errno != EINTR) fail(path_, "write");
+    if (count <= 0) continue;
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+    size_ += static_cast<std::size_t>(count);
 #ifdef SYNC_FILE_RANGE_WRITE
-  // The disk then works while the rest is written, and `commit` has little left to wait for.
-  if (!target_.empty()) sync_file_range(descriptor_, start, static_cast<off_t>(size_) - start, SYNC_FILE_RANGE_WRITE);
+    // The disk then works while the rest is written, and `commit` has little left to wait for.
+    if (!target_.empty() && size_ % block == 0) {
+      sync_file_range(descriptor_, static_cast<off_t>(size_ - block), block, SYNC_FILE_RANGE_WRITE);
+    }
 #endif
+  }
 }
 
 void AtomicFile::commit() {

@@ -38,12 +38,12 @@ void SearchCache::run(Job& job, std::size_t budget) const {
 }
 
 std::vector<SearchedRegion> SearchCache::search(const std::vector<Region>& regions, GraphFacts& facts,
-                                                std::size_t least_budget) {
+                                                std::size_t least_budget, std::size_t most_budget) {
   std::vector<SearchedRegion> searched;
   std::set<std::u32string_view> distinct;
   for (const Region& region : regions) searched.push_back({place_region(region, facts, vocabulary_)});
   for (const SearchedRegion& region : searched) distinct.insert(region.placement.key);
-  const std::size_t budget = budget_for(distinct.size());
+  const std::size_t budget = std::min(budget_for(distinct.size()), most_budget);
   if (budget < least_budget) return {};
 
   const ir::Graph& graph = facts.info.graph();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -22,9 +23,10 @@ class SearchCache {
   SearchCache(const Rules& rules, const CostModel& costs, const Options& options, rewrite::Vocabulary& vocabulary,
               ThreadPool& threads, Report& report);
 
-  /// Each region gets a budget that shrinks with the number of different ones. None is searched if that would be under
-  /// `least_budget`. Results last as long as the cache.
-  std::vector<SearchedRegion> search(const std::vector<Region>& regions, GraphFacts& facts, std::size_t least_budget);
+  /// Each region gets a budget, up to `most_budget`, that shrinks with the number of different ones. None is searched
+  /// if that would be under `least_budget`. Results last as long as the cache.
+  std::vector<SearchedRegion> search(const std::vector<Region>& regions, GraphFacts& facts, std::size_t least_budget,
+                                     std::size_t most_budget = SIZE_MAX);
 
  private:
   struct Job {

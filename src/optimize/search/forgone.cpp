@@ -5,6 +5,12 @@
 #include <algorithm>
 
 namespace tautomer::optimize {
+namespace {
+
+/// This search changes nothing, so it should take little of the time.
+constexpr std::size_t explaining_budget = 128;
+
+}  // namespace
 
 void log_forgone_changes(GraphFacts facts, const Partitioning& how, SearchCache& searches, ChangeLog& log) {
   const ir::Graph& graph = facts.info.graph();
@@ -21,7 +27,7 @@ void log_forgone_changes(GraphFacts facts, const Partitioning& how, SearchCache&
   for (Guard& guard : facts.guards) guard = {.laws = guard.laws};
   std::vector<Region> regions = partition_graph(facts.info, facts.fusions, facts.guards, how);
   std::erase_if(regions, [&](const Region& region) { return std::ranges::none_of(region, is_guarded); });
-  for (const SearchedRegion& region : searches.search(regions, facts, 0)) {
+  for (const SearchedRegion& region : searches.search(regions, facts, 0, explaining_budget)) {
     for (const Change& change : region.result->changes) {
       const std::vector<NodeId> removed = log.removed_nodes(region, change);
       const auto guarded = std::ranges::find_if(removed, is_guarded);

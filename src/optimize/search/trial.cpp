@@ -65,7 +65,13 @@ class TrialCopier {
     const bool is_weight = weights != nullptr && weights->contains(id);
     if (!is_weight && !graph[id].data) return copy = trial_.graph.add_input({}, std::move(type));
     const ir::Tensor& data = is_weight ? weights->at(id) : *graph[id].data;
-    return copy = trial_.graph.add_constant({}, cuts_weights ? first_elements(data, type.shape) : data);
+    return copy = trial_.graph.add_constant({}, cuts_weights ? first_elements(data, type.shape) : aligned(data));
+  }
+
+  /// The interpreter would otherwise copy it for each evaluation.
+  static ir::Tensor aligned(const ir::Tensor& data) {
+    if (reinterpret_cast<std::uintptr_t>(data.bytes().data()) % byte_width(data.element()) == 0) return data;
+    return {data.element(), data.extents(), std::string(data.bytes())};
   }
 
   static ir::Tensor first_elements(const ir::Tensor& data, const ir::Shape& shape) {

@@ -1,6 +1,7 @@
 #include "rule_traits.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -95,19 +96,20 @@ bool nearly_equal(const ir::Tensor& a, const ir::Tensor& b) {
 }
 
 /// Values whose signs are mixed, all negative or all positive, or that are all 0, by `trial`.
-eval::Bindings random_inputs(const ir::Graph& graph, const ir::SizeValues& sizes, int trial) {
+std::vector<ir::Tensor> random_operands(const ir::Graph& graph, const ir::Lowered& lowered, const ir::SizeValues& sizes,
+                                        int trial) {
   Random random(static_cast<std::uint64_t>(trial));
-  eval::Bindings inputs;
-  for (const ir::ValueId input : graph.inputs()) {
-    const ir::Extents extents = ir::evaluate(graph[input].type.shape, sizes);
+  std::vector<ir::Tensor> operands;
+  for (const ir::ValueId operand : lowered.operands) {
+    const ir::Extents extents = ir::evaluate(graph[operand].type.shape, sizes);
     std::vector<double> values(ir::element_count(extents));
-    for (double& value : values)
-      value = trial == zeros_trial
-                  ? 0
-                  : (0.5 + random.unit()) * ((trial == 0 ? random.below(2) == 0 : trial == 1) ? -1 : 1);
-    inputs.emplace(input, ir::Tensor::of_reals(ir::ElementType::f64, extents, values));
+    for (double& value : values) {
+      const bool is_negative = trial == 0 ? random.below(2) == 0 : trial == 1;
+      value = trial == zeros_trial ? 0 : (0.5 + random.unit()) * (is_negative ? -1 : 1);
+    }
+    operands.push_back(graph[operand].data.value_or(ir::Tensor::of_reals(ir::ElementType::f64, extents, values)));
   }
-  return inputs;
+  return operands;
 }
 
 }  // namespace
@@ -134,18 +136,25 @@ Laws laws_needed(const Instance& instance) {
 bool holds_at_zero(const Instance& instance, ir::ValueId source, ir::ValueId target,
                    const std::vector<std::string>& zeros) {
   const ir::Graph& graph = instance.graph;
+  const std::array sides{ir::lower(graph, {&source, 1}), ir::lower(graph, {&target, 1})};
+  const std::vector<std::string> names = input_size_names(graph);
   for (int trial = 0; trial <= zeros_trial; ++trial) {
     ir::SizeValues sizes;
-    for (const std::string& name : input_size_names(graph)) {
+    for (const std::string& name : names)
       sizes[name] = std::ranges::count(zeros, name) != 0 ? 0 : 1 + ((trial + 1) % 3);
-    }
     if (!holds(instance.when, sizes)) return false;
     std::optional<ir::Tensor> wanted;
     try {
-      const eval::Bindings inputs = random_inputs(graph, sizes, trial);
-      wanted = eval::evaluate(graph, std::span(&source, 1), inputs, sizes).front();
+      const auto side = [&](std::size_t which) {
+        const ir::Lowered& lowered = sides[which];
+        return eval::evaluate(lowered.program, random_operands(graph, lowered, sizes, trial), lowered.results, sizes)
+            .front();
+      };
+      wanted = side(0);
       if (trial == zeros_trial && has_nan(*wanted)) break;
-      if (!nearly_equal(*wanted, eval::evaluate(graph, std::span(&target, 1), inputs, sizes).front())) return false;
+      if (!nearly_equal(*wanted, side(1))) return false;
+      // Other values cannot matter to a result without elements.
+      if (trial + 1 == zeros_trial && wanted->element_count() == 0) break;
     } catch (const Error&) {
       if (wanted) return false;
     }
