@@ -1,4 +1,4 @@
-"""Copies the system's libraries into a wheel, with their licences: `repair_wheel.py WHEEL FOLDER`. Prints the result."""
+"""`repair_wheel.py WHEEL FOLDER` copies system libraries into a wheel, with their licences, and prints its path."""
 
 import re
 import shutil

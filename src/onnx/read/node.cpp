@@ -73,7 +73,8 @@ Trust NodeImporter::trust_in(const pb::NodeProto& node) const {
   // The rank of these follows from data too.
   if (key == "If" || key == "Reshape" || key == "Squeeze" || key == "SequenceAt") return Trust::element;
   const bool is_unknown = !is_default_domain(node.domain()) && !functions_.contains(key) && find_reader(key) == nullptr;
-  return is_unknown && std::ranges::count(tautomer::split(data_dependent, ' '), node.op_type()) == 0 ? Trust::sizes : Trust::rank;
+  return is_unknown && std::ranges::count(tautomer::split(data_dependent, ' '), node.op_type()) == 0 ? Trust::sizes
+                                                                                                     : Trust::rank;
 }
 
 void NodeImporter::note_reads(const pb::GraphProto& inlined) {
