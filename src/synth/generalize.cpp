@@ -13,11 +13,13 @@ namespace {
 
 using ir::Size;
 
-constexpr std::size_t trials = 4;
+constexpr std::size_t sample_trials = 4;
 /// The subsets of more uses than this are not tried.
 constexpr std::size_t most_uses = 8;
 
-bool is_plausible(const Identity& identity) { return is_applicable(identity) && holds_on_samples(identity, trials); }
+bool is_plausible(const Identity& identity) {
+  return is_applicable(identity) && holds_on_samples(identity, sample_trials);
+}
 
 /// A name that no variable or size of `identity` has.
 std::string fresh_name(const Identity& identity) {

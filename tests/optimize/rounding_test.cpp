@@ -139,6 +139,7 @@ TEST_CASE("products stay as they are where constants have taken the values near 
         fill + ", x), W), V)");
   };
   CHECK(layers_after("1e37").is_unchanged());
+  CHECK(layers_after("max(add(x, -1e37), axis=0)").is_unchanged());
   CHECK_FALSE(layers_after("1e9").is_unchanged());
 }
 

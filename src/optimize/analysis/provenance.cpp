@@ -19,9 +19,10 @@ bool absorbs_infinities(const ir::Operation& operation) {
   return std::ranges::count(names, operation.name()) != 0;
 }
 
-/// Whether it passes on elements of its operands. `max` is left out, since masks give it huge values to pass over.
+/// Whether it passes on elements of its operands. A masked maximum does so for a row that is all masked.
 bool keeps_magnitudes(const ir::Operation& operation) {
-  constexpr auto names = std::to_array<std::string_view>({"where", "abs", "relu", "leaky_relu", "maximum", "minimum"});
+  constexpr auto names =
+      std::to_array<std::string_view>({"where", "abs", "relu", "leaky_relu", "maximum", "minimum", "max", "min"});
   return std::ranges::count(names, operation.name()) != 0;
 }
 

@@ -83,8 +83,8 @@ Signs Ratio::signs() const {
   if (numerator_ == 0) return {true, true, false};
   const bool flipped = leans_negative();
   const Size magnitude = flipped ? -numerator_ : numerator_;
-  const bool positive = always_less(0, magnitude);
-  const Signs found{positive || never_negative(magnitude), false, positive};
+  const bool is_positive = always_less(0, magnitude);
+  const Signs found{is_positive || never_negative(magnitude), false, is_positive};
   return flipped ? -found : found;
 }
 
