@@ -1,0 +1,102 @@
+#include "tautomer/target/onnxruntime_bugs.hpp"
+
+#include <algorithm>
+
+#include "tautomer/target/onnx_forms.hpp"
+
+namespace tautomer::target {
+namespace {
+
+using ir::Shape;
+
+bool matmul_runs(const OnnxNode& node) {
+  const auto& [operation, operands, opset, ranges] = node;
+  const Shape& a = operands[0].shape;
+  const Shape& b = operands[1].shape;
+  if (b.size() == 1) return a.size() == 1 || !may_be_empty(operands[0], ranges) || needs_einsum(node);
+  if (a.size() == 1) return safe_operand_shapes({1, a[0]}, b, ranges)[0].size() == 2;
+  return has_kernel("broadcast_to", operands[0].element, opset) ||
+         safe_operand_shapes(a, b, ranges) == std::array{a, b};
+}
+
+bool pool_has_kernel(const ir::Operation& operation) {
+  const ir::Extents kernel = operation.integers("kernel");
+  const ir::Extents pads = operation.integers("pads");
+  for (std::size_t i = 0; i < pads.size(); ++i) {
+    if (pads[i] >= kernel[i % kernel.size()]) return false;
+  }
+  return kernel.size() <= 3;
+}
+
+}  // namespace
+
+bool avoids_bugs(const OnnxNode& node) {
+  const auto& [operation, operands, opset, ranges] = node;
+  if (operation.is("matmul")) return matmul_runs(node);
+  if (operation.is("einsum")) {
+    // `Einsum` divides by zero when it transposes some empty tensors.
+    const auto is_risk = [&](const ir::Type& type) { return may_be_empty(type, node.ranges); };
+    return std::ranges::none_of(operands, is_risk);
+  }
+  if (operation.is("avg_pool")) return pool_has_kernel(operation);
+  if (operation.is("gemm") && operands.size() == 3 && operation.real("beta") != 1) {
+    // `Gemm` forgets `beta` if the inner size is 0.
+    return !may_be_zero(operands[0].shape[operation.flag("trans_a") ? 0 : 1], ranges);
+  }
+  if (operation.is("layer_norm") || operation.is("rms_norm")) {
+    const Shape normalized(operands[0].shape.begin() + operation.integer("axis"), operands[0].shape.end());
+    return std::ranges::all_of(operands.subspan(1), [&](const ir::Type& type) { return type.shape == normalized; });
+  }
+  return true;
+}
+
+bool needs_einsum(const OnnxNode& node) {
+  constexpr std::size_t letters = 26;
+  const ir::Type& left = node.operands[0];
+  return node.operands[1].rank() == 1 && left.rank() > 1 && left.rank() <= letters && may_be_empty(left, node.ranges) &&
+         has_kernel("einsum", left.element, node.opset);
+}
+
+std::string vector_product_equation(std::size_t rank) {
+  const std::string rows = std::string("abcdefghijlmnopqrstuvwxyz").substr(0, rank - 1);
+  return rows + "k,k->" + rows;
+}
+
+std::array<ir::Shape, 2> safe_operand_shapes(const ir::Shape& a, const ir::Shape& b, const ir::Ranges& ranges) {
+  const std::size_t rank = std::max(a.size(), b.size());
+  const auto is_one = [](const ir::Size& size) { return size == 1; };
+  if (b.size() <= a.size() && std::all_of(b.begin(), b.end() - 2, is_one)) return {a, b};
+  const std::array given{a, b};
+  std::array padded = given;
+  for (ir::Shape& shape : padded) shape.insert(shape.begin(), rank - shape.size(), 1);
+  const bool may_be_empty_sum = may_be_zero(a.back(), ranges);
+  std::array safe = given;
+  if (may_be_empty_sum) safe[0] = padded[0];
+  for (std::size_t axis = 0; axis + 2 < rank; ++axis) {
+    for (const std::size_t side : {0, 1}) {
+      const ir::Size& other = padded[1 - side][axis];
+      if (padded[side][axis] != 1 || !(may_be_zero(other, ranges) || (side == 0 && may_be_empty_sum))) continue;
+      padded[side][axis] = other;
+      safe[side] = padded[side];
+    }
+  }
+  return safe;
+}
+
+bool misreads_transpose(const ir::Operation& operation, std::span<const ir::Type> operands) {
+  return operation.is("matmul") && operands[0].rank() > 1 && operands[1].rank() == 1;
+}
+
+bool is_refused_cast(const OnnxNode& node) {
+  return ir::parse_element_type(node.operation.text("to")) == node.operands[0].element;
+}
+
+bool runs_as_global_pool(const OnnxNode& node) {
+  const ir::Type& input = node.operands[0];
+  const ir::Axes axes = node.operation.axes();
+  return node.operation.is("mean") && node.operation.flag("keepdims") && input.element == ir::ElementType::f32 &&
+         axes.front() == 2 && axes.size() + 2 == input.rank() && axes.size() <= 3 &&
+         !may_be_zero(input.shape[1], node.ranges);
+}
+
+}  // namespace tautomer::target
