@@ -68,6 +68,10 @@ std::uint64_t integer_quotient(std::uint64_t a, std::uint64_t b, ElementType ele
   return static_cast<std::uint64_t>(dividend / divisor);
 }
 
+std::uint64_t integer_remainder(std::uint64_t a, std::uint64_t b, ElementType element) {
+  return a - (integer_quotient(a, b, element) * b);
+}
+
 /// Runtimes compute integer powers in floating point, so one that overflows has no agreed value.
 template <class Integer>
 std::uint64_t integer_power(Integer base, std::uint64_t exponent, ElementType element) {
@@ -90,6 +94,7 @@ void apply_specific(Function function, const Run<std::uint64_t>& run, ElementTyp
   const bool is_u64 = element == ElementType::u64;
   switch (function) {
     case Function::div: return run.binary([&](T a, T b) { return integer_quotient(a, b, element); });
+    case Function::remainder: return run.binary([&](T a, T b) { return integer_remainder(a, b, element); });
     case Function::abs: return run.unary([&](T a) { return is_u64 || static_cast<std::int64_t>(a) >= 0 ? a : -a; });
     case Function::pow:
       return run.binary([&](T a, T b) {
@@ -105,6 +110,9 @@ void apply_specific(Function function, const Run<T>& run, ElementType /*element*
   switch (function) {
     case Function::div: return run.binary(std::divides<T>());
     case Function::abs: return run.unary([](T a) { return std::abs(a); });
+    case Function::floor: return run.unary([](T a) { return std::floor(a); });
+    case Function::round: return run.unary([](T a) { return std::nearbyint(a); });
+    case Function::remainder: return run.binary([](T a, T b) { return std::fmod(a, b); });
     case Function::pow: return run.binary([](double a, double b) { return b == 2 ? a * a : std::pow(a, b); });
     case Function::exp: return run.unary([](double a) { return std::exp(a); });
     case Function::log: return run.unary([](double a) { return std::log(a); });
@@ -140,6 +148,9 @@ void apply(Function function, const Run<T>& run, ElementType element) {
     case Function::tanh:
     case Function::erf:
     case Function::sin:
+    case Function::floor:
+    case Function::round:
+    case Function::remainder:
     case Function::cos: return apply_specific(function, run, element);
   }
 }

@@ -110,6 +110,10 @@ class BoundBuilder {
       case erf:
       case sin:
       case cos: return rounded(error(a));
+      // What these read keeps every bit, and they are exact.
+      case floor:
+      case round:
+      case remainder:
       case equal:
       case less: break;
     }
@@ -155,6 +159,13 @@ class BoundBuilder {
     for (const std::size_t axis : how.axes) kept.shape[axis] = 1;
     const StepId reach = error_within_reach(terms, append(primitive::Reshape{}, {value_}, kept), terms);
     return append(primitive::Reduce{ir::Fold::max, how.axes}, {reach}, step_.type);
+  }
+
+  StepId bound(const primitive::Scatter& how) {
+    if (!how.fold) return bound<primitive::Scatter>(how);
+    const auto term = [&](StepId part) { return plus(magnitude(part), error(part), part); };
+    const StepId data = term(input(0));
+    return rounded(append(primitive::Scatter{ir::Fold::sum}, {data, input(1), term(input(2))}, step_.type));
   }
 
   /// Errors move as their values do.

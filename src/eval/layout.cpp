@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "tautomer/ir/tensor.hpp"
 #include "tautomer/support/error.hpp"
@@ -183,6 +184,35 @@ void resolve_indices(std::span<std::int64_t> indices, std::size_t length) {
     if (index < -end || index >= end) throw Error(fmt::format("index {} is outside an axis of length {}", index, end));
     if (index < 0) index += end;
   }
+}
+
+ScatterPlan plan_scatter(std::span<const std::int64_t> targets, std::size_t rows, bool takes_all) {
+  std::vector<std::size_t> counts(rows);
+  ScatterPlan plan{.sources = std::vector<std::int64_t>(rows)};
+  std::iota(plan.sources.begin(), plan.sources.end(), 0);
+  const auto at = [](auto& list, std::int64_t row) -> auto& { return list[static_cast<std::size_t>(row)]; };
+  for (const std::int64_t row : targets) {
+    if (at(counts, row) == 0) plan.touched.push_back(row);
+    at(counts, row) = takes_all ? at(counts, row) + 1 : 1;
+  }
+  std::ranges::stable_sort(plan.touched, std::greater(), [&](std::int64_t row) { return at(counts, row); });
+  std::vector<std::size_t> ranks(rows);
+  for (std::size_t rank = 0; rank < plan.touched.size(); ++rank) {
+    const std::int64_t row = plan.touched[rank];
+    at(ranks, row) = rank;
+    plan.rounds.resize(std::max(plan.rounds.size(), at(counts, row)));
+    for (std::size_t round = 0; round < at(counts, row); ++round) plan.rounds[round].emplace_back();
+  }
+  std::vector<std::int64_t> finishing = plan.touched;
+  std::ranges::stable_sort(finishing, {}, [&](std::int64_t row) { return at(counts, row); });
+  for (std::size_t i = 0; i < finishing.size(); ++i)
+    at(plan.sources, finishing[i]) = static_cast<std::int64_t>(rows + i);
+  std::ranges::fill(counts, 0);
+  for (std::int64_t update = 0; update < std::ssize(targets); ++update) {
+    const std::int64_t row = at(targets, update);
+    plan.rounds[takes_all ? at(counts, row)++ : 0][at(ranks, row)] = update;
+  }
+  return plan;
 }
 
 }  // namespace tautomer::eval

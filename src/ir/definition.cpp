@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -45,9 +46,16 @@ bool is_approximated(Function function) {
     case less:
     case select:
     case neg:
-    case abs: break;
+    case abs:
+    case floor:
+    case round:
+    case remainder: break;
   }
   return false;
+}
+
+bool is_rounding(Function function) {
+  return function == Function::floor || function == Function::round || function == Function::remainder;
 }
 
 bool is_ring_operation(Function function) {
@@ -96,7 +104,8 @@ StepId Definition::map(Function function, std::vector<StepId> inputs) {
   if (selects && element(inputs.front()) != ElementType::boolean) throw Error("the condition must be bool");
   Type type{common_element(std::span(inputs).subspan(selects ? 1 : 0)), {}};
   if (!selects && function != Function::equal) require_numbers(type.element);
-  if (is_approximated(function)) require_floats(type.element);
+  if (is_approximated(function) || function == Function::floor || function == Function::round)
+    require_floats(type.element);
   if (function == Function::equal || function == Function::less) type.element = ElementType::boolean;
   for (const StepId input : inputs) {
     std::optional<Shape> joined = ir::broadcast(type.shape, steps_[input.index()].type.shape);
@@ -232,6 +241,20 @@ StepId Definition::windows(StepId input, std::size_t axis, std::int64_t width, s
   type.shape[axis] = floor_div(slack + stride, stride);
   type.shape.emplace_back(width);
   return append(primitive::Windows{axis, stride, dilation}, {input}, std::move(type));
+}
+
+StepId Definition::positions(const Size& length) {
+  return append(primitive::Positions{}, {}, {ElementType::i64, {length}});
+}
+
+StepId Definition::scatter(StepId input, StepId indices, StepId rows, std::optional<Fold> fold) {
+  Type type{common_element(std::array{input, rows}), shape(input)};
+  if (fold) require_numbers(type.element);
+  if (!is_integer(element(indices)) || rank(indices) != 1) throw Error("the indices must be a vector of integers");
+  Shape wanted = type.shape;
+  if (!wanted.empty()) wanted.front() = shape(indices).front();
+  if (wanted.empty() || shape(rows) != wanted) throw Error("the updates do not fit the indices and the input");
+  return append(primitive::Scatter{fold}, {input, indices, rows}, std::move(type));
 }
 
 void Definition::finish(StepId result) {

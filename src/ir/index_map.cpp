@@ -14,6 +14,7 @@ class IndexMapper {
   IndexMap operator()(const primitive::Operand& /*operand*/) const { return {}; }
   IndexMap operator()(const primitive::Number& /*number*/) const { return {}; }
   IndexMap operator()(const primitive::Sizes& /*sizes*/) const { return {}; }
+  IndexMap operator()(const primitive::Positions& /*positions*/) const { return {}; }
   IndexMap operator()(const primitive::Map& /*map*/) const { return elementwise(); }
   IndexMap operator()(const primitive::Cast& /*cast*/) const { return elementwise(); }
   IndexMap operator()(const primitive::Broadcast& /*broadcast*/) const { return elementwise(); }
@@ -56,6 +57,13 @@ class IndexMapper {
       data.indices[axis] = counter(axis + shape(1).size() - 1);
     }
     return {{}, {std::move(data), in_order(1, gather.axis)}};
+  }
+
+  /// The last loop runs over the updates, of which a row of the result takes those that list it.
+  IndexMap operator()(const primitive::Scatter& /*scatter*/) const {
+    Access rows = in_order(2);
+    rows.indices.front() = counter(rank());
+    return {shape(1), {{Access::Kind::partial, in_order(0).indices, 0}, in_order(1, rank()), std::move(rows)}};
   }
 
   IndexMap operator()(const primitive::Reduce& reduce) const {

@@ -102,7 +102,11 @@ std::string_view name_of(const Operator* op) { return op->name; }
 }  // namespace
 
 void OperatorTable::add(const Operator& op) {
-  if (find(op.name) != nullptr) throw Error(fmt::format("there is already an operator {}", quote(op.name)));
+  if (const Operator* taken = find(op.name)) {
+    if (!taken->yields_its_name) throw Error(fmt::format("there is already an operator {}", quote(op.name)));
+    std::erase(in_order_, taken);
+    std::erase(by_name_, taken);
+  }
   in_order_.push_back(&op);
   by_name_.insert(std::ranges::lower_bound(by_name_, name_of(&op), {}, name_of), &op);
 }
@@ -124,6 +128,9 @@ const OperatorTable& builtin_operators() {
     std::vector<Operator> all;
     for (const auto family : {ops::product, ops::elementwise, ops::layout, ops::reduction, ops::window}) {
       for (Operator& op : family()) all.push_back(std::move(op));
+    }
+    for (const auto family : {ops::logic, ops::indexing, ops::statistics, ops::resampling}) {
+      for (Operator& op : family()) all.emplace_back(std::move(op)).yields_its_name = true;
     }
     return all;
   }();

@@ -152,6 +152,19 @@ Enclosure rounded(const Enclosure& x, ir::ElementType element) {
   return is_point(x) && result.low == x.low ? x : result;
 }
 
+/// For a function that rounds to a whole number.
+Enclosure whole(double (*function)(double), const Enclosure& x) {
+  const Enclosure ends{function(x.low), function(x.high)};
+  return is_whole(ends) ? EnclosureArithmetic::integer(static_cast<std::int64_t>(ends.low)) : ends;
+}
+
+Enclosure remainder_of(const Enclosure& a, const Enclosure& b) {
+  if (!is_point(a) || !is_point(b)) return unknown;
+  if (b.low == 0) return undefined;
+  const Enclosure rest{std::fmod(a.low, b.low), std::fmod(a.low, b.low)};
+  return is_whole(rest) ? EnclosureArithmetic::integer(static_cast<std::int64_t>(rest.low)) : rest;
+}
+
 }  // namespace
 
 bool certainly_differ(const Enclosure& a, const Enclosure& b) {
@@ -214,6 +227,9 @@ Enclosure EnclosureArithmetic::apply(Function function, const Enclosure& a, cons
     case Function::tanh: return increasing(std::tanh, a);
     case Function::erf: return increasing(std::erf, a);
     case Function::sin: return gentle(std::sin, a);
+    case Function::floor: return whole(std::floor, a);
+    case Function::round: return whole(std::nearbyint, a);
+    case Function::remainder: return remainder_of(a, b);
     case Function::cos: break;
   }
   return gentle(std::cos, a);

@@ -98,6 +98,7 @@ class SolverArithmetic {
       case Function::less: return truth(a < b);
       case Function::neg: return total(-a);
       case Function::abs: return total(z3::ite(a >= 0, a, -a));
+      case Function::remainder: throw Error("the solver does not model remainders");
       case Function::pow: return power(a, b);
       case Function::log: return {application(function, a), a > 0};
       case Function::sqrt: return {application(function, a), a >= 0};

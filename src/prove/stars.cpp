@@ -131,6 +131,8 @@ class BlockDescription {
     text_.insert(text_.end(), {windows.stride, windows.dilation});
   }
   void add(const primitive::Cast& /*unused*/) { write(static_cast<std::size_t>(step_->type.element)); }
+  void add(const primitive::Positions& /*unused*/) { require(false); }
+  void add(const primitive::Scatter& /*unused*/) { require(false); }
   void add(const primitive::Operand& /*unused*/) {}
   void add(const primitive::Reshape& /*unused*/) {}
 

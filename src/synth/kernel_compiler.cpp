@@ -140,7 +140,9 @@ class KernelCompiler {
 
   Elements unroll(const ir::primitive::Map& map) {
     Function function = map.function;
-    if (function == Function::equal || function == Function::less || function == Function::select) refuse_step();
+    if (function == Function::equal || function == Function::less || function == Function::select ||
+        is_rounding(function))
+      refuse_step();
     View right = input(step_->inputs.size() - 1);
     // A modular inverse costs sixty products, so a constant's is taken once.
     if (function == Function::div && right.elements.size() == 1 && right.elements[0].buffer == Address::constants) {
@@ -205,6 +207,8 @@ class KernelCompiler {
   }
 
   Elements unroll(const ir::primitive::Cast& /*cast*/) { refuse_step(); }
+  Elements unroll(const ir::primitive::Positions& /*positions*/) { refuse_step(); }
+  Elements unroll(const ir::primitive::Scatter& /*scatter*/) { refuse_step(); }
   Elements unroll(const ir::primitive::Gather& /*gather*/) { refuse_step(); }
 
   const ir::SizeValues& sizes_;

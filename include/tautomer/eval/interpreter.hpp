@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <variant>
@@ -17,6 +18,13 @@ struct View {
   Buffer buffer;
   Layout layout;
 };
+
+/// What a fold combines two elements with.
+constexpr ir::Function function_of(ir::Fold fold) {
+  if (fold == ir::Fold::sum) return ir::Function::add;
+  if (fold == ir::Fold::prod) return ir::Function::mul;
+  return fold == ir::Fold::max ? ir::Function::maximum : ir::Function::minimum;
+}
 
 /// Runs the steps of a definition. It does the index arithmetic and finds what is undefined; `Kernels` makes and
 /// combines flat buffers of numbers. `ScalarKernels` in scalar_kernels.hpp shows the members that it needs, and
@@ -91,6 +99,9 @@ class Interpreter {
   Value execute(const ir::primitive::Number& number) { return result(kernels_.number(number.value, element())); }
   Value execute(const ir::primitive::Sizes& sizes) {
     return result(kernels_.integers(ir::evaluate(sizes.values, sizes_), element()));
+  }
+  Value execute(const ir::primitive::Positions& /*unused*/) {
+    return result(kernels_.integers(counting(0, static_cast<std::size_t>(extents_.front())), element()));
   }
   Value execute(const ir::primitive::Cast& /*unused*/) {
     return result(kernels_.cast(dense(input(0)), input_step(0).type.element, element()));
@@ -199,6 +210,48 @@ class Interpreter {
     std::vector<std::int64_t> indices = kernels_.indices(dense(input(1)));
     resolve_indices(indices, lanes.length);
     return result(kernels_.gather(dense(input(0)), lanes, indices));
+  }
+
+  static ir::Extents counting(std::size_t first, std::size_t count) {
+    ir::Extents numbers(count);
+    std::iota(numbers.begin(), numbers.end(), static_cast<std::int64_t>(first));
+    return numbers;
+  }
+
+  /// Each round combines, for all rows at once, the next update of each row that has one left.
+  Value execute(const ir::primitive::Scatter& scatter) {
+    const Lanes lanes = Lanes::along(extents_, 0, 1);
+    std::vector<std::int64_t> targets = kernels_.indices(dense(input(1)));
+    resolve_indices(targets, lanes.length);
+    const ScatterPlan plan = plan_scatter(targets, lanes.length, scatter.fold.has_value());
+    const auto rows_of = [&](const Buffer& from, std::size_t length, std::span<const std::int64_t> picks) {
+      const auto count = static_cast<std::int64_t>(picks.size() * lanes.inner);
+      return Value{kernels_.gather(from, {1, length, lanes.inner}, picks), Layout::dense({count})};
+    };
+    const Buffer data = dense(input(0));
+    const Buffer updates = dense(input(2));
+    std::size_t total = lanes.length * lanes.inner;
+    std::vector<Value> parts{{data, Layout::dense({static_cast<std::int64_t>(total)})}};
+    std::size_t open = plan.touched.size();
+    Value sums = rows_of(data, lanes.length, plan.touched);
+    for (std::size_t round = 0; round < plan.rounds.size(); ++round) {
+      kernels_.poll();
+      const std::vector pair{std::move(sums), rows_of(updates, targets.size(), plan.rounds[round])};
+      const Buffer combined =
+          scatter.fold ? kernels_.map(function_of(*scatter.fold), pair, element(), element()) : pair[1].buffer;
+      const std::size_t left = round + 1 < plan.rounds.size() ? plan.rounds[round + 1].size() : 0;
+      parts.push_back(rows_of(combined, open, counting(left, open - left)));
+      sums = rows_of(combined, std::exchange(open, left), counting(0, left));
+    }
+    std::vector<Layout> places;
+    total += plan.touched.size() * lanes.inner;
+    std::int64_t start = 0;
+    for (const Value& part : parts) {
+      places.push_back(Layout::dense({static_cast<std::int64_t>(total)}).sliced(0, start, part.layout.extents.front()));
+      start += part.layout.extents.front();
+    }
+    const Buffer all = kernels_.assemble(parts, places, total);
+    return result(rows_of(all, lanes.length + plan.touched.size(), plan.sources).buffer);
   }
 
   Kernels& kernels_;

@@ -72,4 +72,16 @@ ProductPlan plan_product(const Layout& left, const Layout& right, const std::vec
 /// Turns negative indices into positions. Throws `Error` for one that is out of range.
 void resolve_indices(std::span<std::int64_t> indices, std::size_t length);
 
+/// How to scatter updates into rows by gathering alone.
+struct ScatterPlan {
+  /// The rows that get updates, those with the most first.
+  std::vector<std::int64_t> touched;
+  /// Round `r` lists update number `r` of each touched row that has so many.
+  std::vector<std::vector<std::int64_t>> rounds;
+  /// Where each row of the result lies among the old rows, followed by those that each round finishes.
+  std::vector<std::int64_t> sources;
+};
+/// Unless `takes_all`, only the last update of a row counts.
+ScatterPlan plan_scatter(std::span<const std::int64_t> targets, std::size_t rows, bool takes_all);
+
 }  // namespace tautomer::eval

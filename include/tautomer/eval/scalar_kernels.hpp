@@ -20,13 +20,6 @@ concept Arithmetic = requires(A& arithmetic, const typename A::Number& x, ir::Fu
   { arithmetic.index(x) } -> std::same_as<std::int64_t>;
 };
 
-/// What a fold combines two elements with.
-constexpr ir::Function function_of(ir::Fold fold) {
-  if (fold == ir::Fold::sum) return ir::Function::add;
-  if (fold == ir::Fold::prod) return ir::Function::mul;
-  return fold == ir::Fold::max ? ir::Function::maximum : ir::Function::minimum;
-}
-
 /// Kernels for the `Interpreter` that work an element at a time, in any `Arithmetic`. They suit small tensors.
 template <Arithmetic A>
 class ScalarKernels {

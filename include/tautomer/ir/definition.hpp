@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
@@ -43,10 +44,16 @@ enum class Function : std::uint8_t {
   erf,
   sin,
   cos,
+  floor,
+  round,  ///< To the nearest whole number, ties to even.
+  // Two operands.
+  remainder,  ///< Exact, with the sign of the dividend.
 };
 
 /// Whether it is a function of real numbers alone, which libraries approximate, each in its own way.
 bool is_approximated(Function function);
+/// Whether its value jumps at whole numbers or multiples.
+bool is_rounding(Function function);
 /// Whether it is an operation of a ring: `add`, `sub`, `mul` or `neg`.
 bool is_ring_operation(Function function);
 
@@ -108,13 +115,20 @@ struct Windows {
   std::int64_t stride;
   std::int64_t dilation;
 };
+/// The vector 0, 1, 2 and so on.
+struct Positions {};
+/// The first input, in which each row of the third has replaced the row that the second lists for it, or with a `fold`
+/// was combined with that. Rows are taken in order, and negative indices count from the end.
+struct Scatter {
+  std::optional<Fold> fold;
+};
 
 }  // namespace primitive
 
-using Primitive =
-    std::variant<primitive::Operand, primitive::Number, primitive::Sizes, primitive::Map, primitive::Cast,
-                 primitive::Reduce, primitive::Contract, primitive::Permute, primitive::Reshape, primitive::Broadcast,
-                 primitive::Slice, primitive::Concat, primitive::Gather, primitive::Windows>;
+using Primitive = std::variant<primitive::Operand, primitive::Number, primitive::Sizes, primitive::Map, primitive::Cast,
+                               primitive::Reduce, primitive::Contract, primitive::Permute, primitive::Reshape,
+                               primitive::Broadcast, primitive::Slice, primitive::Concat, primitive::Gather,
+                               primitive::Windows, primitive::Positions, primitive::Scatter>;
 
 struct Step {
   Primitive primitive;
@@ -160,6 +174,9 @@ class Definition {
   StepId pad_with_zeros(StepId input, std::size_t axis, std::int64_t before, std::int64_t after);
   StepId gather(StepId input, StepId indices, std::size_t axis);
   StepId windows(StepId input, std::size_t axis, std::int64_t width, std::int64_t stride, std::int64_t dilation);
+  /// Of type `i64`.
+  StepId positions(const Size& length);
+  StepId scatter(StepId input, StepId indices, StepId rows, std::optional<Fold> fold);
 
   /// Makes `result` the last step.
   void finish(StepId result);

@@ -64,12 +64,14 @@ struct Operator {
   std::function<Operation(const Operation&, std::span<const Type> operands)> respell;
   /// The position of an operand that holds indices, so that a number written there is an integer.
   std::size_t index_operand = any_count;
+  /// For a built-in operator that the first release lacked: programs may have an operator of their own by its name.
+  bool yields_its_name = false;
 };
 
 /// A set of operators, by name.
 class OperatorTable {
  public:
-  /// Throws `Error` if the name is taken.
+  /// Throws `Error` if the name is taken, unless by an operator that yields it.
   void add(const Operator& op);
   /// Null for an unknown name.
   const Operator* find(std::string_view name) const;

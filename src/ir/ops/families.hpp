@@ -14,6 +14,10 @@ std::vector<Operator> layout();
 std::vector<Operator> product();
 std::vector<Operator> reduction();
 std::vector<Operator> window();
+std::vector<Operator> logic();
+std::vector<Operator> indexing();
+std::vector<Operator> statistics();
+std::vector<Operator> resampling();
 
 inline constexpr StepId first(0);
 inline constexpr StepId second(1);
@@ -32,6 +36,35 @@ inline std::vector<StepId> all_operands(const Definition& definition) {
 inline Size one_flop_a_result(const Definition& definition, const Operation& /*operation*/) {
   return ir::product(definition.result_type().shape);
 }
+
+inline Size one_flop_an_element(const Definition& definition, const Operation& /*operation*/) {
+  return ir::product(definition.shape(first));
+}
+
+inline Size no_flops(const Definition& /*definition*/, const Operation& /*operation*/) { return 0; }
+
+/// An operator that folds away the axes `axis`, with the attribute `keepdims`.
+Operator reducing(std::string name, std::function<StepId(Definition&, const Operation&)> define);
+
+/// Batch and channel.
+inline constexpr std::size_t leading_axes = 2;
+
+/// Gives each list of integers that was left out its default: 1 for each spatial axis, or 0 for each kind of padding.
+Operation fill_window_defaults(const Operation& operation, std::span<const Type> operands);
+/// [.., spatial axes] becomes [.., positions, offsets within the kernel].
+StepId sliding_windows(Definition& definition, StepId input, const Extents& kernel, const Extents& strides,
+                       const Extents& dilations);
+/// Adds the third operand as a bias, if there is one.
+StepId convolution(Definition& definition, StepId input, StepId weights, const Extents& pads, const Extents& strides,
+                   const Extents& dilations, std::int64_t groups);
+/// The spatial sizes of the second operand, which must be numbers.
+Extents kernel_extents(const Definition& definition);
+StepId split_into_groups(Definition& definition, StepId input, std::size_t axis, std::int64_t groups);
+Size pool_flops(const Definition& definition, const Operation& operation);
+Axes counting(std::size_t start, std::size_t count);
+/// Adds copies of the scalar `value` at both ends of an axis.
+StepId pad_axis(Definition& definition, StepId input, std::size_t axis, const Size& before, const Size& after,
+                StepId value);
 
 /// Reshapes a vector with one element for each channel, so that it broadcasts along axis 1 of `like`.
 StepId along_channels(Definition& definition, StepId vector, StepId like);

@@ -8,15 +8,6 @@ namespace {
 
 using enum Function;
 
-Operator reducing(std::string name, std::function<StepId(Definition&, const Operation&)> define) {
-  return {std::move(name),
-          1,
-          1,
-          {optional("axis", AttributeKind::axes), optional("keepdims", AttributeKind::flag, Size(0))},
-          std::move(define),
-          [](const Definition& d, const Operation&) { return ir::product(d.shape(first)); }};
-}
-
 Operator folding(std::string name, Fold fold) {
   return reducing(std::move(name), [fold](Definition& d, const Operation& operation) {
     return d.reduce(fold, first, operation.axes(), operation.flag("keepdims"));
@@ -70,6 +61,12 @@ StepId batch_norm(Definition& d, const Operation& operation) {
 }
 
 }  // namespace
+
+Operator reducing(std::string name, std::function<StepId(Definition&, const Operation&)> define) {
+  const std::vector attributes{optional("axis", AttributeKind::axes),
+                               optional("keepdims", AttributeKind::flag, Size(0))};
+  return {std::move(name), 1, 1, attributes, std::move(define), one_flop_an_element};
+}
 
 StepId along_channels(Definition& definition, StepId vector, StepId like) {
   if (definition.rank(like) < 2) throw Error("the input needs a batch axis and a channel axis");

@@ -29,8 +29,31 @@ Dependence dependence_of(const ir::Step& step, const std::vector<Dependence>& ea
                                                     : is_ring_operation(map->function);
   } else if (const auto* reduce = std::get_if<primitive::Reduce>(&step.primitive)) {
     is_affine &= reduce->fold == ir::Fold::sum;
+  } else if (const auto* scatter = std::get_if<primitive::Scatter>(&step.primitive)) {
+    is_affine &= !scatter->fold;
   }
   return is_affine ? Dependence::affine : Dependence::other;
+}
+
+bool computes(const ir::Step& step) {
+  const auto* scatter = std::get_if<primitive::Scatter>(&step.primitive);
+  return step.is_one_of<primitive::Map, primitive::Reduce, primitive::Contract>() ||
+         (scatter != nullptr && scatter->fold);
+}
+
+/// Whether it rounds an operand, or makes a number of a comparison of one.
+bool jumps(const ir::Step& step, std::span<const ir::Step> steps) {
+  const auto reads_operand = [&](const ir::Step& reader) {
+    return std::ranges::any_of(reader.inputs, [&](ir::StepId input) {
+      return steps[input.index()].is_one_of<primitive::Operand>() && is_float(steps[input.index()].type.element);
+    });
+  };
+  const auto* map = std::get_if<primitive::Map>(&step.primitive);
+  if (map == nullptr && !step.is_one_of<primitive::Cast>()) return false;
+  if (map != nullptr && !is_rounding(map->function)) return false;
+  const ir::Step& source = steps[step.inputs.front().index()];
+  return map != nullptr ? reads_operand(step) || reads_operand(source)
+                        : source.type.element == ir::ElementType::boolean && reads_operand(source);
 }
 
 bool step_is_nonnegative(const ir::Step& step, std::span<const char> earlier) {
@@ -53,6 +76,9 @@ bool step_is_nonnegative(const ir::Step& step, std::span<const char> earlier) {
     case select:
     case tanh:
     case erf: return std::ranges::all_of(step.inputs, holds);
+    case floor:
+    case round:
+    case remainder:
     case pow: return holds(step.inputs[0]);
     case maximum: return std::ranges::any_of(step.inputs, holds);
     case sub:
@@ -73,14 +99,16 @@ Arithmetic::Arithmetic(ir::Definition definition) : definition_(std::move(defini
   if (operands > 0) dependences.front() = Dependence::affine;
   for (const ir::Step& step : steps.subspan(operands)) {
     dependences.push_back(dependence_of(step, dependences));
-    only_moves_ &= !step.is_one_of<primitive::Map, primitive::Reduce, primitive::Contract>();
+    const bool finds_places = dependences.back() == Dependence::none && step.type.element == ir::ElementType::i64;
+    only_moves_ &= finds_places || !computes(step);
+    is_discontinuous_ |= jumps(step, steps);
     if (step.is_one_of<primitive::Contract>()) depth_ = product(index_map(steps, step).folded);
   }
   is_affine_ = dependences.back() == Dependence::affine;
   const auto* map = std::get_if<primitive::Map>(&steps.back().primitive);
   if (map != nullptr && steps.size() == operands + 1) function_ = map->function;
   const auto has_floats = [](const ir::Step& step) { return is_float(step.type.element); };
-  is_discontinuous_ = !has_floats(steps.back()) && std::ranges::any_of(steps.first(operands), has_floats);
+  is_discontinuous_ |= !has_floats(steps.back()) && std::ranges::any_of(steps.first(operands), has_floats);
 }
 
 bool Arithmetic::has_long_sums() const {

@@ -289,6 +289,9 @@ class ElementComparer {
     return total;
   }
 
+  static Element read(const primitive::Positions& /*unused*/, const Place& /*unused*/) { throw GiveUp(); }
+  static Element read(const primitive::Scatter& /*unused*/, const Place& /*unused*/) { throw GiveUp(); }
+
   Element read(const primitive::Gather& gather, const Place& place) {
     Element pick = read_affine(place, 1);
     const Size& length = place.input().shape[gather.axis];

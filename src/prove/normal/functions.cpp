@@ -89,7 +89,10 @@ Formula apply(Algebra& algebra, Function function, Formula a, Formula b, Formula
     case Function::sin:
       if (a == Algebra::zero() || (a == Algebra::one() && function == Function::sqrt)) return a;
       break;
+    case Function::remainder: return uninterpreted(algebra, Kind::function, function, {a, b});
     case Function::log:
+    case Function::floor:
+    case Function::round:
     case Function::cos: break;
   }
   return uninterpreted(algebra, Kind::function, function, {a});
@@ -125,7 +128,7 @@ Formula without_denominators(Algebra& algebra, Formula value) {
 }
 
 Formula poles(Algebra& algebra, Function function, Formula a, Formula b) {
-  if (function == Function::div) return zeros(algebra, b);
+  if (function == Function::div || function == Function::remainder) return zeros(algebra, b);
   if (function == Function::sqrt) return is_positive(algebra, algebra.negate(a));
   if (function == Function::log) return algebra.add(is_positive(algebra, algebra.negate(a)), zeros(algebra, a));
   if (function != Function::pow || signs(algebra, a).positive()) return Algebra::zero();
