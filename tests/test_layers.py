@@ -17,7 +17,7 @@ DIRECT = {
     "prove": ["rewrite"],
     "synth": ["prove", "extract"],
     "optimize": ["prove", "extract", "target"],
-    "onnx": ["target"],
+    "onnx": ["eval", "target"],
     "api": ["optimize", "synth", "onnx"],
     "viewer": ["api"],
     "cli": ["viewer"],

@@ -25,11 +25,15 @@ void check_options(const OptimizeRequest& request) {
   if (request.threads < 1) throw Error("--threads", "expected a whole number from 1 up");
 }
 
-void specialize(ir::Graph& graph, const OptimizeRequest& request) {
+/// Leaves the request's outputs without globs.
+void specialize(ir::Graph& graph, OptimizeRequest& request) {
   at_place(request.input + ": --param", [&] { optimize::mark_params(graph, request.params); });
   at_place(request.input + ": --keep-node", [&] { optimize::keep_nodes(graph, request.kept_nodes); });
-  if (!request.outputs.empty())
-    at_place(request.input + ": --output", [&] { optimize::select_outputs(graph, request.outputs); });
+  if (request.outputs.empty()) return;
+  at_place(request.input + ": --output", [&] {
+    request.outputs = optimize::expand_globs(graph, request.outputs);
+    optimize::select_outputs(graph, request.outputs);
+  });
 }
 
 }  // namespace
@@ -57,7 +61,14 @@ void Optimization::read_onnx() {
   const onnx::Model model = onnx::Model::read(request_.input);
   size_ = {model.node_count(), model.byte_size()};
   signature_ = signature_of(request_, model.inputs(), {});
-  onnx::Imported imported = onnx::import_graph(model, {request_.freeze, signature_.bindings, signature_.ranges});
+  onnx::ImportOptions options{request_.freeze,   signature_.bindings, signature_.ranges,
+                              signature_.shaped, signature_.shaped,   request_.input_shapes};
+  // A text graph has no signature apart from its types.
+  for (const auto& [name, range] : signature_.ranges.declared) {
+    if (range.high == range.low && output_format(request_.output) == GraphFormat::onnx)
+      options.pinned.emplace(name, range.low);
+  }
+  onnx::Imported imported = onnx::import_graph(model, options);
   graph_ = std::move(imported.graph);
   writer_ = std::move(imported.writer);
 }
@@ -70,8 +81,9 @@ void Optimization::read_text_graph() {
   for (const ir::ValueId input : graph_.inputs()) inputs.push_back({graph_[input].name, graph_[input].type});
   signature_ = signature_of(request_, std::move(inputs), graph_.ranges);
   graph_.ranges = signature_.ranges;
-  if (!signature_.bindings.empty())
-    graph_ = at_place(request_.input + ": --bind", [&] { return optimize::bind_inputs(graph_, signature_.bindings); });
+  if (signature_.bindings.empty() && signature_.shaped.empty()) return;
+  graph_ = at_place(request_.input + ": --bind",
+                    [&] { return optimize::bind_inputs(graph_, signature_.bindings, signature_.shaped); });
 }
 
 optimize::Options Optimization::search_options(const target::Target& target) const {
@@ -88,7 +100,8 @@ optimize::Options Optimization::search_options(const target::Target& target) con
 
 void Optimization::write_text_graph(const std::string& path, OptimizeResult& result) const {
   const std::size_t nodes = graph_.live_nodes().size();
-  result.changed |= nodes != size_.nodes || !request_.bindings.empty() || !request_.outputs.empty();
+  result.changed |=
+      nodes != size_.nodes || !request_.bindings.empty() || !request_.outputs.empty() || !signature_.shaped.empty();
   // The file itself keeps its comments and its layout.
   const bool is_as_read = !text_.empty() && !result.changed && request_.dims.empty() && request_.params.empty();
   const std::string text = is_as_read ? text_ : at_place(path, [&] { return ir::write_graph(graph_); });
@@ -97,11 +110,12 @@ void Optimization::write_text_graph(const std::string& path, OptimizeResult& res
 }
 
 OptimizeResult Optimization::write(const std::string& path) const {
-  OptimizeResult result{.report = report_,
-                        .before = size_,
-                        .changed = !report_.applied.empty() || report_.merged + report_.folded > 0,
-                        .dims = graph_.ranges.declared,
-                        .input_sizes = input_size_names(graph_)};
+  OptimizeResult result{
+      .report = report_,
+      .before = size_,
+      .changed = !report_.applied.empty() || report_.merged + report_.folded > 0,
+      .dims = input_format_ == GraphFormat::onnx ? signature_.ranges.declared : graph_.ranges.declared,
+      .input_sizes = input_size_names(graph_)};
   if (output_format(path) == GraphFormat::text) {
     write_text_graph(path, result);
   } else {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "binding.hpp"
+#include "tautomer/api/graph_file.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"
 
@@ -60,28 +61,62 @@ ir::Ranges promised_ranges(const OptimizeRequest& request, const Inputs& inputs,
   return ranges;
 }
 
-optimize::Bindings read_bindings(const OptimizeRequest& request, const Inputs& inputs) {
+onnx::Input& input_named(Inputs& inputs, const std::string& name, const std::string& place) {
   std::vector<std::string> known;
-  for (const onnx::Input& input : inputs) known.push_back(input.name);
+  for (onnx::Input& input : inputs) {
+    if (known.emplace_back(input.name) == name) return input;
+  }
+  throw Error(place, fmt::format("there is no input {}{}", quote(name), suggestion(name, known)));
+}
+
+optimize::Bindings read_bindings(const OptimizeRequest& request, Inputs& inputs) {
   optimize::Bindings bindings;
   for (const auto& entry : request.bindings) {
-    const auto input = std::ranges::find(inputs, entry.first, &onnx::Input::name);
-    if (input == inputs.end()) {
-      throw Error(request.input + ": --bind",
-                  fmt::format("there is no input {}{}", quote(entry.first), suggestion(entry.first, known)));
-    }
+    const onnx::Input& input = input_named(inputs, entry.first, request.input + ": --bind");
     const std::string place = fmt::format("{}: --bind {}", request.input, quote(entry.first));
-    bindings.emplace(entry.first, at_place(place, [&] { return read_binding(entry.second, input->type); }));
+    bindings.emplace(entry.first, at_place(place, [&] { return read_binding(entry.second, input.type); }));
   }
   return bindings;
+}
+
+/// Two shapes may differ on a name, since nothing makes axes of one name equal. It then stays open in other inputs.
+void give_shapes(const OptimizeRequest& request, Signature& signature) {
+  const std::string place = request.input + ": --input-shape";
+  std::set<std::string> disputed;
+  for (const auto& [name, extents] : request.input_shapes) {
+    ir::Type& type = input_named(signature.inputs, name, place).type;
+    const ir::Shape shape = ir::to_shape(extents);
+    bool fits = (type.ranked ? type.rank() == shape.size() : type.element != ir::ElementType::other) &&
+                shape.size() <= ir::max_rank;
+    for (std::size_t axis = 0; fits && axis < shape.size(); ++axis) {
+      const ir::Symbol* size = type.ranked ? type.shape[axis].as_symbol() : nullptr;
+      const ir::Range range = size != nullptr ? signature.ranges.of(size->name()) : ir::Range();
+      fits = extents[axis] >= range.low && extents[axis] <= range.high.value_or(extents[axis]) &&
+             (!type.ranked || size != nullptr || type.shape[axis] == shape[axis]);
+      if (size != nullptr && signature.shaped.try_emplace(size->name(), extents[axis]).first->second != extents[axis])
+        disputed.insert(size->name());
+    }
+    if (!fits) {
+      throw Error(place, fmt::format("{} is {}, and within its ranges cannot have the shape {}", quote(name),
+                                     to_string(type), to_string(shape)));
+    }
+    type = {type.element, shape};
+  }
+  for (const std::string& name : disputed) signature.shaped.erase(name);
+  for (const auto& [name, size] : signature.shaped) signature.ranges.declared[name] = {size, size};
+  if (!disputed.empty() && graph_format(request.input) == GraphFormat::text) {
+    throw Error(place, fmt::format("the shapes differ on {}", quote(*disputed.begin())));
+  }
 }
 
 }  // namespace
 
 Signature signature_of(const OptimizeRequest& request, std::vector<onnx::Input> inputs, const ir::Ranges& declared) {
-  ir::Ranges ranges = promised_ranges(request, inputs, declared);
-  optimize::Bindings bindings = read_bindings(request, inputs);
-  return {std::move(inputs), std::move(ranges), std::move(bindings)};
+  Signature signature{.ranges = promised_ranges(request, inputs, declared)};
+  signature.inputs = std::move(inputs);
+  give_shapes(request, signature);
+  signature.bindings = read_bindings(request, signature.inputs);
+  return signature;
 }
 
 }  // namespace tautomer::api

@@ -21,6 +21,7 @@ struct OptimizeFlags {
   std::vector<std::string> dims;
   std::vector<std::string> assumed;
   std::vector<std::string> bindings;
+  std::vector<std::string> input_shapes;
   std::string numerics = "real";
   std::string html;
   SearchFlags search;
@@ -40,6 +41,13 @@ ir::Range parse_range(std::string_view text) {
   const std::int64_t high = parse_size(text.substr(dots + 2));
   if (high < low) throw Error("a range needs LO <= HI");
   return {low, high};
+}
+
+ir::Extents parse_extents(std::string_view text) {
+  ir::Extents extents;
+  if (text.empty()) return extents;
+  for (const std::string_view size : split(text, ',')) extents.push_back(parse_size(trimmed(size)));
+  return extents;
 }
 
 /// Reads each `NAME=VALUE` of one flag into `into`.
@@ -76,6 +84,7 @@ Exit run_optimize(OptimizeFlags& flags) {
     request.output = api::graph_format(request.input) == api::GraphFormat::onnx ? "out.onnx" : "out.tg";
   if (!flags.html.empty()) viewer::check_available();
   read_pairs("--dim", flags.dims, parse_range, request.dims);
+  read_pairs("--input-shape", flags.input_shapes, parse_extents, request.input_shapes);
   read_pairs("--assume", flags.assumed, parse_size, request.assumed);
   read_pairs("--bind", flags.bindings, [](std::string_view text) { return std::string(text); }, request.bindings);
   check_paths(flags);
@@ -113,11 +122,12 @@ Command optimize_command() {
           {"IN", &request.input, "GRAPH", "A .onnx or .tg file", true},
           {"-o", &request.output, "GRAPH", "Where to write the result, as .onnx or .tg"},
           {"--dim", &flags->dims, "NAME=LO..HI", "Promise a range for a named size, or pin it with NAME=N"},
+          {"--input-shape", &flags->input_shapes, "NAME=N,N,...", "Fix the shape of an input, in the signature too"},
           {"--assume", &flags->assumed, "NAME=N", "A typical size: it guides cost, and the result stays right at any"},
           {"--param", &request.params, "NAME", "This input is known ahead of time, so work on it alone is free"},
           {"--bind", &flags->bindings, "NAME=VALUE", "Make an input a constant: FILE.npy, or numbers such as 0,1"},
           {"--freeze", &request.freeze, "", "Treat initializers that callers could override as constants"},
-          {"--output", &request.outputs, "NAME", "Keep only these outputs, or a part of one: 'logits[:, -1]'"},
+          {"--output", &request.outputs, "NAME", "Keep only these outputs, or parts: 'present.*', 'logits[:, -1]'"},
           {"--target", &request.target, "NAME", "Where the result will run: 'portable' (the default)"},
           {"--op-cost", &request.op_cost, "N", "FLOPs charged for each run-time operator (default: 1024)"},
           {"--numerics",

@@ -221,6 +221,15 @@ std::size_t hash_value(const Operation& operation) {
   return hash;
 }
 
+bool reads_named_sizes(const Operation& operation) {
+  return std::ranges::any_of(operation.attributes(), [](const Attribute& attribute) {
+    const auto* size = std::get_if<Size>(&attribute);
+    const auto* sizes = std::get_if<std::vector<Size>>(&attribute);
+    return (size != nullptr && !size->is_constant()) ||
+           (sizes != nullptr && !std::ranges::all_of(*sizes, &Size::is_constant));
+  });
+}
+
 Operation map_sizes(const Operation& operation, const std::function<Size(const Size&)>& change) {
   Operation result = operation;
   for (const AttributeSpec& spec : operation.op().attributes) {

@@ -88,7 +88,7 @@ class PatternFinder {
     NodeId node = graph_[value].producer;
     for (int steps = 0; steps < longest_path; ++steps) {
       if (is(node, {"matmul", "gemm"}) && has_weight(node)) return found_.push_back(node);
-      if (!is(node, {"transpose", "reshape", "slice"}) &&
+      if (!is(node, {"transpose", "reshape", "slice", "stretch"}) &&
           !(is(node, {"add", "mul", "div"}) && (has_weight(node) || has_scalar(node)))) {
         return;
       }
@@ -104,7 +104,8 @@ class PatternFinder {
   NodeId take_scores(ValueId value, int depth) {
     const NodeId node = graph_[value].producer;
     if (is(node, {"matmul"})) return found_.emplace_back(node);
-    if (depth == 0 || !is(node, {"add", "sub", "mul", "div", "where", "cast", "reshape", "maximum"})) return {};
+    if (depth == 0 || !is(node, {"add", "sub", "mul", "div", "where", "cast", "reshape", "maximum", "stretch"}))
+      return {};
     for (const ValueId operand : graph_[node].operands) {
       if (const NodeId scores = take_scores(operand, depth - 1); scores.valid()) {
         found_.push_back(node);
@@ -117,7 +118,8 @@ class PatternFinder {
   /// Takes the arithmetic that turns a mask of ones and zeros into an offset.
   void take_mask_path(ValueId value, int depth) {
     const NodeId node = graph_[value].producer;
-    if (depth == 0 || !(is(node, {"cast", "expand_dims", "reshape"}) || (is(node, {"mul", "sub"}) && has_scalar(node))))
+    if (depth == 0 ||
+        !(is(node, {"cast", "expand_dims", "reshape", "stretch"}) || (is(node, {"mul", "sub"}) && has_scalar(node))))
       return;
     found_.push_back(node);
     for (const ValueId operand : graph_[node].operands) take_mask_path(operand, depth - 1);
@@ -128,7 +130,8 @@ class PatternFinder {
     const std::vector<NodeId> masking = found_;
     NodeId weights = anchor;
     for (int steps = 0; steps < 3; ++steps) {
-      if (const NodeId next = take_user(weights, {"cast", "where", "reshape", "mul"}); next.valid()) weights = next;
+      if (const NodeId next = take_user(weights, {"cast", "where", "reshape", "mul", "stretch"}); next.valid())
+        weights = next;
     }
     const NodeId mixed = take_user(weights, {"matmul"});
     if (!scores.valid() || !mixed.valid() || has_weight(scores)) return false;

@@ -40,9 +40,8 @@ std::optional<Shape> shape_in_numbers(const Shape& from, const Shape& to, const 
   return open == 0 || (open == 1 && !has_zero) ? std::optional(sizes) : std::nullopt;
 }
 
-/// Where a bound of a forward `Slice` falls on an axis: a negative one counts from the end, and both are clamped. Empty
-/// if its sign is unknown.
-std::optional<ir::Size> clamped_offset(const ir::Size& bound, const ir::Size& length, const ir::Ranges& ranges) {
+/// Where a bound of a forward `Slice` falls on an axis: a negative one counts from the end, and both are clamped.
+Size clamped_offset(const Size& bound, const Size& length, const ir::Ranges& ranges) {
   // Exporters spell "to the end" as the largest number of 32 or of 64 bits.
   constexpr std::int64_t endless = std::numeric_limits<std::int32_t>::max();
   if (bound.is_constant() && !length.is_constant()) {
@@ -51,10 +50,11 @@ std::optional<ir::Size> clamped_offset(const ir::Size& bound, const ir::Size& le
   }
   if (bound == length || bound == 0) return bound;
   if (ir::provably_nonnegative(bound, ranges)) return ir::simplify(ir::minimum(bound, length), ranges);
-  if (bound.is_constant() || ir::provably_at_most(bound, -1, ranges)) {
-    return ir::simplify(ir::maximum(length + bound, 0), ranges);
-  }
-  return std::nullopt;
+  const Size from_end = ir::simplify(ir::maximum(length + bound, 0), ranges);
+  if (bound.is_constant() || ir::provably_at_most(bound, -1, ranges)) return from_end;
+  // `x[-n:]` is all of `x` where `n` is 0.
+  const Size is_negative = ir::minimum(ir::maximum(-bound, 0), 1);
+  return ir::simplify((is_negative * from_end) + ir::minimum(ir::maximum(bound, 0), length), ranges);
 }
 
 /// The numbers that could be a bound which gives `offset`.
@@ -106,17 +106,16 @@ bool zero_implies_zero(const Size& size, const Size& other) {
   });
 }
 
-std::optional<SliceBounds> forward_bounds(const SliceBounds& given, const Size& length, const ir::Ranges& ranges) {
-  const std::optional<Size> start = clamped_offset(given.start, length, ranges);
-  const std::optional<Size> stop = clamped_offset(given.stop, length, ranges);
-  if (!start || !stop) return std::nullopt;
-  if (*start == 0 || *stop == length) return SliceBounds{*start, *stop};
+SliceBounds forward_bounds(const SliceBounds& given, const Size& length, const ir::Ranges& ranges) {
+  const Size start = clamped_offset(given.start, length, ranges);
+  const Size stop = clamped_offset(given.stop, length, ranges);
+  if (start == 0 || stop == length) return {start, stop};
   const auto at_most = [&](const Size& a, const Size& b) {
     return a.is_constant() && b.is_constant() ? a.constant_part() <= b.constant_part() : provably_at_most(a, b, ranges);
   };
   const bool from_same_end = at_most(0, given.start) || at_most(given.stop, -1);
-  if (from_same_end && at_most(given.start, given.stop)) return SliceBounds{*start, *stop};
-  return SliceBounds{*start, ir::simplify(ir::maximum(*start, *stop), ranges)};
+  if (from_same_end && at_most(given.start, given.stop)) return {start, stop};
+  return {start, ir::simplify(ir::maximum(start, stop), ranges)};
 }
 
 SliceBounds slice_bounds(const OnnxNode& node) {
@@ -133,9 +132,43 @@ SliceBounds slice_bounds(const OnnxNode& node) {
   const Size first =
       as_number(start, [&](std::int64_t bound) { return clamped_offset(bound, length, node.ranges) == start; });
   return {first, as_number(stop, [&](std::int64_t bound) {
-            const std::optional<SliceBounds> read = forward_bounds({first, bound}, length, node.ranges);
-            return clamped_offset(bound, length, node.ranges) == stop || (read && read->stop == stop);
+            return clamped_offset(bound, length, node.ranges) == stop ||
+                   forward_bounds({first, bound}, length, node.ranges).stop == stop;
           })};
+}
+
+std::optional<SliceBounds> strided_bounds(const OnnxNode& node) {
+  if (node.operation.integer("step") > 0) return slice_bounds(node);
+  const Size& start = node.operation.size("start");
+  const Size& stop = node.operation.size("stop");
+  const Size before_start = start == 0 ? -std::numeric_limits<std::int64_t>::max() : start - 1;
+  if (start == 0 && stop == node.operands[0].shape[node.operation.axis()]) return SliceBounds{-1, before_start};
+  if (!start.is_constant() || !stop.is_constant() || start == stop) return std::nullopt;
+  return SliceBounds{stop - 1, before_start};
+}
+
+std::int64_t size_node_count(const OnnxNode& node) {
+  const ir::Operation& operation = node.operation;
+  std::vector<Size> computed;
+  if (operation.is("reshape")) {
+    computed = reshape_form(node).sizes;
+  } else if (operation.is("slice") || operation.is("strided_slice")) {
+    const SliceBounds bounds = slice_bounds(node);
+    computed = {bounds.start, bounds.stop};
+  } else if (operation.is("broadcast_to") || operation.is("stretch")) {
+    computed = expansion(node.operands[0].shape, operation.sizes("shape"));
+  } else if (!operation.is("resize") || node.operands.size() == 1) {
+    ir::map_sizes(operation, [&](const Size& size) { return computed.emplace_back(size); });
+  }
+  return ir::constant_extents(computed) ? 0 : 1;
+}
+
+Shape expansion(const Shape& from, Shape to) {
+  for (std::size_t from_end = 1; from_end <= from.size(); ++from_end) {
+    Size& size = to[to.size() - from_end];
+    if (!size.is_constant() && size == from[from.size() - from_end]) size = 1;
+  }
+  return to;
 }
 
 }  // namespace tautomer::target

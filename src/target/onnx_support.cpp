@@ -108,6 +108,46 @@ constexpr auto kernels = std::to_array<KernelTypes>({
     {"cast", "Cast", movement},
     {"identity", "Identity", movement},
     {"sizes", "Cast", movement},
+    {"floor", "Floor", only(floats)},
+    {"ceil", "Ceil", only(floats)},
+    {"round", "Round", only(reals, 11)},
+    {"sign", "Sign", only(numbers, 9)},
+    {"mod", "Mod", only(wide | wide_unsigned | narrow, 10)},
+    {"fmod", "Mod", only(reals, 10)},
+    {"prelu", "PRelu", only(floats)},
+    {"less_equal", "LessOrEqual", only(reals | wide, 12)},
+    {"isnan", "IsNaN", only(reals, 9)},
+    {"isinf", "IsInf", only(types(f32, f64), 10)},
+    {"logical_not", "Not", only(types(boolean))},
+    {"logical_and", "And", only(types(boolean))},
+    {"logical_or", "Or", only(types(boolean))},
+    {"logical_xor", "Xor", only(types(boolean))},
+    {"strided_slice", "Slice", only(common, 10)},
+    {"pad_with", "Pad", only(reals | wide | wide_unsigned | bytes, 11)},
+    {"pad_from", "Pad", {{{7, reals}, {11, wide | wide_unsigned | bytes}}}},
+    {"tile", "Tile", only(common)},
+    {"stretch", "Expand", only(common, 8)},
+    {"arange", "Range", only(wide | types(f32, f64), 11)},
+    {"triangle", "Trilu", only(reals | types(i64), 14)},
+    {"gather_elements", "GatherElements", only(common, 11)},
+    {"gather_nd", "GatherND", only(common, 11)},
+    {"scatter_elements", "ScatterElements", only(common, 11)},
+    {"scatter_nd", "ScatterND", only(common, 11)},
+    {"l1_norm", "ReduceL1", only(floats | wide)},
+    {"l2_norm", "ReduceL2", only(floats)},
+    {"sum_of_squares", "ReduceSumSquare", only(reals | wide)},
+    {"log_sum", "ReduceLogSum", only(floats)},
+    {"log_sum_exp", "ReduceLogSumExp", only(reals)},
+    {"argmax", "ArgMax", only(floats | types(i32))},
+    {"argmin", "ArgMin", only(floats | types(i32))},
+    {"cumsum", "CumSum", {{{11, wide | types(f32, f64)}, {14, types(f16)}}}},
+    {"instance_norm", "InstanceNormalization", only(floats)},
+    {"group_norm", "GroupNormalization", only(floats, 21)},
+    {"normalize", "LpNormalization", only(reals)},
+    {"local_response_norm", "LRN", only(floats)},
+    {"conv_transpose", "ConvTranspose", only(floats)},
+    {"max_pool", "MaxPool", {{{7, floats}, {12, bytes | types(f64)}}}},
+    {"resize", "Resize", only(floats, 13)},
 });
 
 /// The types that the specification allows from opset 19 on, for the operators that have more there than those above.
@@ -121,8 +161,8 @@ constexpr Types all_numbers = numbers | types(bf16);
 constexpr Types long_numbers = all_reals | wide | wide_unsigned;
 
 constexpr auto valid_types = std::to_array<ValidTypes>({
-    {"add sub mul div maximum minimum less abs clip", all_numbers},
-    {"equal where broadcast_to pad", all_numbers | types(boolean)},
+    {"add sub mul div maximum minimum less less_equal abs clip fmod argmax argmin", all_numbers},
+    {"equal where broadcast_to pad pad_with pad_from triangle", all_numbers | types(boolean)},
     {"neg relu", all_reals | wide | types(i8, i16)},
     {"pow", all_reals | wide},
     {"exp log sqrt sigmoid tanh erf gelu leaky_relu softmax log_softmax layer_norm batch_norm", all_reals},
@@ -166,17 +206,43 @@ bool attributes_are_floats(const OnnxNode& node) {
          });
 }
 
+/// Some attributes are newer than their operators.
+bool has_attributes_in_opset(const OnnxNode& node) {
+  const auto& [operation, operands, opset, ranges] = node;
+  if (operation.is("pad_from")) {
+    return opset >= (operation.text("mode") == "wrap"                ? 19
+                     : ir::constant_extents(operation.sizes("pads")) ? oldest_opset
+                                                                     : 11);
+  }
+  if (operation.is("scatter_elements") || operation.is("scatter_nd")) {
+    const std::string& reduction = operation.text("reduction");
+    return reduction == "none" || opset >= (reduction == "add" || reduction == "mul" ? 16 : 18);
+  }
+  if (operation.is("gather_nd")) return operation.integer("batch_axes") == 0 || opset >= 12;
+  if (operation.is("argmax") || operation.is("argmin")) return !operation.flag("last") || opset >= 12;
+  if (operation.is("max_pool")) return opset >= 10 || std::ranges::max(operation.integers("dilations")) == 1;
+  return !operation.is("resize") || operation.text("coordinates") != "half_pixel_symmetric" || opset >= 19;
+}
+
 bool opset_expresses(const OnnxNode& node) {
   const auto& [operation, operands, opset, ranges] = node;
   if (operation.is("gemm")) return operands.size() == 3 || opset >= 11;
   if (operation.is("clip")) return operands[1].rank() == 0 && operands[2].rank() == 0;
-  if (operation.is("gather")) return operands[1].element == i32 || operands[1].element == i64;
+  if (operation.op().index_operand < operands.size()) {
+    const ir::ElementType index = operands[operation.op().index_operand].element;
+    if (index != i64 && (index != i32 || operation.name().ends_with("_nd"))) return false;
+  }
+  if (operation.is("prelu")) return ir::broadcast(operands[0].shape, operands[1].shape) == operands[0].shape;
+  if (operation.is("strided_slice")) return strided_bounds(node).has_value();
+  if (onnx_name(operation).starts_with("Reduce") && operation.axes().empty()) {
+    return std::ranges::count(split("sum mean max min prod", ' '), operation.name()) > 0;
+  }
   if (operation.is("cast")) return has_kernel("cast", ir::parse_element_type(operation.text("to")), opset);
   if (operation.is("softmax") || operation.is("log_softmax")) {
     return opset >= 13 || operation.axis() + 1 == operands[0].rank();
   }
   if (operation.is("slice") && opset < 10) return slice_bounds(node).are_numbers();
-  return true;
+  return has_attributes_in_opset(node);
 }
 
 bool is_right_at_every_size(const OnnxNode& node) {
@@ -200,7 +266,7 @@ std::string_view onnx_name(const ir::Operation& operation) {
 
 Support support_of(const OnnxNode& node, bool reads_transpose) {
   const auto& [operation, operands, opset, ranges] = node;
-  if (operands.empty() && !operation.is("sizes")) return Support::none;
+  if (operands.empty() && !operation.is("sizes") && !operation.is("arange")) return Support::none;
   const ir::ElementType element = operands.empty()        ? ir::parse_element_type(operation.text("type"))
                                   : operation.is("where") ? operands[1].element
                                                           : operands[0].element;

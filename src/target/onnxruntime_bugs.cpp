@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tautomer/support/text.hpp"
 #include "tautomer/target/onnx_forms.hpp"
 
 namespace tautomer::target {
@@ -17,6 +18,13 @@ bool matmul_runs(const OnnxNode& node) {
   if (a.size() == 1) return safe_operand_shapes({1, a[0]}, b, ranges)[0].size() == 2;
   return has_kernel("broadcast_to", operands[0].element, opset) ||
          safe_operand_shapes(a, b, ranges) == std::array{a, b};
+}
+
+/// An empty batch passes through the operators on images.
+bool only_batch_may_be_zero(const OnnxNode& node) {
+  const Shape& shape = node.operands[0].shape;
+  if (shape.size() < 3 || !(node.operation.is("conv_transpose") || node.operation.is("pad_from"))) return false;
+  return !may_be_empty({node.operands[0].element, {shape.begin() + 1, shape.end()}}, node.ranges);
 }
 
 bool pool_has_kernel(const ir::Operation& operation) {
@@ -38,7 +46,16 @@ bool avoids_bugs(const OnnxNode& node) {
     const auto is_risk = [&](const ir::Type& type) { return may_be_empty(type, node.ranges); };
     return std::ranges::none_of(operands, is_risk);
   }
-  if (operation.is("avg_pool")) return pool_has_kernel(operation);
+  if (operation.is("avg_pool") || operation.is("max_pool")) return pool_has_kernel(operation);
+  if (operation.is("local_response_norm")) return operands[0].rank() == 4 && operation.integer("size") % 2 == 1;
+  if (operation.is("instance_norm")) return operands[0].rank() > 2 && !may_be_empty(operands[0], ranges);
+  // These refuse some empty operands, and it takes many cases to say which.
+  if (std::ranges::count(
+          split("resize pad_from gather_nd scatter_nd argmax argmin normalize group_norm conv_transpose", ' '),
+          operation.name()) > 0) {
+    return std::ranges::none_of(operands, [&](const ir::Type& type) { return may_be_empty(type, node.ranges); }) ||
+           only_batch_may_be_zero(node);
+  }
   if (operation.is("gemm") && operands.size() == 3 && operation.real("beta") != 1) {
     // `Gemm` forgets `beta` if the inner size is 0.
     return !may_be_zero(operands[0].shape[operation.flag("trans_a") ? 0 : 1], ranges);

@@ -16,6 +16,8 @@ struct Signature {
   /// The graph's own, narrowed by the request's.
   ir::Ranges ranges;
   optimize::Bindings bindings;
+  /// The named sizes that the request's input shapes pin. `inputs` has those shapes.
+  ir::SizeValues shaped;
 };
 
 /// `optimize_file` in two steps, for a front end that looks at the result before it keeps it.

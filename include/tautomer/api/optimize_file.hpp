@@ -39,6 +39,7 @@ struct OptimizeRequest {
   Stop stop;
   Progress progress;
   std::string target = "portable";
+  std::map<std::string, ir::Extents, std::less<>> input_shapes;
 };
 
 struct FileSize {

@@ -36,6 +36,15 @@ struct Value {
   bool name_is_used = false;
 };
 
+/// What may be known of an opaque node all the same.
+struct OpaqueFacts {
+  Size flops;
+  /// If set, gives the results for constant operands, or throws `Error` where they are undefined.
+  std::function<std::vector<Tensor>(std::span<const Tensor>)> evaluate;
+  /// Every run-time gives those very bits.
+  bool is_exact = false;
+};
+
 struct Node {
   /// Canonical.
   Operation operation;
@@ -50,6 +59,10 @@ struct Node {
   bool charged = true;
   /// It and its one user are parts of one run-time operator, which is no longer one if they are taken apart.
   bool is_link = false;
+  /// Nodes of two scopes, such as the branches of a conditional, run apart, and are never rewritten together.
+  std::uint32_t scope = 0;
+  /// May be null.
+  std::shared_ptr<const OpaqueFacts> facts;
 };
 
 struct Output {
@@ -70,7 +83,7 @@ class Graph {
   ValueId add_constant(std::string name, Tensor data);
   /// Adds a node and returns its result, which gets `name`. Throws as `apply` does, and then adds nothing.
   ValueId add(const Operation& operation, std::vector<ValueId> operands, std::string name = {});
-  /// Adds a node of unknown meaning; of each result only the name and type are read. It is never folded or moved. Two
+  /// Adds a node of unknown meaning; of each result only the name and type are read. It is never rewritten. Two
   /// are merged only if they have the same operands, `label` and `signature`, and that is not empty.
   NodeId add_opaque(std::string label, std::vector<ValueId> operands, std::vector<Value> results,
                     std::string signature = {});

@@ -142,6 +142,8 @@ std::vector<Size> size_list(const std::vector<Integer>& values) {
 
 /// A copy with `change` applied to each size in an attribute of kind `start`, `stop` or `shape`.
 Operation map_sizes(const Operation& operation, const std::function<Size(const Size&)>& change);
+/// Whether any such size is no number.
+bool reads_named_sizes(const Operation& operation);
 
 /// An operation applied to operands of known types.
 struct Application {

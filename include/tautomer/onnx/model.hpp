@@ -41,7 +41,7 @@ class Model {
   /// Side files included.
   std::uint64_t byte_size() const;
   const std::vector<std::string>& side_files() const;
-  /// Of the main graph.
+  /// Those of subgraphs included.
   std::size_t node_count() const;
 
   const std::shared_ptr<const Document>& document() const { return document_; }
@@ -58,14 +58,19 @@ struct ImportOptions {
   /// These inputs become constants and leave the signature. Each tensor must fit the input's type, and pins the named
   /// sizes in it. An `If` whose condition is then known gives way to its branch.
   std::map<std::string, ir::Tensor, std::less<>> bindings;
-  /// Becomes `Graph::ranges`. Names are not checked, and a size stays named even if its range is one number.
+  /// `Graph::ranges` starts from these, and adds what nodes enforce. Names are not checked.
   ir::Ranges ranges;
+  /// These named sizes are numbers in the graph, and those of them in `declared_sizes` in the signature too.
+  ir::SizeValues pinned;
+  ir::SizeValues declared_sizes;
+  /// These inputs have these shapes, in the signature too. They are not checked.
+  std::map<std::string, ir::Extents, std::less<>> input_shapes;
 };
 
 struct Written {
   /// Side file included.
   std::uint64_t bytes = 0;
-  /// Of the main graph.
+  /// Those of subgraphs included.
   std::size_t nodes = 0;
   /// Whether nodes, initializers, inputs or outputs differ from those read. Shape arithmetic with a known result, dead
   /// nodes and decided branches go even if the graph was not rewritten.

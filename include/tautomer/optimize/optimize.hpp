@@ -45,7 +45,7 @@ struct Options {
 };
 
 /// The run-time work of some nodes. Shared nodes count once, constant subgraphs are free, and an opaque node counts as
-/// an operator without FLOPs.
+/// an operator, with the FLOPs that its facts give.
 struct Work {
   ir::Size flops;
   std::int64_t operators = 0;

@@ -12,13 +12,18 @@ namespace tautomer::optimize {
 
 using Bindings = std::map<std::string, ir::Tensor, std::less<>>;
 
-/// A copy of a graph without opaque nodes, in which these inputs are constants and their named sizes are numbers.
-ir::Graph bind_inputs(const ir::Graph& graph, const Bindings& bindings);
+/// A copy of a graph without opaque nodes, in which these inputs are constants and their named sizes are numbers, as
+/// are `sizes`.
+ir::Graph bind_inputs(const ir::Graph& graph, const Bindings& bindings, const ir::SizeValues& sizes = {});
 
 void mark_params(ir::Graph& graph, std::span<const std::string> names);
 
 /// Has the optimizer leave alone the nodes that have these names, or whose results do.
 void keep_nodes(ir::Graph& graph, std::span<const std::string> names);
+
+/// One selection for each output that `selections` name, where `*` and `?` in a name stand for any characters and for
+/// one. Each comes where it is first matched. A name counts for more than a glob, and a part for more than the whole.
+std::vector<std::string> expand_globs(const ir::Graph& graph, std::span<const std::string> selections);
 
 /// Keeps only the outputs named, in that order. `logits[:, -1]` keeps a part of one: indices, ranges without a step
 /// and `...` mean what they do in NumPy.

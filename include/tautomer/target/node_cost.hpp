@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "tautomer/target/target.hpp"
 
 namespace tautomer::target {
@@ -18,10 +20,12 @@ class NodeCost {
   /// FLOPs alone.
   NodeCost() = default;
   /// `computes` says whether the node has FLOPs. One that is not `charged` is a part of another run-time operator.
-  NodeCost(const Target& target, const ir::Operation& operation, bool computes, bool charged = true)
+  /// Without `operands`, the nodes that compute its sizes are not counted.
+  NodeCost(const Target& target, const ir::Operation& operation, bool computes, bool charged = true,
+           std::optional<std::span<const ir::Type>> operands = std::nullopt)
       : rates_(target.rates(operation)),
         copies_(!computes && !operation.is("reshape") && !operation.is("expand_dims")) {
-    if (!charged) rates_.per_node = 0;
+    rates_.per_node *= !charged ? 0 : 1 + (operands ? target.size_nodes({operation, *operands}) : 0);
   }
 
   const Rates& rates() const { return rates_; }

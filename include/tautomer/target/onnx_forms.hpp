@@ -33,7 +33,16 @@ struct SliceBounds {
 
 /// The bounds of a `slice` as a `Slice` takes them.
 SliceBounds slice_bounds(const OnnxNode& node);
-/// The other way: where those of a forward `Slice` fall on an axis. Empty if a sign is unknown.
-std::optional<SliceBounds> forward_bounds(const SliceBounds& given, const ir::Size& length, const ir::Ranges& ranges);
+/// The other way: where those of a forward `Slice` fall on an axis.
+SliceBounds forward_bounds(const SliceBounds& given, const ir::Size& length, const ir::Ranges& ranges);
+/// Those of a `strided_slice`; empty if it runs backwards and they would have to be computed.
+std::optional<SliceBounds> strided_bounds(const OnnxNode& node);
+
+/// The input of an `Expand`, in which 1 keeps a size.
+ir::Shape expansion(const ir::Shape& from, ir::Shape to);
+
+/// The nodes that compute the sizes which a node takes as an input. Measurements are shared, so this counts one for
+/// the list, or none if that is a constant.
+std::int64_t size_node_count(const OnnxNode& node);
 
 }  // namespace tautomer::target

@@ -17,6 +17,7 @@ class Portable final : public Target {
       : op_cost_(op_cost), format_(std::move(format)) {}
 
   Rates rates(const ir::Operation& operation) const override;
+  std::int64_t size_nodes(const NewNode& node) const override;
   bool can_write(const NewNode& node) const override;
   std::vector<FusedGroup> fused_groups(const Dataflow& dataflow) const override;
 

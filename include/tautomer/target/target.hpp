@@ -59,8 +59,10 @@ class Target {
  public:
   virtual ~Target() = default;
 
-  /// Also asked of opaque operations, which pay `per_node` alone. No rate is negative.
+  /// Also asked of opaque operations, whose bytes are not known. No rate is negative.
   virtual Rates rates(const ir::Operation& operation) const = 0;
+  /// How many more nodes it takes to compute the sizes that this one needs. Each pays its `per_node`.
+  virtual std::int64_t size_nodes(const NewNode& /*node*/) const { return 0; }
   virtual bool can_write(const NewNode& /*node*/) const { return true; }
   /// No node is in two groups.
   virtual std::vector<FusedGroup> fused_groups(const Dataflow& /*dataflow*/) const { return {}; }

@@ -36,6 +36,8 @@ Expression floored_remainder(Scalar a, Scalar b) {
   return choose(rest.equals(0), rest, choose((rest < 0).equals(b < 0), rest, rest + b));
 }
 
+Expression at_most(Scalar a, Scalar b) { return is_float(a.element()) ? choose(a < b, a < b, a.equals(b)) : !(b < a); }
+
 Expression is_infinite(Scalar x) {
   if (!is_float(x.element())) throw Error("needs floating-point numbers");
   return x.map(Function::abs).equals(std::numeric_limits<double>::infinity());
@@ -52,7 +54,7 @@ std::vector<Operator> logic() {
       of_two("mod", floored_remainder),
       of_two("fmod", [](Scalar a, Scalar b) { return a % b; }),
       of_two("prelu", [](Scalar x, Scalar slope) { return choose(x < 0, x * slope, x); }),
-      of_two("less_equal", [](Scalar a, Scalar b) { return choose(a < b, a < b, a.equals(b)); }),
+      of_two("less_equal", at_most),
       of_one("isnan", [](Scalar x) { return !x.equals(x); }),
       of_one("isinf", is_infinite),
       of_one("logical_not", [](Scalar x) { return !truth(x); }),

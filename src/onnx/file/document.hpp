@@ -38,7 +38,6 @@ std::size_t payload_index(std::string_view token);
 /// How a model uses one name, in all of its graphs.
 struct NameUse {
   std::uint32_t definitions = 0;
-  bool defined_in_subgraph = false;
   bool is_read = false;
 };
 
@@ -66,7 +65,8 @@ struct Document {
   /// How many of the sizes of `inputs` have no name of the model's.
   std::size_t unnamed_sizes = 0;
   boost::unordered_flat_map<std::string_view, NameUse> names;
-  bool has_subgraphs = false;
+  /// Those of subgraphs included.
+  std::size_t node_count = 0;
 
   bool lists_initializers_as_inputs() const { return shell->ir_version() < 4; }
 };

@@ -143,12 +143,8 @@ void parse_model(Document& document, const std::string& bytes) {
 }
 
 void count_names(Document& document, const pb::GraphProto& graph) {
-  document.has_subgraphs |= &graph != document.graph;
-  for_each_definition(graph, [&](const std::string& name) {
-    NameUse& use = document.names[name];
-    ++use.definitions;
-    use.defined_in_subgraph |= &graph != document.graph;
-  });
+  document.node_count += static_cast<std::size_t>(graph.node_size());
+  for_each_definition(graph, [&](const std::string& name) { ++document.names[name].definitions; });
   for (const pb::NodeProto& node : graph.node()) {
     for (const std::string& name : node.input()) document.names[name].is_read = true;
     for_each_subgraph(node, [&](const pb::GraphProto& inner) { count_names(document, inner); });
@@ -207,6 +203,6 @@ Model Model::parse(std::string bytes, std::string name) {
 const std::vector<Input>& Model::inputs() const { return document_->inputs; }
 std::uint64_t Model::byte_size() const { return document_->byte_size; }
 const std::vector<std::string>& Model::side_files() const { return document_->side_files; }
-std::size_t Model::node_count() const { return static_cast<std::size_t>(document_->graph->node_size()); }
+std::size_t Model::node_count() const { return document_->node_count; }
 
 }  // namespace tautomer::onnx

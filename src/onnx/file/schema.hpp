@@ -8,6 +8,7 @@
 // What the layer needs of the ONNX schema without its header, which is slow to compile.
 namespace onnx {
 class AttributeProto;
+class FunctionProto;
 class GraphProto;
 class ModelProto;
 class NodeProto;

@@ -105,14 +105,23 @@ std::vector<const pb::NodeProto*> sorted_nodes(const pb::GraphProto& graph) {
   return sorted;
 }
 
-std::vector<const pb::NodeProto*> nodes_needed_by(std::vector<const pb::NodeProto*> readers,
-                                                  const pb::GraphProto& graph) {
+void for_each_node(const pb::NodeProto& node, const std::function<void(const pb::NodeProto&)>& visit) {
+  visit(node);
+  for_each_subgraph(node, [&](const pb::GraphProto& graph) {
+    for (const pb::NodeProto& inner : graph.node()) for_each_node(inner, visit);
+  });
+}
+
+std::vector<const pb::NodeProto*> nodes_needed_by(const pb::NodeProto& reader,
+                                                  std::span<const pb::GraphProto* const> graphs) {
   boost::unordered_flat_map<std::string_view, const pb::NodeProto*> unvisited;
-  for (const pb::NodeProto& node : graph.node()) {
-    for (const std::string& name : node.output()) unvisited.emplace(name, &node);
+  for (const pb::GraphProto* graph : graphs) {
+    for (const pb::NodeProto& node : graph->node()) {
+      for (const std::string& name : node.output()) unvisited[name] = &node;
+    }
   }
   unvisited.erase("");
-  const auto first_needed = std::ssize(readers);
+  std::vector readers{&reader};
   for (std::size_t at = 0; at < readers.size(); ++at) {
     std::vector<std::string_view> names = captured_names(*readers[at]);
     names.insert(names.end(), readers[at]->input().begin(), readers[at]->input().end());
@@ -123,7 +132,7 @@ std::vector<const pb::NodeProto*> nodes_needed_by(std::vector<const pb::NodeProt
       for (const std::string& output : readers.back()->output()) unvisited.erase(output);
     }
   }
-  return {readers.begin() + first_needed, readers.end()};
+  return {readers.begin() + 1, readers.end()};
 }
 
 void rename_sharded_tensors(pb::NodeProto& node, const std::function<void(std::string&)>& rename) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,9 +25,12 @@ std::vector<std::string_view> captured_names(const pb::NodeProto& node);
 /// a cycle or a value defined twice.
 std::vector<const pb::NodeProto*> sorted_nodes(const pb::GraphProto& graph);
 
-/// The nodes of `graph` that make what `readers` and their subgraphs read, directly or not.
-std::vector<const pb::NodeProto*> nodes_needed_by(std::vector<const pb::NodeProto*> readers,
-                                                  const pb::GraphProto& graph);
+/// The nodes of `graphs` that make what `reader` and its subgraphs read, directly or not.
+std::vector<const pb::NodeProto*> nodes_needed_by(const pb::NodeProto& reader,
+                                                  std::span<const pb::GraphProto* const> graphs);
+
+/// Visits each node, and those of its subgraphs after it.
+void for_each_node(const pb::NodeProto& node, const std::function<void(const pb::NodeProto&)>& visit);
 
 /// Lets `rename` change the name of each tensor that the node's device configurations shard.
 void rename_sharded_tensors(pb::NodeProto& node, const std::function<void(std::string&)>& rename);

@@ -59,6 +59,17 @@ std::vector<Size> tabulate(const Extents& extents, const Element& element) {
   return values;
 }
 
+/// The given positions along one axis. They must be in range.
+Contents take(const Contents& input, std::size_t axis, std::span<const std::int64_t> positions) {
+  Contents result{input.element, input.extents};
+  result.extents[axis] = std::ssize(positions);
+  result.values = tabulate(result.extents, [&](Extents index) {
+    index[axis] = positions[static_cast<std::size_t>(index[axis])];
+    return at(input, index);
+  });
+  return result;
+}
+
 bool decide_less(const Size& a, const Size& b, const ir::Ranges& ranges) {
   if (a.is_constant() && b.is_constant()) return a.constant_part() < b.constant_part();
   if (ir::provably_at_most(a + 1, b, ranges)) return true;
@@ -81,6 +92,7 @@ Size map_integers(Function function, const Size& a, const Size& b, const ir::Ran
     case Function::sub: return a - b;
     case Function::mul: return a * b;
     case Function::div: return truncated_quotient(a, b, ranges);
+    case Function::remainder: return a - (b * truncated_quotient(a, b, ranges));
     case Function::maximum: return ir::simplify(ir::maximum(a, b), ranges);
     case Function::minimum: return ir::simplify(ir::minimum(a, b), ranges);
     case Function::neg: return -a;
@@ -95,6 +107,13 @@ Size map_integers(Function function, const Size& a, const Size& b, const ir::Ran
   }
 }
 
+/// As exporters compute the side of a square image.
+Size whole_root(double square, ElementType element) {
+  const double root = std::sqrt(square);
+  if (!(square < 0x1p24) || root != std::floor(root) || root * root != square) throw Undecided();
+  return held_real(root, element);
+}
+
 /// Only what IEEE 754 rounds correctly, so that every run-time agrees. Rounding twice changes none of these.
 Size map_reals(Function function, double a, double b, ElementType element) {
   switch (function) {
@@ -104,6 +123,12 @@ Size map_reals(Function function, double a, double b, ElementType element) {
     case Function::div: return held_real(a / b, element);
     case Function::neg: return held_real(-a, element);
     case Function::abs: return held_real(std::abs(a), element);
+    case Function::floor: return held_real(std::floor(a), element);
+    case Function::round: return held_real(std::nearbyint(a), element);
+    case Function::sqrt: return whole_root(a, element);
+    case Function::pow:
+      if (b != 0.5) throw Undecided();
+      return whole_root(a, element);
     case Function::less: return a < b ? 1 : 0;
     case Function::equal: return a == b ? 1 : 0;
     default: throw Undecided();
@@ -133,6 +158,21 @@ struct ContentsEvaluator {
   Values operator()(const Other& /*primitive*/) const {
     throw Undecided();
   }
+  Values operator()(const primitive::Number& number) const {
+    return {is_float(element) ? held_real(number.value, element)
+                              : convert(held_real(number.value, ElementType::f64), ElementType::f64, element, ranges)};
+  }
+
+  Values operator()(const primitive::Sizes& sizes) const {
+    Values values;
+    for (const Size& value : sizes.values) values.push_back(convert(value, ElementType::i64, element, ranges));
+    return values;
+  }
+
+  Values operator()(const primitive::Positions& /*positions*/) const {
+    return tabulate(extents, [](const Extents& index) { return index.front(); });
+  }
+
   Values operator()(const primitive::Reshape& /*reshape*/) const { return inputs[0]->values; }
   Values operator()(const primitive::Broadcast& /*broadcast*/) const {
     return tabulate(extents, [&](const Extents& index) { return at(*inputs[0], index); });
@@ -247,16 +287,6 @@ bool is_manageable(const Size& size) {
     }
   }
   return text <= max_text && symbols <= max_symbols;
-}
-
-Contents take(const Contents& input, std::size_t axis, std::span<const std::int64_t> positions) {
-  Contents result{input.element, input.extents};
-  result.extents[axis] = std::ssize(positions);
-  result.values = tabulate(result.extents, [&](Extents index) {
-    index[axis] = positions[static_cast<std::size_t>(index[axis])];
-    return at(input, index);
-  });
-  return result;
 }
 
 std::optional<Contents> evaluate(const ir::Definition& definition, std::vector<Contents> operands,

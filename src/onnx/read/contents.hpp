@@ -38,9 +38,6 @@ ir::Tensor tensor_of(const Contents& contents);
 /// Whether a size is small enough to compute with. Without a bound, a chain of nodes could double it at each step.
 bool is_manageable(const ir::Size& size);
 
-/// The given positions along one axis. They must be in range.
-Contents take(const Contents& input, std::size_t axis, std::span<const std::int64_t> positions);
-
 /// The result of an operator, if it is small and the same throughout `ranges`.
 std::optional<Contents> evaluate(const ir::Definition& definition, std::vector<Contents> operands,
                                  const ir::Ranges& ranges);

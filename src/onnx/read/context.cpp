@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "file/document.hpp"
 #include "tautomer/support/error.hpp"
@@ -24,24 +26,7 @@ bool one_implies_one(const Size& size, const Size& other, const ir::Ranges& rang
          (symbol->right() == size && ir::provably_at_most(1, symbol->left(), ranges));
 }
 
-Size broadcast_size(NodeContext& context, const Size& a, const Size& b) {
-  if (b == 1 || context.equate(a, b)) return a;
-  if (a == 1) return b;
-  if (a.is_constant() && b.is_constant()) context.reject("the shapes do not broadcast");
-  if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
-  if (one_implies_one(a, b, context.ranges())) return a;
-  return one_implies_one(b, a, context.ranges()) ? b : context.fresh_size();
-}
-
 }  // namespace
-
-std::optional<Contents> ImportState::contents_of(ValueId value) const {
-  if (graph[value].data) return onnx::contents_of(*graph[value].data);
-  const auto found = contents.find(value);
-  return found == contents.end() ? std::nullopt : std::optional(found->second);
-}
-
-Size ImportState::fresh_size() { return Size::named(fmt::format("?{}", ++unnamed_sizes)); }
 
 NodeContext::NodeContext(ImportState& state, const pb::NodeProto& node, std::vector<ValueId> inputs)
     : state_(state),
@@ -55,10 +40,37 @@ NodeContext::NodeContext(ImportState& state, const pb::NodeProto& node, std::vec
 const std::string& NodeContext::op() const { return node_.op_type(); }
 std::int64_t NodeContext::opset() const { return state_.document->opset; }
 
-ir::Shape NodeContext::fresh_shape(std::size_t rank) {
+ir::Shape NodeContext::unknown_shape(std::size_t rank) {
   ir::Shape shape(rank);
-  for (Size& size : shape) size = fresh_size();
+  for (Size& size : shape) size = unknown_size();
   return shape;
+}
+
+Size NodeContext::broadcast_size(const Size& a, const Size& b) {
+  if (b == 1 || size_facts().equate(a, b)) return a;
+  if (a == 1) return b;
+  if (a.is_constant() && b.is_constant()) reject("the shapes do not broadcast");
+  if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
+  const auto members_of = [&](const Size& size) {
+    const auto found = state_.broadcast_from.find(size);
+    return found == state_.broadcast_from.end() ? std::vector{size} : found->second;
+  };
+  std::vector<Size> members;
+  std::ranges::set_union(members_of(a), members_of(b), std::back_inserter(members), ir::SizeOrder());
+  if (members == members_of(a) || one_implies_one(a, b, ranges())) return a;
+  if (members == members_of(b) || one_implies_one(b, a, ranges())) return b;
+  // The larger, unless one is 0.
+  const Size largest = std::accumulate(members.begin() + 1, members.end(), members.front(), ir::maximum);
+  const auto is_positive = [&](const Size& size) { return ir::provably_at_most(1, size, ranges()); };
+  Size size = ir::simplify(
+      std::ranges::all_of(members, is_positive) ? largest : ir::minimum(ir::product(members), largest), ranges());
+  if (!is_manageable(size)) return unknown_size();
+  if (std::ranges::count(members, size) == 0) state_.broadcast_from.emplace(size, std::move(members));
+  return size;
+}
+
+bool NodeContext::has_constant_inputs() const {
+  return std::ranges::all_of(inputs_, [&](ValueId input) { return !input.valid() || state_.is_constant(input); });
 }
 
 ValueId NodeContext::input(std::size_t index) const {
@@ -86,11 +98,11 @@ std::optional<Integers> NodeContext::numbers(std::size_t index) const {
   return known ? ir::constant_extents(*known) : std::nullopt;
 }
 
-ValueId NodeContext::before_broadcast(std::size_t index) const {
+ValueId NodeContext::before(std::string_view name, std::size_t index) const {
   const ir::Value& value = state_.graph[input(index)];
   if (value.kind != ir::ValueKind::result) return {};
   const ir::Node& node = state_.graph[value.producer];
-  return node.operation.is("broadcast_to") && !node.kept ? node.operands.front() : ValueId();
+  return node.operation.is(name) && !node.kept ? node.operands.front() : ValueId();
 }
 
 std::size_t NodeContext::length(std::size_t index) const {
@@ -136,6 +148,12 @@ std::optional<std::string> NodeContext::text(std::string_view name) {
   return found != nullptr ? std::optional(found->s()) : std::nullopt;
 }
 
+std::optional<std::vector<std::string>> NodeContext::texts(std::string_view name) {
+  const Attribute* found = attribute(name, Attribute::STRINGS);
+  if (found == nullptr) return std::nullopt;
+  return std::vector<std::string>(found->strings().begin(), found->strings().end());
+}
+
 const pb::TensorProto* NodeContext::tensor(std::string_view name) {
   const Attribute* found = attribute(name, Attribute::TENSOR);
   return found != nullptr ? &found->t() : nullptr;
@@ -152,12 +170,6 @@ std::optional<Integers> NodeContext::list(std::string_view name, std::int64_t mo
 }
 
 bool NodeContext::has_unread_attribute() const { return std::ranges::count(attribute_is_read_, false) > 0; }
-
-void NodeContext::require(const Size& size, const Size& length) const {
-  const ir::Symbol* symbol = size.as_symbol();
-  if (symbol == nullptr || !length.is_constant() || !symbol->name().starts_with('?')) return;
-  state_.required.emplace_back(symbol->name(), length.constant_part());
-}
 
 void NodeContext::measure() const {
   constexpr std::size_t most_remembered = 16;
@@ -191,7 +203,8 @@ ValueId NodeContext::add(const ir::Operation& operation, std::vector<ValueId> op
     state_.facts.equate_to_fit(operation, graph.types(operands));
     return {};
   }
-  if (!std::ranges::all_of(graph[result].type.shape, is_manageable)) return {};
+  const ir::Shape& shape = graph[result].type.shape;
+  if (!std::ranges::all_of(shape, is_manageable) || std::ranges::any_of(shape, is_unknown)) return {};
   added_.push_back(result);
 
   std::vector<Contents> known;
@@ -207,6 +220,43 @@ ValueId NodeContext::add(const ir::Operation& operation, std::vector<ValueId> op
   if (contents && std::ranges::all_of(contents->values, is_in_range))
     state_.contents.emplace(result, std::move(*contents));
   return result;
+}
+
+ValueId NodeContext::stretched(ValueId value, const ir::Shape& shape) {
+  if (!value.valid() || !type_of(value).is_modelled()) return {};
+  ir::Shape wanted = type_of(value).shape;
+  for (std::size_t from_end = 1; from_end <= std::min(wanted.size(), shape.size()); ++from_end) {
+    Size& size = wanted[wanted.size() - from_end];
+    if (!size.is_constant()) size = shape[shape.size() - from_end];
+  }
+  return wanted == type_of(value).shape ? value : add(ir::Operation("stretch", {{"shape", wanted}}), {value});
+}
+
+ValueId NodeContext::add_broadcasting(const ir::Operation& operation, std::vector<ValueId> operands) {
+  ir::Shape shape;
+  for (const ValueId operand : operands) {
+    if (!operand.valid() || !type_of(operand).is_modelled()) return {};
+    shape = broadcast_shape(*this, shape, type_of(operand).shape);
+  }
+  for (ValueId& operand : operands) operand = stretched(operand, shape);
+  return add(operation, std::move(operands));
+}
+
+ValueId NodeContext::add_scalar(ir::ElementType element, double value) {
+  if (element == ir::ElementType::other || (!is_float(element) && value != std::floor(value))) return {};
+  return add_constant(ir::Tensor::of_reals(element, {}, std::span(&value, 1)));
+}
+
+std::vector<std::size_t> NodeContext::named_outputs() const {
+  std::vector<std::size_t> named;
+  for (int i = 0; i < node_.output_size(); ++i) {
+    if (!node_.output(i).empty()) named.push_back(static_cast<std::size_t>(i));
+  }
+  return named;
+}
+
+void NodeContext::count_flops(const Size& each) {
+  if (!outputs_.empty() && outputs_.front().type.ranked) facts_.flops = each * ir::product(outputs_.front().type.shape);
 }
 
 std::optional<ir::Tensor> NodeContext::data_of(const pb::TensorProto& tensor) const {
@@ -238,7 +288,7 @@ void NodeContext::set_element(ir::ElementType element, std::size_t output) {
 void NodeContext::set_shape(ir::Shape shape, std::size_t output) {
   if (output >= outputs_.size() || shape.size() > ir::max_rank) return;
   for (Size& size : shape) {
-    if (!is_manageable(size) || (size.is_constant() && size.constant_part() < 0)) size = fresh_size();
+    if (!is_manageable(size) || (size.is_constant() && size.constant_part() < 0)) size = unknown_size();
   }
   outputs_[output].type.shape = std::move(shape);
   outputs_[output].type.ranked = true;
@@ -275,10 +325,8 @@ Size common_size(const NodeContext& context, const Size& a, const Size& b) {
     context.reject(
         fmt::format("the sizes {} and {} of the shapes must be equal", a.constant_part(), b.constant_part()));
   }
-  context.equate(a, b);
-  context.require(a, b);
-  context.require(b, a);
-  return b.is_constant() ? b : a;
+  context.size_facts().require_equal(a, b);
+  return b.is_constant() || is_unknown(a) ? b : a;
 }
 
 ir::Shape broadcast_shape(NodeContext& context, const ir::Shape& a, const ir::Shape& b) {
@@ -287,7 +335,7 @@ ir::Shape broadcast_shape(NodeContext& context, const ir::Shape& a, const ir::Sh
     return axis + of.size() < shape.size() ? Size(1) : of[axis + of.size() - shape.size()];
   };
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    shape[axis] = broadcast_size(context, size_at(a, axis), size_at(b, axis));
+    shape[axis] = context.broadcast_size(size_at(a, axis), size_at(b, axis));
   }
   return shape;
 }

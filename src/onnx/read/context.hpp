@@ -11,32 +11,12 @@
 
 #include "file/schema.hpp"
 #include "read/contents.hpp"
-#include "read/size_facts.hpp"
+#include "read/state.hpp"
 #include "tautomer/ir/graph.hpp"
 
 namespace tautomer::onnx {
 
-struct Document;
-
 using Integers = std::vector<std::int64_t>;
-
-/// The graph under construction, and what is known beside it.
-struct ImportState {
-  std::shared_ptr<const Document> document;
-  SizeFacts& facts;
-  ir::Graph graph;
-  /// Of results; those of constants are read when asked for.
-  boost::unordered_flat_map<ir::ValueId, Contents> contents;
-  std::size_t unnamed_sizes = 0;
-  /// Sizes without a name of the model's that a node needs to be this number.
-  std::vector<std::pair<std::string, std::int64_t>> required;
-  /// The numbers of elements of the last few tensors that a `Shape` or `Size` read.
-  std::vector<ir::Size> measured_counts;
-
-  std::optional<Contents> contents_of(ir::ValueId value) const;
-  /// A name that no other size has.
-  ir::Size fresh_size();
-};
 
 /// Ends a reader that needs what is not known. The node stays opaque, with what was found so far.
 struct Unknown {};
@@ -63,12 +43,12 @@ class NodeContext {
   const std::string& op() const;
   std::int64_t opset() const;
   const ir::Ranges& ranges() const { return state_.graph.ranges; }
-  ir::Size fresh_size() { return state_.fresh_size(); }
-  ir::Shape fresh_shape(std::size_t rank);
-  /// As `SizeFacts::equate`.
-  bool equate(const ir::Size& a, const ir::Size& b) const { return state_.facts.equate(a, b); }
-  /// Notes that the node runs only where `size` is `length`.
-  void require(const ir::Size& size, const ir::Size& length) const;
+  ir::Size unknown_size() { return state_.unknown_size(); }
+  ir::Shape unknown_shape(std::size_t rank);
+  SizeFacts& size_facts() const { return state_.facts; }
+  void require_positive(const ir::Size& size) const { state_.facts.require_positive(size, ranges()); }
+  /// The size that two sizes broadcast to whenever they do.
+  ir::Size broadcast_size(const ir::Size& a, const ir::Size& b);
   /// Notes that the model reads the sizes of the first input.
   void measure() const;
 
@@ -83,12 +63,16 @@ class NodeContext {
   ir::Shape shape(std::size_t index) const;
   std::optional<ir::Tensor> constant(std::size_t index) const { return state_.graph[input(index)].data; }
   std::optional<Contents> contents(std::size_t index) const { return state_.contents_of(input(index)); }
+  /// As `ImportState::compute`.
+  std::optional<ir::Tensor> computed(std::size_t index) const { return state_.compute(input(index)); }
+  /// Whether all inputs follow from constants alone.
+  bool has_constant_inputs() const;
   /// The elements of an integer input, if they are known.
   std::optional<std::vector<ir::Size>> sizes(std::size_t index) const;
   /// The same if they are numbers.
   std::optional<Integers> numbers(std::size_t index) const;
-  /// The operand of the `broadcast_to` that gives an input; invalid if none does that may be rewritten.
-  ir::ValueId before_broadcast(std::size_t index) const;
+  /// The first operand of the node `name` that gives an input; invalid if none does that may be rewritten.
+  ir::ValueId before(std::string_view name, std::size_t index) const;
   /// The length of an input that is a short list.
   std::size_t length(std::size_t index) const;
 
@@ -98,6 +82,7 @@ class NodeContext {
   std::optional<double> real(std::string_view name);
   std::optional<std::vector<double>> reals(std::string_view name);
   std::optional<std::string> text(std::string_view name);
+  std::optional<std::vector<std::string>> texts(std::string_view name);
   const pb::TensorProto* tensor(std::string_view name);
   const pb::SparseTensorProto* sparse_tensor(std::string_view name);
   /// Empty unless the type is modelled.
@@ -108,6 +93,12 @@ class NodeContext {
 
   /// Adds a node. The result is invalid if an operand is, or if the operator does not accept them at every size.
   ir::ValueId add(const ir::Operation& operation, std::vector<ir::ValueId> operands);
+  /// The same for an operator that broadcasts, also where that is between sizes which only may be equal.
+  ir::ValueId add_broadcasting(const ir::Operation& operation, std::vector<ir::ValueId> operands);
+  /// `value` with the sizes of `shape` on its last axes, for a node that fails unless they are its own, or its own
+  /// are 1. An axis that is certain to be 1 stays so.
+  ir::ValueId stretched(ir::ValueId value, const ir::Shape& shape);
+  ir::ValueId add_scalar(ir::ElementType element, double value);
   ir::ValueId add_constant(ir::Tensor data) { return state_.graph.add_constant({}, std::move(data)); }
   std::optional<Contents> contents_of(ir::ValueId value) const;
 
@@ -116,16 +107,25 @@ class NodeContext {
   bool yield(const ir::Operation& operation, std::vector<ir::ValueId> operands) {
     return yield(add(operation, std::move(operands)));
   }
+  /// The nodes added say what the node computes, for counting and folding, but are not to stand in for it.
+  void keep_whole() { is_whole_ = true; }
+  /// For a node that stays opaque.
+  ir::OpaqueFacts& facts() { return facts_; }
+  /// Counts this many FLOPs for each element of the first output.
+  void count_flops(const ir::Size& each = 1);
   void set_contents(Contents contents);
   /// The first output starts with the element type of the first input. These ignore an output that the node lacks.
   void set_element(ir::ElementType element, std::size_t output = 0);
   void set_shape(ir::Shape shape, std::size_t output = 0);
   void set_type(const ir::Type& type, std::size_t output = 0);
   std::size_t output_count() const { return outputs_.size(); }
+  /// The positions of the outputs that are not left out.
+  std::vector<std::size_t> named_outputs() const;
   /// Throws `InvalidNode`, with the types of the inputs after `cause`.
   [[noreturn]] void reject(std::string_view cause) const;
 
   std::vector<OutputInfo>& outputs() { return outputs_; }
+  bool is_whole() const { return is_whole_; }
   /// The results of the nodes added.
   const std::vector<ir::ValueId>& added() const { return added_; }
   /// An attribute that the reader did not ask for may change the node's meaning.
@@ -141,6 +141,8 @@ class NodeContext {
   std::vector<bool> attribute_is_read_;
   std::vector<ir::ValueId> added_;
   std::vector<OutputInfo> outputs_;
+  ir::OpaqueFacts facts_;
+  bool is_whole_ = false;
 };
 
 /// An axis counted from the front. Throws `InvalidNode` if there is no such axis.

@@ -27,17 +27,16 @@ class DeclaredTypes {
  public:
   DeclaredTypes(ImportState& state, Origin& origin) : state_(state), origin_(origin) {}
 
+  /// Names that are defined already keep their declarations.
   void add(const pb::GraphProto& graph);
   /// Says what a size name of an input stands for.
   void set_size(const std::string& name, const ir::Size& size);
-  /// Whether an input or an earlier node has this size.
-  bool is_measurable(const ir::Size& size) const;
 
   /// Compares `type` with the declaration of `name`, and fills in what it leaves open, as far as `trust` goes.
   /// `varies` says that the node reads named sizes; a declaration without any is then that of one run.
   void reconcile(std::string_view name, ir::Type& type, Trust trust, bool varies = false);
-  /// Puts in the sizes that the value's users enforce.
-  void pin(std::string_view name, ir::Type& type);
+  /// Says what the names in the declaration of `name` stand for, unless that is known.
+  void learn_names(std::string_view name, const ir::Type& type);
   /// Throws `StaleDeclarations` if any shape was taken from a declaration.
   void discredit();
 

@@ -8,6 +8,7 @@
 #include "file/document.hpp"
 #include "file/scopes.hpp"
 #include "read/readers.hpp"
+#include "tautomer/eval/evaluate.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/text.hpp"
 #include "tautomer/target/onnx_forms.hpp"
@@ -21,8 +22,9 @@ using ir::ValueId;
 const Reader* find_reader(const std::string& key) {
   static const auto readers = [] {
     boost::unordered_flat_map<std::string, Reader> table;
-    for (const auto& family :
-         {elementwise_readers(), shape_readers(), indexing_readers(), algebra_readers(), window_readers()}) {
+    for (const auto& family : {elementwise_readers(), shape_readers(), slicing_readers(), indexing_readers(),
+                               algebra_readers(), reduction_readers(), window_readers(), sampling_readers(),
+                               selection_readers(), signal_readers(), layer_readers()}) {
       for (const Reader& reader : family) {
         for (const auto name : std::views::split(reader.operators, ' ')) {
           table.emplace(std::string(name.begin(), name.end()), reader);
@@ -52,19 +54,60 @@ std::string signature_of(const pb::NodeProto& node) {
   return signature;
 }
 
-}  // namespace
-
-NodeImporter::NodeImporter(ImportState& state, Origin& origin, DeclaredTypes& declarations)
-    : state_(state), origin_(origin), declarations_(declarations) {
-  for (const pb::FunctionProto& function : state.document->shell->functions()) {
-    functions_.insert(qualified(function.domain(), function.name()));
+/// What the nodes that a reader added say of one that stays opaque.
+void describe_by_chain(const ir::Graph& graph, NodeContext& context, std::span<const ValueId> operands) {
+  ir::OpaqueFacts& facts = context.facts();
+  bool has_floats = false;
+  ir::Size flops;
+  for (const ValueId value : context.added()) {
+    flops += graph.application(graph[value].producer).flops();
+    has_floats |= is_float(graph[value].type.element);
   }
+  if (facts.flops == 0) facts.flops = flops;
+  if (!context.has_constant_inputs()) return;
+  facts.is_exact = flops == 0 || !has_floats;
+  auto chain = std::make_shared<ir::Graph>();
+  std::map<ValueId, ValueId> copies;
+  for (const ValueId operand : operands) copies[operand] = chain->add_input({}, graph[operand].type);
+  const auto copy_of = [&](ValueId value) {
+    return copies.contains(value) ? copies[value] : copies[value] = chain->add_constant({}, *graph[value].data);
+  };
+  for (const ValueId value : context.added()) {
+    const ir::Node& node = graph[graph[value].producer];
+    std::vector<ValueId> inner;
+    for (const ValueId operand : node.operands) {
+      if (!copies.contains(operand) && !graph[operand].data) return;
+      inner.push_back(copy_of(operand));
+    }
+    constexpr double most_elements = 1 << 24;
+    const ir::NodeId id = (*chain)[copies[value] = chain->add(node.operation, inner)].producer;
+    if (!ir::constant_extents(graph[value].type.shape) ||
+        eval::effort_of(chain->application(id).definition.steps(), {}).peak_elements > most_elements)
+      return;
+  }
+  std::vector<ValueId> wanted;
+  for (const OutputInfo& output : context.outputs()) {
+    if (!output.value.valid()) return;
+    wanted.push_back(copy_of(output.value));
+  }
+  facts.evaluate = [chain, wanted](std::span<const ir::Tensor> tensors) {
+    eval::Bindings given;
+    for (std::size_t i = 0; i < tensors.size(); ++i) given.emplace(chain->inputs()[i], tensors[i]);
+    return eval::evaluate(*chain, wanted, given, {});
+  };
 }
+
+std::vector<ValueId> given_inputs(const Source& source) {
+  std::vector<ValueId> operands;
+  std::ranges::copy_if(source.inputs, std::back_inserter(operands), &ValueId::valid);
+  return operands;
+}
+
+}  // namespace
 
 std::string NodeImporter::key_of(const pb::NodeProto& node) const {
   if (origin_.opset < target::oldest_opset || origin_.opset > target::newest_opset) return {};
-  std::string key = qualified(node.domain(), node.op_type());
-  return functions_.contains(key) ? std::string() : key;
+  return functions_.called_by(node) != nullptr ? std::string() : qualified(node.domain(), node.op_type());
 }
 
 Trust NodeImporter::trust_in(const pb::NodeProto& node) const {
@@ -72,7 +115,8 @@ Trust NodeImporter::trust_in(const pb::NodeProto& node) const {
   const std::string key = qualified(node.domain(), node.op_type());
   // The rank of these follows from data too.
   if (key == "If" || key == "Reshape" || key == "Squeeze" || key == "SequenceAt") return Trust::element;
-  const bool is_unknown = !is_default_domain(node.domain()) && !functions_.contains(key) && find_reader(key) == nullptr;
+  const bool is_unknown =
+      !is_default_domain(node.domain()) && functions_.called_by(node) == nullptr && find_reader(key) == nullptr;
   return is_unknown && std::ranges::count(tautomer::split(data_dependent, ' '), node.op_type()) == 0 ? Trust::sizes
                                                                                                      : Trust::rank;
 }
@@ -142,28 +186,56 @@ void NodeImporter::add_modelled(NodeContext& context, Source& source) {
     graph.edit(graph[value].producer).is_link = is_link;
     if (is_link) source.links.push_back(value);
   }
-  // A rewrite may leave a part of the chain standing, which must then be a node of its own.
-  if (source.links.empty() || std::ranges::all_of(context.added(), [&](ValueId value) { return is_one_node(value); }))
-    return;
-  for (const ValueId value : context.added()) graph.edit(graph[value].producer).kept = true;
 }
 
-void NodeImporter::add_opaque(NodeContext& context, Source& source, bool can_merge) {
-  std::vector<ValueId> operands;
-  std::ranges::copy_if(source.inputs, std::back_inserter(operands), &ValueId::valid);
+/// A rewrite may leave a part of a chain standing, which must then be a node of its own.
+bool NodeImporter::can_stand_in(NodeContext& context) const {
+  const auto has_value = [](const OutputInfo& output) { return output.value.valid(); };
+  const bool is_chain = context.added().size() > 1 && std::ranges::count_if(context.outputs(), has_value) == 1;
+  return !context.is_whole() &&
+         (!is_chain || std::ranges::all_of(context.added(), [&](ValueId value) { return is_one_node(value); }));
+}
+
+/// Returns whether any size was unknown. `named` has those of the node's earlier results.
+bool NodeImporter::name_sizes(std::string_view name, ir::Type& type,
+                              std::map<ir::Size, ir::Size, ir::SizeOrder>& named) {
+  bool has_unknown = false;
+  for (std::size_t axis = 0; axis < type.rank(); ++axis) {
+    ir::Size& size = type.shape[axis];
+    if (!is_unknown(size)) continue;
+    const auto [entry, is_new] = named.try_emplace(size);
+    if (is_new) entry->second = state_.facts.result_size(name, axis);
+    size = entry->second;
+    has_unknown = true;
+  }
+  return has_unknown;
+}
+
+void NodeImporter::note_fresh_sizes(ValueId value) {
+  for (const ir::Size& size : state_.graph[value].type.shape) {
+    const ir::Symbol* symbol = size.as_symbol();
+    if (symbol != nullptr && state_.facts.is_of_result(*symbol)) origin_.fresh_sizes.try_emplace(symbol->name(), value);
+  }
+}
+
+ir::NodeId NodeImporter::add_opaque(Source& source, std::vector<ir::Type> types, bool can_merge) {
+  std::vector<ValueId> operands = given_inputs(source);
   for (const Capture& capture : source.captures) operands.push_back(capture.value);
+  for (const ScopeId body : source.bodies) {
+    std::ranges::copy(origin_.scopes[body.index()].outputs, std::back_inserter(operands));
+  }
   const bool varies = std::ranges::any_of(
       operands, [&](ValueId operand) { return !ir::constant_extents(state_.graph[operand].type.shape); });
   std::vector<ir::Value> results;
-  for (std::size_t i = 0; i < context.output_count(); ++i) {
-    if (source.output_names[i].empty()) continue;
-    ir::Type& type = context.outputs()[i].type;
-    declarations_.reconcile(source.output_names[i], type, trust_in(*source.node), varies);
-    declarations_.pin(source.output_names[i], type);
+  std::map<ir::Size, ir::Size, ir::SizeOrder> named;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    const std::string_view name = source.output_names[i];
+    if (name.empty()) continue;
+    declarations_.reconcile(name, types[i], trust_in(*source.node), varies);
     // Equal nodes would differ in the names of their results' sizes.
-    can_merge &=
-        std::ranges::all_of(type.shape, [&](const ir::Size& size) { return declarations_.is_measurable(size); });
-    results.push_back({.type = type});
+    can_merge &= !name_sizes(name, types[i], named);
+    declarations_.learn_names(name, types[i]);
+    results.push_back({.type = std::move(types[i])});
   }
   const pb::NodeProto& node = *source.node;
   const ir::NodeId added =
@@ -172,11 +244,55 @@ void NodeImporter::add_opaque(NodeContext& context, Source& source, bool can_mer
   auto result = state_.graph[added].results.begin();
   for (const std::string_view name : source.output_names) {
     const ValueId value = source.outputs.emplace_back(name.empty() ? ValueId() : *result++);
-    if (!value.valid()) continue;
-    for (const ir::Size& size : state_.graph[value].type.shape) {
-      if (!declarations_.is_measurable(size)) origin_.fresh_sizes[size.as_symbol()->name()] = value;
-    }
+    if (value.valid()) note_fresh_sizes(value);
   }
+  return added;
+}
+
+void NodeImporter::add_owner(Source& source, std::vector<ir::Type> types) {
+  source.output_names.assign(source.node->output().begin(), source.node->output().end());
+  const ir::NodeId added = add_opaque(source, std::move(types), false);
+  state_.graph.edit(added).name = source.node->name();
+  state_.settle_nodes(added.index());
+}
+
+void NodeImporter::add_placeholder(Source& source, std::string_view name, ir::Type type) {
+  std::map<ir::Size, ir::Size, ir::SizeOrder> named;
+  name_sizes(name, type, named);
+  const ir::NodeId added = state_.graph.add_opaque("input", source.inputs, {{.type = std::move(type)}});
+  state_.graph.edit(added).charged = false;
+  state_.graph.edit(added).scope = source.scope.index();
+  source.outputs = state_.graph[added].results;
+  source.output_names = {name};
+  note_fresh_sizes(source.outputs.front());
+}
+
+bool NodeImporter::run_reader(const Reader& reader, NodeContext& context, const pb::NodeProto& node) try {
+  if (context.has(0)) context.set_element(context.element(0));
+  reader.read(context);
+  return !context.has_unread_attribute();
+} catch (const InvalidNode& reject) {
+  declarations_.discredit();
+  throw Error(describe(node), reject.cause);
+} catch (const Unknown&) {
+  return false;
+} catch (const Overflow&) {
+  return false;
+}
+
+void NodeImporter::add_unmodelled(NodeContext& context, Source& source, bool is_understood, bool can_merge) {
+  ir::OpaqueFacts& facts = context.facts();
+  try {
+    if (is_understood && is_modelled(context, source)) describe_by_chain(state_.graph, context, given_inputs(source));
+  } catch (const Error&) {  // Its FLOPs overflow, or it reads a named size, and so it stays unknown.
+  }
+  if (!is_understood || !context.has_constant_inputs()) facts.evaluate = nullptr;
+  if (is_unknown(facts.flops)) facts.flops = 0;
+  std::vector<ir::Type> types;
+  for (const OutputInfo& output : context.outputs()) types.push_back(output.type);
+  const ir::NodeId added = add_opaque(source, std::move(types), can_merge);
+  if (facts.flops != 0 || facts.evaluate)
+    state_.graph.edit(added).facts = std::make_shared<ir::OpaqueFacts>(std::move(facts));
 }
 
 void NodeImporter::add(Source& source, Treatment treatment) {
@@ -190,29 +306,19 @@ void NodeImporter::add(Source& source, Treatment treatment) {
   const std::size_t first_added = graph.node_count();
   NodeContext context(state_, node, source.inputs);
   const Reader* reader = node.output_size() > 0 ? find_reader(key) : nullptr;
-  bool is_understood = false;
-  try {
-    if (reader != nullptr && context.has(0)) context.set_element(context.element(0));
-    if (reader != nullptr) reader->read(context);
-    is_understood = reader != nullptr && !context.has_unread_attribute();
-  } catch (const InvalidNode& reject) {
-    declarations_.discredit();
-    throw Error(describe(node), reject.cause);
-  } catch (const Unknown&) {   // The node stays opaque.
-  } catch (const Overflow&) {  // So it does if a size overflows.
-  }
-
-  const bool is_open = is_understood && treatment != Treatment::opaque;
+  const bool is_open = reader != nullptr && run_reader(*reader, context, node) && treatment != Treatment::opaque;
   const bool is_evaluated = is_open && is_shape_arithmetic(context, source);
-  if (is_evaluated || (is_open && is_modelled(context, source))) {
+  if (is_evaluated || (is_open && is_modelled(context, source) && can_stand_in(context))) {
     is_evaluated ? add_evaluated(context, source) : add_modelled(context, source);
     for (std::size_t i = 0; i < context.output_count(); ++i) {
-      if (source.outputs[i].valid())
-        declarations_.reconcile(source.output_names[i], context.outputs()[i].type, Trust::nothing);
+      if (!source.outputs[i].valid()) continue;
+      declarations_.reconcile(source.output_names[i], context.outputs()[i].type, Trust::nothing);
+      declarations_.learn_names(source.output_names[i], context.outputs()[i].type);
     }
   } else {
-    add_opaque(context, source, reader != nullptr && reader->can_merge && treatment != Treatment::opaque);
+    add_unmodelled(context, source, is_open, reader != nullptr && reader->can_merge && treatment != Treatment::opaque);
   }
+
   for (std::size_t i = 0; is_open && i < context.output_count(); ++i) {
     std::optional<Contents>& contents = context.outputs()[i].contents;
     const ValueId value = source.outputs[i];
@@ -220,7 +326,15 @@ void NodeImporter::add(Source& source, Treatment treatment) {
   }
   for (std::size_t added = first_added; added < graph.node_count(); ++added) {
     graph.edit(ir::NodeId(added)).name = node.name();
-    graph.edit(ir::NodeId(added)).kept |= treatment == Treatment::kept && !is_evaluated;
+    graph.edit(ir::NodeId(added)).kept = treatment == Treatment::kept && !is_evaluated;
+  }
+  state_.settle_nodes(first_added);
+  // A copy of the node would read more than its meaning needs, which another scope that shares it may not see.
+  const bool reads_too_much = !context.has_constant_inputs() && context.added().size() == 1 &&
+                              (key == "CastLike" || state_.is_constant(context.added().front()));
+  if (reads_too_much && source.outputs == context.added() && is_one_node(source.outputs.front())) {
+    source.node = nullptr;
+    origin_.specialized = true;
   }
 }
 

@@ -1,8 +1,9 @@
-// Convolution, pooling and resizing.
+// Convolution and pooling.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "read/chain.hpp"
 #include "read/readers.hpp"
 
 namespace tautomer::onnx {
@@ -76,17 +77,17 @@ Size position_count(NodeContext& context, const WindowAttributes& windows, std::
   const Size length = context.shape(0)[leading_axes + i];
   const std::int64_t stride = windows.strides[i];
   if (windows.pads_to_same()) {
-    return windows.dilations[i] == 1 ? ir::floor_div(length - 1, stride) + 1 : context.fresh_size();
+    return windows.dilations[i] == 1 ? ir::floor_div(length - 1, stride) + 1 : context.unknown_size();
   }
   const Size room = length + windows.pads[i] + windows.pads[windows.count() + i] - windows.span(i);
-  if (room.is_constant() && room.constant_part() < 0) return context.fresh_size();
+  if (room.is_constant() && room.constant_part() < 0) return context.unknown_size();
   if (!rounds_up) return ir::floor_div(room, stride) + 1;
   // Opsets disagree on a last window that starts past the input.
   const Size last = ir::floor_div(room + stride - 1, stride);
   const bool starts_inside =
       ir::provably_at_most(last * stride + 1, length + windows.pads[i], context.ranges()) ||
       ir::provably_at_most(Size(stride) + windows.pads[windows.count() + i], windows.span(i), {});
-  return starts_inside ? last + 1 : context.fresh_size();
+  return starts_inside ? last + 1 : context.unknown_size();
 }
 
 Shape slid_shape(NodeContext& context, const WindowAttributes& windows, const Size& channels, bool rounds_up = false) {
@@ -97,105 +98,166 @@ Shape slid_shape(NodeContext& context, const WindowAttributes& windows, const Si
 
 WindowAttributes convolution_shape(NodeContext& context, std::size_t weights) {
   const WindowAttributes windows = windows_of(context, kernel_of(context, weights));
-  common_size(context, context.shape(0)[1], context.shape(weights)[1] * context.integer("group").value_or(1));
-  context.set_shape(slid_shape(context, windows, context.shape(weights).front()));
+  const Shape kernel = context.shape(weights);
+  common_size(context, context.shape(0)[1], kernel[1] * context.integer("group").value_or(1));
+  const Shape shape = slid_shape(context, windows, kernel.front());
+  context.set_shape(shape);
+  context.count_flops(2 * ir::product(std::span(kernel).subspan(1)));
+  // A convolution fails where no window fits.
+  for (const Size& size : std::span(shape).subspan(leading_axes)) context.require_positive(size);
   return windows;
 }
 
-void conv(NodeContext& context) {
+std::optional<Operation> convolution(NodeContext& context) {
   WindowAttributes windows = convolution_shape(context, 1);
-  if (!resolve_pads(windows, context.shape(0))) return;
-  context.yield(Operation("conv", {{"strides", ir::size_list(windows.strides)},
-                                   {"pads", ir::size_list(windows.pads)},
-                                   {"dilations", ir::size_list(windows.dilations)},
-                                   {"group", Size(context.integer("group").value_or(1))}}),
-                context.inputs());
+  if (!resolve_pads(windows, context.shape(0))) return std::nullopt;
+  return Operation("conv", {{"strides", ir::size_list(windows.strides)},
+                            {"pads", ir::size_list(windows.pads)},
+                            {"dilations", ir::size_list(windows.dilations)},
+                            {"group", Size(context.integer("group").value_or(1))}});
+}
+
+void conv(NodeContext& context) {
+  if (const std::optional<Operation> operation = convolution(context)) context.yield(*operation, context.inputs());
 }
 
 void integer_conv(NodeContext& context) {
   context.set_element(ElementType::i32);
-  convolution_shape(context, 1);
-}
-
-void quantized_conv(NodeContext& context) {
-  context.set_element(context.element(7));
-  convolution_shape(context, 3);
+  const std::optional<Operation> operation = convolution(context);
+  if (!operation || !context.has_constant_inputs()) return;
+  const auto centred = [&](std::size_t index) {
+    const Term wide = input_term(context, index).cast(ElementType::i32);
+    if (!context.has(index + 2)) return wide;
+    Shape column(context.shape(index).size(), 1);
+    column.front() = ir::product(context.shape(index + 2));
+    return wide - input_term(context, index + 2).cast(ElementType::i32).reshape(column);
+  };
+  const Term image = centred(0);
+  yield_whole(context, image.apply(*operation, centred(1)));
 }
 
 void conv_transpose(NodeContext& context) {
-  const WindowAttributes windows = windows_of(context, kernel_of(context, 1));
-  const Integers extra = context.integers("output_padding").value_or(Integers(windows.count(), 0));
-  const bool is_plain = !windows.pads_to_same() && !context.integers("output_shape") && extra.size() == windows.count();
+  WindowAttributes windows = windows_of(context, kernel_of(context, 1));
+  const std::size_t count = windows.count();
+  const Integers extra = context.integers("output_padding").value_or(Integers(count, 0));
+  const std::optional<Integers> wanted = context.integers("output_shape");
+  const Size group = context.integer("group").value_or(1);
   Shape shape = context.shape(0);
-  shape[1] = context.shape(1)[1] * context.integer("group").value_or(1);
-  for (std::size_t i = 0; i < windows.count(); ++i) {
+  context.facts().flops = 2 * ir::product(shape) * ir::product(spliced(context.shape(1), 0, 1, {}));
+  common_size(context, shape[1], context.shape(1)[0]);
+  shape[1] = context.shape(1)[1] * group;
+  if (extra.size() != count || (wanted && wanted->size() != count)) return;
+  bool has_pads = true;
+  for (std::size_t i = 0; i < count; ++i) {
     Size& size = shape[leading_axes + i];
-    size = is_plain ? (size - 1) * windows.strides[i] + extra[i] + windows.span(i) - windows.pads[i] -
-                          windows.pads[windows.count() + i]
-                    : context.fresh_size();
+    const Size full = (size - 1) * windows.strides[i] + extra[i] + windows.span(i);
+    const Size cut = wanted                   ? full - (*wanted)[i]
+                     : windows.pads_to_same() ? full - (size * windows.strides[i])
+                                              : windows.pads[i] + windows.pads[count + i];
+    const bool is_known = cut.is_constant() && cut.constant_part() >= 0;
+    size = is_known ? full - cut : wanted ? (*wanted)[i] : context.unknown_size();
+    // Opsets disagree on which end gets the odd one of computed pads.
+    const bool is_computed = wanted || windows.pads_to_same();
+    has_pads &= is_known && (!is_computed || cut.constant_part() % 2 == 0);
+    if (is_computed) windows.pads[i] = windows.pads[count + i] = cut.constant_part() / 2;
   }
   context.set_shape(std::move(shape));
+  if (!has_pads) return;
+  context.yield(Operation("conv_transpose", {{"strides", ir::size_list(windows.strides)},
+                                             {"pads", ir::size_list(windows.pads)},
+                                             {"dilations", ir::size_list(windows.dilations)},
+                                             {"output_pads", ir::size_list(extra)},
+                                             {"group", group}}),
+                context.inputs());
 }
 
-void pool(NodeContext& context) {
-  context.set_element(ElementType::i64, 1);
+/// Sets the shape. The pads are then explicit, but without what `ceil_mode` adds; empty if they are not known.
+std::optional<WindowAttributes> pool_windows(NodeContext& context) {
   WindowAttributes windows = windows_of(context, context.integers("kernel_shape").value_or(Integers()));
   const Shape input = context.shape(0);
-  const bool rounds_up = context.integer("ceil_mode").value_or(0) != 0;
-  const Shape shape = slid_shape(context, windows, input[1], rounds_up);
+  const Shape shape = slid_shape(context, windows, input[1], context.integer("ceil_mode").value_or(0) != 0);
   context.set_shape(shape, 0);
   context.set_shape(shape, 1);
-  if (context.op() != "AveragePool" || std::ranges::max(windows.dilations) > 1) return;
-  if ((rounds_up && shape != slid_shape(context, windows, input[1])) || !resolve_pads(windows, input)) return;
-  context.yield(
-      Operation("avg_pool", {{"kernel", ir::size_list(windows.kernel)},
-                             {"strides", ir::size_list(windows.strides)},
-                             {"pads", ir::size_list(windows.pads)},
-                             {"count_pads", Size(context.integer("count_include_pad").value_or(0) != 0 ? 1 : 0)}}),
-      context.inputs());
+  context.count_flops(ir::product(ir::to_shape(windows.kernel)));
+  if (!resolve_pads(windows, input) || std::ranges::any_of(shape, is_unknown)) return std::nullopt;
+  return windows;
 }
 
-/// Only whole factors and exact halves are sure to round alike everywhere.
-Size scaled(NodeContext& context, const Size& length, double scale) {
-  constexpr double largest = 1024;
-  if (scale >= 1 && scale <= largest && scale == std::floor(scale)) return length * static_cast<std::int64_t>(scale);
-  return scale == 0.5 || scale == 0.25 ? ir::floor_div(length, static_cast<std::int64_t>(1 / scale))
-                                       : context.fresh_size();
+/// The attribute `ceil_mode` adds a window.
+bool rounds_up(NodeContext& context, const WindowAttributes& windows) {
+  return context.outputs().front().type.shape != slid_shape(context, windows, context.shape(0)[1]);
 }
 
-void resize(NodeContext& context) {
-  Shape shape = context.shape(0);
-  Integers axes(shape.size());
-  std::iota(axes.begin(), axes.end(), 0);
-  axes = context.integers("axes").value_or(axes);
-  const std::size_t scales_at = context.opset() < 11 ? 1 : 2;
-  const bool stretches = context.text("keep_aspect_ratio_policy").value_or("stretch") == "stretch";
-  const bool crops = context.text("coordinate_transformation_mode") == "tf_crop_and_resize";
-  const std::optional<Shape> sizes = context.has(3) && stretches ? context.sizes(3) : std::nullopt;
-  const std::optional<Contents> scales = context.has(scales_at) && !crops ? context.contents(scales_at) : std::nullopt;
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    Size& size = shape[axis_of(context, axes[i], shape.size())];
-    if (sizes && sizes->size() == axes.size()) {
-      size = (*sizes)[i];
-    } else if (scales && is_float(scales->element) && scales->values.size() == axes.size()) {
-      size = scaled(context, size, real_of(scales->values[i]));
-    } else {
-      size = context.fresh_size();
-    }
+void max_pool(NodeContext& context) {
+  context.set_element(ElementType::i64, 1);
+  context.integer("storage_order");
+  std::optional<WindowAttributes> windows = pool_windows(context);
+  if (!windows) return;
+  const bool is_longer = rounds_up(context, *windows);
+  for (std::size_t i = 0; is_longer && i < windows->count(); ++i)
+    windows->pads[windows->count() + i] += windows->strides[i] - 1;
+  context.yield(Operation("max_pool", {{"kernel", ir::size_list(windows->kernel)},
+                                       {"strides", ir::size_list(windows->strides)},
+                                       {"pads", ir::size_list(windows->pads)},
+                                       {"dilations", ir::size_list(windows->dilations)}}),
+                context.inputs());
+}
+
+/// The sum of each window of `x`, as a convolution of each channel alone. Padding and `ceil_mode` add zeros.
+Term window_sums(const Term& x, WindowAttributes windows, bool is_longer) {
+  if (!x.value.valid()) return x;
+  for (std::size_t i = 0; is_longer && i < windows.count(); ++i)
+    windows.pads[windows.count() + i] += windows.strides[i] - 1;
+  const Size channels = x.context.type_of(x).shape[1];
+  if (!channels.is_constant()) return x.with(ir::ValueId());
+  const Shape shape = spliced(ir::to_shape(windows.kernel), 0, 0, Shape{channels, 1});
+  return x.apply(Operation("conv", {{"strides", ir::size_list(windows.strides)},
+                                    {"pads", ir::size_list(windows.pads)},
+                                    {"dilations", ir::size_list(windows.dilations)},
+                                    {"group", channels}}),
+                 x.with(1.0).apply(Operation("broadcast_to", {{"shape", shape}})));
+}
+
+void average_pool(NodeContext& context) {
+  const bool counts_pads = context.integer("count_include_pad").value_or(0) != 0;
+  const std::optional<WindowAttributes> windows = pool_windows(context);
+  if (!windows) return;
+  const bool is_longer = rounds_up(context, *windows);
+  if (!is_longer && std::ranges::max(windows->dilations) == 1) {
+    context.yield(Operation("avg_pool", {{"kernel", ir::size_list(windows->kernel)},
+                                         {"strides", ir::size_list(windows->strides)},
+                                         {"pads", ir::size_list(windows->pads)},
+                                         {"count_pads", as_flag(counts_pads)}}),
+                  context.inputs());
+  } else if (context.has_constant_inputs() && !counts_pads) {
+    const Term x = input_term(context, 0);
+    const Term sums = window_sums(x, *windows, is_longer);
+    yield_whole(context, sums / window_sums(x.with(1.0).apply(Operation("broadcast_to", {{"shape", context.shape(0)}})),
+                                            *windows, is_longer));
   }
-  context.set_shape(std::move(shape));
+}
+
+void lp_pool(NodeContext& context) {
+  const auto order = static_cast<double>(context.integer("p").value_or(2));
+  const std::optional<WindowAttributes> windows = pool_windows(context);
+  if (!windows || !context.has_constant_inputs()) return;
+  const Term powers = input_term(context, 0).map("abs").map("pow", order);
+  yield_whole(context, window_sums(powers, *windows, rounds_up(context, *windows)).map("pow", 1 / order));
 }
 
 }  // namespace
 
+void describe_convolution(NodeContext& context, std::size_t weights) { convolution_shape(context, weights); }
+void describe_pool(NodeContext& context) { pool_windows(context); }
+
 std::vector<Reader> window_readers() {
   return {
       {"Conv", conv},
-      {"AveragePool LpPool MaxPool", pool},
       {"ConvInteger", integer_conv},
-      {"QLinearConv", quantized_conv},
       {"ConvTranspose", conv_transpose},
-      {"Resize Upsample", resize},
+      {"AveragePool", average_pool},
+      {"MaxPool", max_pool},
+      {"LpPool", lp_pool},
   };
 }
 

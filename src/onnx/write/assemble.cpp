@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_set.hpp>
 
+#include "file/functions.hpp"
 #include "file/scopes.hpp"
 #include "tautomer/support/error.hpp"
+#include "write/signature.hpp"
 
 namespace tautomer::onnx {
 namespace {
@@ -32,49 +33,33 @@ struct AttributeSetter {
   }
 };
 
-void set_shape(pb::TypeProto::Tensor& tensor, const ir::Shape& shape) {
-  tensor.mutable_shape()->clear_dim();
-  for (const ir::Size& size : shape) {
-    pb::TensorShapeProto::Dimension& dimension = *tensor.mutable_shape()->add_dim();
-    const ir::Symbol* symbol = size.as_symbol();
-    if (size.is_constant()) {
-      dimension.set_dim_value(size.constant_part());
-    } else if (std::string text = symbol != nullptr ? symbol->name() : to_string(size); text.find('?') == text.npos) {
-      dimension.set_dim_param(std::move(text));
-    }
-  }
-}
-
-/// A declaration can be wrong unnoticed behind an `If`, until the branch is inlined.
-bool contradicts(const pb::ValueInfoProto& declaration, const ir::Type& type) {
-  const ir::Type declared = declared_type(declaration.type(), [](std::string_view) { return ir::Size::named("open"); });
-  const auto agree = [](const ir::Size& a, const ir::Size& b) {
-    return !a.is_constant() || !b.is_constant() || a == b;
-  };
-  return declared.ranked && type.ranked && !std::ranges::equal(declared.shape, type.shape, agree);
-}
+using NameOf = std::function<std::string(WireId)>;
 
 class Assembler {
  public:
-  Assembler(const Draft& draft, const Origin& origin, std::vector<Payload>& payloads, pb::GraphProto& graph)
+  Assembler(const Draft& draft, const Origin& origin, std::vector<Payload>& payloads)
       : draft_(draft),
         origin_(origin),
         payloads_(payloads),
-        graph_(graph),
-        read_(origin.document != nullptr ? *origin.document->graph : pb::GraphProto::default_instance()),
-        lists_weights_(origin.document != nullptr && origin.document->lists_initializers_as_inputs()) {}
+        nodes_(origin.scopes.size()),
+        weights_(origin.scopes.size()) {
+    for (const DraftNode& node : draft.nodes) nodes_[node.scope.index()].push_back(&node);
+    for (const DraftWeight& weight : draft.weights) weights_[weight.scope.index()].push_back(&weight);
+    for (const auto& [wire, type] : draft.misinferred) misinferred_.emplace(wire, &type);
+    for (const Wire& wire : draft.wires) wires_named_.emplace(wire.name, &wire);
+  }
 
-  void run() {
-    for (const DraftNode& node : draft_.nodes) add_node(node);
-    for (const DraftWeight& weight : draft_.weights) add_weight(weight);
-    for (const Wire& wire : draft_.wires) {
-      if (wire.is_original && (lists_weights_ || read_.quantization_annotation_size() > 0))
-        originals_.insert(wire.name);
+  void run(pb::ModelProto& model) {
+    pb::GraphProto& graph = *model.mutable_graph();
+    add_contents(main_scope, graph);
+    add_signature(draft_, origin_, graph);
+    add_declarations(main_scope, graph);
+    if (origin_.document == nullptr) return;
+    for (const pb::TensorAnnotation& annotation : origin_.document->graph->quantization_annotation()) {
+      const auto wire = wires_named_.find(annotation.tensor_name());
+      if (wire != wires_named_.end() && wire->second->is_original) *graph.add_quantization_annotation() = annotation;
     }
-    add_inputs();
-    add_outputs();
-    add_declarations();
-    if (draft_.changed) correct_inference();
+    update_functions(model);
   }
 
  private:
@@ -83,25 +68,31 @@ class Assembler {
     return wire.valid() ? draft_.wires[wire.index()].name : left_out;
   }
 
-  void add_node(const DraftNode& draft) {
-    pb::NodeProto& node = *graph_.add_node();
+  void add_contents(ScopeId scope, pb::GraphProto& graph) {
+    const NameOf own_name = [&](WireId wire) { return name_of(wire); };
+    for (const DraftNode* node : nodes_[scope.index()]) write_node(*node, own_name, *graph.add_node());
+    for (const DraftWeight* weight : weights_[scope.index()]) add_weight(*weight, graph);
+  }
+
+  void write_node(const DraftNode& draft, const NameOf& name_for, pb::NodeProto& node) {
     if (draft.source.valid()) {
-      node = *origin_.sources[draft.source.index()].node;
-      if (!draft_.changed) return;
+      const Source& source = origin_.sources[draft.source.index()];
+      node = *source.node;
       rename_sharded_tensors(node, [&](std::string& name) {
         const auto input = std::ranges::find(node.input(), name) - node.input().begin();
         const auto output = std::ranges::find(node.output(), name) - node.output().begin();
-        if (input < node.input_size()) name = name_of(draft.inputs[static_cast<std::size_t>(input)]);
-        if (output < node.output_size()) name = name_of(draft.outputs[static_cast<std::size_t>(output)]);
+        if (input < node.input_size()) name = name_for(draft.inputs[static_cast<std::size_t>(input)]);
+        if (output < node.output_size()) name = name_for(draft.outputs[static_cast<std::size_t>(output)]);
       });
       node.clear_input();
       node.clear_output();
+      source.bodies.empty() ? rename_in_sealed(draft, source, node) : write_bodies(draft, source, node);
     } else {
       node.set_op_type(draft.op);
     }
     if (node.name() != draft.name) node.set_name(draft.name);
-    for (const WireId input : draft.inputs) node.add_input(name_of(input));
-    for (const WireId output : draft.outputs) node.add_output(name_of(output));
+    for (const WireId input : draft.inputs) node.add_input(name_for(input));
+    for (const WireId output : draft.outputs) node.add_output(name_for(output));
     for (const auto& [name, value] : draft.attributes) {
       pb::AttributeProto& attribute = *node.add_attribute();
       attribute.set_name(name);
@@ -109,118 +100,174 @@ class Assembler {
     }
   }
 
-  void add_weight(const DraftWeight& weight) {
+  /// Has subgraphs that were not looked into read the right values, and define none that the model has outside them.
+  void rename_in_sealed(const DraftNode& draft, const Source& source, pb::NodeProto& node) {
+    std::map<std::string, std::string> renamed;
+    for (std::size_t i = 0; i < source.captures.size(); ++i)
+      renamed.emplace(source.captures[i].name, name_of(draft.captures[i]));
+    const auto rename = [&](std::string& name) {
+      const auto [entry, is_new] = renamed.try_emplace(name, name);
+      const auto is_taken = [&](const std::string& other) {
+        return wires_named_.contains(other) || (other != name && origin_.document->names.contains(other));
+      };
+      while (is_new && !name.empty() && is_taken(entry->second))
+        entry->second = fmt::format("{}_inner{}", name, ++renamings_);
+      name = entry->second;
+    };
+    for (pb::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_g()) rename_values(*attribute.mutable_g(), rename);
+      for (pb::GraphProto& graph : *attribute.mutable_graphs()) rename_values(graph, rename);
+    }
+  }
+
+  void write_bodies(const DraftNode& draft, const Source& source, pb::NodeProto& node) {
+    auto output = draft.captures.begin();
+    for (const ScopeId id : source.bodies) {
+      const auto is_body = [&](const pb::AttributeProto& attribute) {
+        return attribute.name() == origin_.scopes[id.index()].attribute;
+      };
+      pb::GraphProto& graph = *std::ranges::find_if(*node.mutable_attribute(), is_body)->mutable_g();
+      graph.clear_node();
+      graph.clear_initializer();
+      graph.clear_sparse_initializer();
+      graph.clear_value_info();
+      add_contents(id, graph);
+      const DraftBody& body = draft_.bodies[id.index()];
+      for (std::size_t i = 0; i < body.inputs.size(); ++i)
+        graph.mutable_input(static_cast<int>(i))->set_name(name_of(body.inputs[i]));
+      for (std::size_t i = 0; i < body.output_types.size(); ++i) {
+        pb::ValueInfoProto& declared = *graph.mutable_output(static_cast<int>(i));
+        declared.set_name(name_of(*output++));
+        if (contradicts(declared, body.output_types[i])) declared.mutable_type()->mutable_tensor_type()->clear_shape();
+      }
+      add_declarations(id, graph);
+    }
+  }
+
+  void store(const ir::Tensor& data, bool may_go_aside, pb::TensorProto& tensor) {
+    tensor.set_data_type(data_type_of(data.element()));
+    tensor.mutable_dims()->Add(data.extents().begin(), data.extents().end());
+    tensor.set_raw_data(payload_token(payloads_.size()));
+    payloads_.push_back({data.bytes(), nullptr, may_go_aside && data.bytes().size() >= least_side_file_bytes});
+  }
+
+  void add_weight(const DraftWeight& weight, pb::GraphProto& graph) {
     pb::TensorProto* tensor = nullptr;
     if (weight.data) {
-      tensor = graph_.add_initializer();
-      tensor->set_data_type(data_type_of(weight.data->element()));
-      tensor->mutable_dims()->Add(weight.data->extents().begin(), weight.data->extents().end());
-      tensor->set_raw_data(payload_token(payloads_.size()));
-      payloads_.push_back({weight.data->bytes(), nullptr, weight.data->bytes().size() >= least_side_file_bytes});
+      store(*weight.data, true, *(tensor = graph.add_initializer()));
     } else if (const Source& source = origin_.sources[weight.source.index()]; source.initializer != nullptr) {
-      tensor = &(*graph_.add_initializer() = *source.initializer);
+      tensor = &(*graph.add_initializer() = *source.initializer);
     } else {
-      tensor = (*graph_.add_sparse_initializer() = *source.sparse_initializer).mutable_values();
+      tensor = (*graph.add_sparse_initializer() = *source.sparse_initializer).mutable_values();
     }
     tensor->set_name(name_of(weight.wire));
   }
 
-  static void declare(pb::ValueInfoProto& value, const std::string& name, const ir::Type& type) {
-    value.set_name(name);
-    if (type.element == ir::ElementType::other && !value.type().has_tensor_type()) return;
-    pb::TypeProto::Tensor& tensor = *value.mutable_type()->mutable_tensor_type();
-    if (type.element != ir::ElementType::other) tensor.set_elem_type(data_type_of(type.element));
-    if (type.ranked) set_shape(tensor, type.shape);
-  }
-
-  void add_inputs() {
-    boost::unordered_flat_set<std::string_view> wanted;
-    for (const Port& input : draft_.inputs) wanted.insert(input.name);
-    for (const pb::TensorProto& weight : graph_.initializer()) {
-      if (lists_weights_ && originals_.contains(weight.name())) wanted.insert(weight.name());
-    }
-    boost::unordered_flat_set<std::string_view> listed;
-    for (const pb::ValueInfoProto& input : read_.input()) {
-      if (wanted.contains(input.name()) && listed.insert(input.name()).second) *graph_.add_input() = input;
-    }
-    for (const Port& input : draft_.inputs) {
-      if (!listed.contains(input.name)) declare(*graph_.add_input(), input.name, input.type);
-    }
-    for (const pb::TensorProto& weight : graph_.initializer()) {
-      if (!lists_weights_ || !draft_.changed || listed.contains(weight.name())) continue;
-      declare(*graph_.add_input(), weight.name(), stored_type(weight));
-      graph_.mutable_input()->rbegin()->mutable_type()->mutable_tensor_type()->set_elem_type(weight.data_type());
-    }
-  }
-
-  void add_outputs() {
-    boost::unordered_flat_map<std::string_view, const pb::ValueInfoProto*> declared;
-    for (const pb::ValueInfoProto& output : read_.output()) declared.emplace(output.name(), &output);
-    for (const Port& port : draft_.outputs) {
-      pb::ValueInfoProto& output = *graph_.add_output();
-      const auto found = declared.find(port.name);
-      if (found != declared.end()) {
-        output = *found->second;
-      } else if (const auto inner = origin_.declarations.find(port.name); inner != origin_.declarations.end()) {
-        output = *inner->second;
-      }
-      if (found == declared.end() || !port.is_original || (draft_.changed && contradicts(output, port.type))) {
-        declare(output, port.name, port.type);
-      }
-    }
-  }
-
-  void add_declarations() {
-    const auto stands = [&](const std::string& name) { return !draft_.changed || originals_.contains(name); };
-    for (const pb::TensorAnnotation& annotation : read_.quantization_annotation()) {
-      if (stands(annotation.tensor_name())) *graph_.add_quantization_annotation() = annotation;
-    }
-    if (!draft_.changed) {
-      *graph_.mutable_value_info() = read_.value_info();
-      return;
-    }
-    if (origin_.stale_declarations) return;
-    boost::unordered_flat_set<std::string_view> outputs;
-    for (const Port& output : draft_.outputs) outputs.insert(output.name);
-    for (const Wire& wire : draft_.wires) {
-      const auto found = wire.is_original ? origin_.declarations.find(wire.name) : origin_.declarations.end();
-      if (found != origin_.declarations.end() && !outputs.contains(wire.name))
-        *graph_.add_value_info() = *found->second;
-    }
-  }
-
-  /// Gives each size that inference would get wrong a number, or a name of its own.
-  void correct_inference() {
-    if (draft_.misinferred.empty()) return;
+  /// Copies the declarations of the values that stand as they did, and adds those that inference would get wrong.
+  void add_declarations(ScopeId scope, pb::GraphProto& graph) {
     boost::unordered_flat_map<std::string_view, pb::ValueInfoProto*> declared;
-    for (auto* list : {graph_.mutable_value_info(), graph_.mutable_output()}) {
-      for (pb::ValueInfoProto& value : *list) declared[value.name()] = &value;
-    }
-    for (const auto& [wire, type] : draft_.misinferred) {
-      pb::ValueInfoProto*& value = declared[name_of(wire)];
-      if (value == nullptr) value = graph_.add_value_info();
-      if (!value->type().tensor_type().has_shape()) declare(*value, std::string(name_of(wire)), type);
-      auto& dimensions = *value->mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim();
-      for (int axis = 0; axis < dimensions.size(); ++axis) {
-        if (dimensions[axis].value_case() != pb::TensorShapeProto::Dimension::VALUE_NOT_SET) continue;
-        dimensions[axis].set_dim_param(fmt::format("{}_{}", name_of(wire), axis));
+    for (pb::ValueInfoProto& output : *graph.mutable_output()) declared.emplace(output.name(), &output);
+    const auto add = [&](WireId wire, SourceId source) {
+      if (!wire.valid()) return;
+      const std::string& name = name_of(wire);
+      const bool stands =
+          draft_.wires[wire.index()].is_original && source.valid() && origin_.sources[source.index()].scope == scope;
+      const auto found =
+          stands && !origin_.stale_declarations ? origin_.declarations.find(name) : origin_.declarations.end();
+      if (found != origin_.declarations.end() && !declared.contains(name)) {
+        (declared[name] = &(*graph.add_value_info() = *found->second))->set_name(name);
       }
+      if (const auto type = misinferred_.find(wire); type != misinferred_.end()) {
+        name_open_sizes(name, *type->second, declared.contains(name) ? *declared[name] : *graph.add_value_info());
+      }
+    };
+    for (const DraftWeight* weight : weights_[scope.index()]) add(weight->wire, weight->source);
+    for (const DraftNode* node : nodes_[scope.index()]) {
+      for (const WireId output : node->outputs) add(output, node->source);
+    }
+  }
+
+  /// Gives each size a number, or a name of its own.
+  static void name_open_sizes(const std::string& name, const ir::Type& type, pb::ValueInfoProto& value) {
+    if (!value.type().tensor_type().has_shape()) declare(value, name, type);
+    auto& dimensions = *value.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim();
+    for (int axis = 0; axis < dimensions.size(); ++axis) {
+      if (dimensions[axis].value_case() != pb::TensorShapeProto::Dimension::VALUE_NOT_SET) continue;
+      dimensions[axis].set_dim_param(fmt::format("{}_{}", name, axis));
+    }
+  }
+
+  void write_function(const DraftFunction& draft, pb::FunctionProto& function) {
+    std::map<WireId, std::string> names{{WireId(), ""}};
+    for (std::size_t i = 0; i < draft.ports.inputs.size(); ++i)
+      names.emplace(draft.ports.inputs[i], function.input(static_cast<int>(i)));
+    const NameOf local_name = [&](WireId wire) {
+      const auto [entry, is_new] = names.try_emplace(wire, fmt::format("value_{}", names.size()));
+      while (is_new && std::ranges::count(function.input(), entry->second) > 0) entry->second += '_';
+      return entry->second;
+    };
+    clear_body(function);
+    for (const DraftConstant& constant : draft.constants) {
+      pb::NodeProto& node = *function.add_node();
+      write_node({.op = "Constant", .outputs = {constant.wire}}, local_name, node);
+      pb::AttributeProto& attribute = *node.add_attribute();
+      attribute.set_name("value");
+      attribute.set_type(pb::AttributeProto::TENSOR);
+      store(constant.data, false, *attribute.mutable_t());
+    }
+    for (DraftNode node : draft.nodes) {
+      node.name.clear();
+      write_node(node, local_name, *function.add_node());
+    }
+    for (std::size_t i = 0; i < draft.ports.outputs.size(); ++i)
+      function.set_output(static_cast<int>(i), local_name(draft.ports.outputs[i]));
+  }
+
+  /// Writes the functions that have changed, and drops those whose last call has gone.
+  void update_functions(pb::ModelProto& model) {
+    const pb::ModelProto& read = *origin_.document->shell;
+    for (const DraftFunction& draft : draft_.functions) {
+      const auto index = std::find(read.functions().pointer_begin(), read.functions().pointer_end(), draft.function) -
+                         read.functions().pointer_begin();
+      write_function(draft, *model.mutable_functions(static_cast<int>(index)));
+    }
+    if (read.functions().empty()) return;
+    const auto& callers = origin_.document->graph->node();
+    const std::set<const pb::FunctionProto*> before =
+        Functions(read).reached_from({callers.pointer_begin(), callers.pointer_end()});
+    std::vector<const pb::NodeProto*> roots(model.graph().node().pointer_begin(), model.graph().node().pointer_end());
+    for (int i = 0; i < read.functions_size(); ++i) {
+      const auto& nodes = model.functions(i).node();
+      if (!before.contains(&read.functions(i))) roots.insert(roots.end(), nodes.pointer_begin(), nodes.pointer_end());
+    }
+    const std::set<const pb::FunctionProto*> after = Functions(model).reached_from(std::move(roots));
+    for (int i = read.functions_size(); i-- > 0;) {
+      if (before.contains(&read.functions(i)) && !after.contains(&model.functions(i)))
+        model.mutable_functions()->DeleteSubrange(i, 1);
     }
   }
 
   const Draft& draft_;
   const Origin& origin_;
   std::vector<Payload>& payloads_;
-  pb::GraphProto& graph_;
-  const pb::GraphProto& read_;
-  bool lists_weights_;
-  /// The names that mean what they meant in the model read; filled only for a model that needs them.
-  boost::unordered_flat_set<std::string_view> originals_;
+  /// By scope.
+  std::vector<std::vector<const DraftNode*>> nodes_;
+  std::vector<std::vector<const DraftWeight*>> weights_;
+  std::map<WireId, const ir::Type*> misinferred_;
+  boost::unordered_flat_map<std::string_view, const Wire*> wires_named_;
+  std::size_t renamings_ = 0;
 };
+
+/// Only the order of the nodes may differ.
+void copy_graph(const pb::GraphProto& read, pb::GraphProto& graph) {
+  graph.MergeFrom(read);
+  graph.clear_node();
+  for (const pb::NodeProto* node : sorted_nodes(read)) *graph.add_node() = *node;
+}
 
 }  // namespace
 
-std::string assemble(const Draft& draft, const Origin& origin, std::vector<Payload>& payloads) {
+Assembled assemble(const Draft& draft, const Origin& origin, std::vector<Payload>& payloads) {
   google::protobuf::Arena arena;
   auto& model = *google::protobuf::Arena::CreateMessage<pb::ModelProto>(&arena);
   if (origin.document != nullptr) {
@@ -231,9 +278,16 @@ std::string assemble(const Draft& draft, const Origin& origin, std::vector<Paylo
     model.add_opset_import()->set_version(origin.opset);
     model.mutable_graph()->set_name("main");
   }
-  Assembler(draft, origin, payloads, *model.mutable_graph()).run();
+  if (draft.changed) {
+    Assembler(draft, origin, payloads).run(model);
+  } else {
+    copy_graph(*origin.document->graph, *model.mutable_graph());
+  }
   if (model.ByteSizeLong() > max_model_bytes) throw Error("over 2 GB of the model are not raw tensor data");
-  return model.SerializeAsString();
+  Assembled assembled{model.SerializeAsString()};
+  for (const pb::NodeProto& node : model.graph().node())
+    for_each_node(node, [&](const pb::NodeProto&) { ++assembled.node_count; });
+  return assembled;
 }
 
 }  // namespace tautomer::onnx

@@ -12,8 +12,15 @@ namespace tautomer::onnx {
 inline constexpr std::int64_t fresh_opset = 20;
 inline constexpr std::int64_t fullest_opset = 23;
 
-/// The serialized model of a finished draft, with tokens in place of its tensors' bytes. They index `payloads`, which
-/// starts as those of the model read and gains views into the draft.
-std::string assemble(const Draft& draft, const Origin& origin, std::vector<Payload>& payloads);
+struct Assembled {
+  /// With tokens in place of its tensors' bytes.
+  std::string model;
+  /// Those of subgraphs included.
+  std::size_t node_count = 0;
+};
+
+/// The serialized model of a finished draft. Its tokens index `payloads`, which starts as those of the model read and
+/// gains views into the draft.
+Assembled assemble(const Draft& draft, const Origin& origin, std::vector<Payload>& payloads);
 
 }  // namespace tautomer::onnx

@@ -6,6 +6,7 @@
 
 #include "file/document.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/target/onnx_forms.hpp"
 #include "tautomer/target/onnxruntime_bugs.hpp"
 #include "write/encode.hpp"
 
@@ -15,14 +16,32 @@ namespace {
 using ir::ValueId;
 using ir::ValueKind;
 
+/// What to do with the model's own shape arithmetic.
+enum class Arithmetic : std::uint8_t { copy, renew };
+
+/// Whether the steps give a result for all operands of their types.
+bool cannot_fail(const ir::Definition& definition) {
+  using namespace ir::primitive;
+  return std::ranges::all_of(definition.steps(), [](const ir::Step& step) {
+    const auto* map = std::get_if<Map>(&step.primitive);
+    const bool divides =
+        map != nullptr && (map->function == ir::Function::div || map->function == ir::Function::remainder);
+    if (divides) return is_float(step.type.element);
+    return step.is_one_of<Operand, Number, Sizes, Map, Cast, Reduce, Contract, Permute, Broadcast, Concat,
+                          Positions>() ||
+           (!step.is_one_of<Gather, Scatter>() && ir::constant_extents(step.type.shape));
+  });
+}
+
 /// Drafts values on demand. The graph says what is live, but a copied node also needs the inputs that became
 /// attributes, and a size needs a tensor to measure.
 class Drafter {
  public:
-  Drafter(const ir::Graph& graph, const Origin& origin)
+  Drafter(const ir::Graph& graph, const Origin& origin, Arithmetic arithmetic)
       : graph_(graph),
         origin_(origin),
-        sizes_(draft_, origin.opset, graph.ranges),
+        arithmetic_(arithmetic),
+        sizes_(draft_, origin, graph.ranges),
         wires_(graph.value_count()),
         uses_(graph.value_count()),
         is_open_(graph.value_count()),
@@ -30,6 +49,7 @@ class Drafter {
 
   Draft run() {
     count_uses();
+    draft_.bodies.resize(origin_.scopes.size());
     for (const ValueId input : graph_.inputs()) add_input(input);
     for (std::size_t i = 0; i < origin_.sources.size(); ++i) visit(SourceId(i));
     for (const ir::Output& output : graph_.outputs()) {
@@ -38,6 +58,12 @@ class Drafter {
       const auto read = origin_.value_named.find(output.name);
       const bool same_type = read != origin_.value_named.end() && graph_[read->second].type == graph_[value].type;
       draft_.outputs.push_back({output.name, wires_[value.index()], graph_[value].type, same_type});
+    }
+    for (const Call& call : origin_.calls) {
+      const Source& source = source_at(call.source);
+      DraftCall& wires = draft_.calls.emplace_back();
+      for (const ValueId input : source.inputs) wires.inputs.push_back(wire_of(input));
+      for (const ValueId output : source.outputs) wires.outputs.push_back(wire_of(output));
     }
     return std::move(draft_);
   }
@@ -69,28 +95,49 @@ class Drafter {
   /// Sources are visited in order, so that a node finds what stood before it drafted already.
   void visit(SourceId id) {
     const Source& source = source_at(id);
+    if (source.role == Source::Role::calls) return;
     for (const ValueId value : source.outputs) {
       if (!value.valid() || graph_[value].kind != ValueKind::result) continue;
       if (is_made_by(value, "sizes")) {
-        is_copyable_[id.index()] = can_copy_arithmetic(source);
+        const bool can_copy =
+            source.role == Source::Role::measures ? offer_measured(source) : has_copied_inputs(source);
+        is_copyable_[id.index()] = can_copy && arithmetic_ == Arithmetic::copy;
       } else if (is_live(value)) {
         require(value);
       }
     }
   }
 
-  /// Shape arithmetic is copied only if that keeps nothing alive that would otherwise be dead.
-  bool can_copy_arithmetic(const Source& source) {
-    if (source.role != Source::Role::measures) {
-      return std::ranges::all_of(source.inputs, [&](ValueId input) {
-        return !input.valid() || !is_made_by(graph_.resolve(input), "sizes") || stands(graph_.resolve(input));
-      });
-    }
+  bool has_copied_inputs(const Source& source) const {
+    return std::ranges::all_of(source.inputs, [&](ValueId input) {
+      return !input.valid() || !is_made_by(outermost(input), "sizes") || stands(outermost(input));
+    });
+  }
+
+  /// Returns whether measuring the node's input keeps nothing alive that would otherwise be dead. New sizes are
+  /// measured there too, since another reader could keep a run-time from fusing a value away.
+  bool offer_measured(const Source& source) {
     const ValueId measured = graph_.resolve(source.inputs.front());
-    if (is_live(measured)) require(measured);
-    return is_drafted(measured) || std::ranges::any_of(graph_[measured].type.shape, [&](const ir::Size& size) {
-             return size.as_symbol() != nullptr && first_to_have(size.as_symbol()->name()) == measured;
-           });
+    const ValueId origin = outermost(measured);
+    if (is_live(origin) || is_drafted(origin) || role_of(origin) == Source::Role::enters) {
+      require(measured);
+      sizes_.offer(wire_of(measured), graph_[measured].type.shape);
+      return true;
+    }
+    return std::ranges::any_of(graph_[origin].type.shape, [&](const ir::Size& size) {
+      return size.as_symbol() != nullptr && first_to_have(size.as_symbol()->name()) == origin;
+    });
+  }
+
+  Source::Role role_of(ValueId value) const {
+    return origin_.source(value).valid() ? source_at(origin_.source(value)).role : Source::Role::computes;
+  }
+
+  /// What a captured value is in the scope that makes it.
+  ValueId outermost(ValueId value) const {
+    value = graph_.resolve(value);
+    return role_of(value) == Source::Role::captures ? outermost(source_at(origin_.source(value)).inputs.front())
+                                                    : value;
   }
 
   /// Invalid for a size of an input.
@@ -120,6 +167,42 @@ class Drafter {
     return false;
   }
 
+  /// Whether the source computes sizes that the same operator can do without.
+  bool has_simpler_sizes(ValueId value, const Source& source) const {
+    if (source.node == nullptr || graph_[value].kind != ValueKind::result || !source.links.empty() ||
+        source.outputs.size() != 1)
+      return false;
+    const ir::Node& node = graph_[graph_[value].producer];
+    const auto is_computed = [&](ValueId input) {
+      return input.valid() && is_made_by(outermost(input), "sizes") &&
+             std::ranges::count(node.operands, graph_.resolve(input)) == 0;
+    };
+    if (node.kept || std::ranges::none_of(source.inputs, is_computed) ||
+        target::onnx_name(node.operation) != source.node->op_type())
+      return false;
+    const std::vector<ir::Type> types = graph_.types(node.operands);
+    const target::OnnxNode request{node.operation, types, origin_.opset, graph_.ranges};
+    return target::support_of(request) == target::Support::full &&
+           (!node.operation.is("reshape") || target::size_node_count(request) == 0);
+  }
+
+  Mobility mobility_of(ValueId value, std::span<const ValueId> links = {}) const {
+    if (graph_[value].kind != ValueKind::result) return Mobility::fixed;
+    const ir::Node& node = graph_[graph_[value].producer];
+    const Scope& scope = origin_.scopes[node.scope];
+    if (!scope.repeats || node.kept || node.operation.is("identity")) return Mobility::fixed;
+    if (node.operation.is_opaque()) {
+      return node.operation.text("signature").empty() || node.operation.text("label") == "Identity"
+                 ? Mobility::fixed
+                 : Mobility::if_reached;
+    }
+    const auto is_total = [&](ValueId part) {
+      return cannot_fail(graph_.application(graph_[part].producer).definition);
+    };
+    return !scope.constrains_sizes && is_total(value) && std::ranges::all_of(links, is_total) ? Mobility::free
+                                                                                              : Mobility::if_reached;
+  }
+
   /// Whether the value is written by copying its source.
   bool stands(ValueId value) const {
     const SourceId id = origin_.source(value);
@@ -128,6 +211,7 @@ class Drafter {
     const Source& source = source_at(id);
     const auto is_intact = [&](ValueId link) { return graph_.resolve(link) == link && uses_[link.index()] <= 1; };
     if (!std::ranges::all_of(source.links, is_intact)) return false;
+    if (arithmetic_ == Arithmetic::renew && has_simpler_sizes(value, source)) return false;
     return !misreads_transpose(value) || graph_.resolve(source.inputs.front()) == source.inputs.front();
   }
 
@@ -141,6 +225,10 @@ class Drafter {
       const Source& source = source_at(origin_.source(value));
       std::ranges::for_each(source.inputs, need);
       std::ranges::for_each(source.captures, need, &Capture::value);
+      for (const ScopeId body : source.bodies) {
+        std::ranges::for_each(origin_.scopes[body.index()].inputs, need);
+        std::ranges::for_each(origin_.scopes[body.index()].outputs, need);
+      }
     } else if (graph_[value].kind == ValueKind::result) {
       const ir::Node& node = graph_[graph_[value].producer];
       std::ranges::for_each(std::span(node.operands).first(has_negative_indices(node) ? 1 : node.operands.size()),
@@ -167,7 +255,7 @@ class Drafter {
       pending.insert(pending.end(), missing.rbegin(), missing.rend());
       if (!missing.empty()) continue;
       pending.pop_back();
-      if (!is_drafted(value)) stands(value) ? copy(origin_.source(value)) : write_new(value);
+      if (!is_drafted(value)) stands(value) ? copy(origin_.source(value), value) : write_new(value);
     }
   }
 
@@ -185,28 +273,47 @@ class Drafter {
     if (!origin_.fresh_sizes.empty() && std::ranges::any_of(shape, is_new_name)) sizes_.offer(wire, shape);
   }
 
+  WireId wire_of(ValueId value) const { return value.valid() ? wires_[graph_.resolve(value).index()] : WireId(); }
+
   WireId wire_for(ValueId value) {
-    if (!value.valid()) return {};
-    draft_.changed |= graph_.resolve(value) != value;
-    return wires_[graph_.resolve(value).index()];
+    draft_.changed |= value.valid() && graph_.resolve(value) != value;
+    return wire_of(value);
   }
 
-  void copy(SourceId id) {
+  void copy_bodies(const Source& source, DraftNode& owner) {
+    for (const ScopeId id : source.bodies) {
+      DraftBody& body = draft_.bodies[id.index()];
+      for (const ValueId input : origin_.scopes[id.index()].inputs) body.inputs.push_back(wire_of(input));
+      for (const ValueId output : origin_.scopes[id.index()].outputs) {
+        owner.captures.push_back(wire_for(output));
+        body.output_types.push_back(graph_[output].type);
+      }
+    }
+  }
+
+  /// `wanted` is one of the source's outputs.
+  void copy(SourceId id, ValueId wanted) {
     const Source& source = source_at(id);
+    if (source.role == Source::Role::captures) {
+      wires_[wanted.index()] = wire_for(source.inputs.front());
+      return;
+    }
     const std::string_view op = source.node != nullptr ? source.node->op_type() : std::string_view();
-    DraftNode node{id};
+    DraftNode node{.source = id, .scope = source.scope, .mobility = mobility_of(wanted, source.links)};
     for (const ValueId input : source.inputs) node.inputs.push_back(wire_for(input));
     for (const Capture& capture : source.captures) node.captures.push_back(wire_for(capture.value));
+    copy_bodies(source, node);
     for (std::size_t i = 0; i < source.outputs.size(); ++i) {
       const std::string_view name = source.output_names[i];
       node.outputs.push_back(name.empty() ? WireId() : draft_.add_wire({std::string(name), true}));
       if (source.outputs[i].valid() && !is_drafted(source.outputs[i]))
         set_wire(source.outputs[i], node.outputs.back(), op);
     }
+    if (graph_[wanted].data) draft_.constants.push_back({node.outputs.front(), *graph_[wanted].data, id});
     if (source.node != nullptr) {
       draft_.nodes.push_back(std::move(node));
-    } else {
-      draft_.weights.push_back({node.outputs.front(), id});
+    } else if (source.role != Source::Role::enters) {
+      draft_.weights.push_back({node.outputs.front(), id, {}, source.scope});
     }
   }
 
@@ -224,10 +331,16 @@ class Drafter {
       inputs[1] =
           encode_from_front(*graph_[node.operands[1]].data, types[0].shape[node.operation.axis()], draft_, sizes_);
     }
+    const std::size_t first_added = draft_.nodes.size();
     const WireId wire = misreads_transpose(value) && !target::needs_einsum(request)
                             ? encode_through_column(request, std::move(inputs), draft_)
                             : encode(request, std::move(inputs), draft_, sizes_);
-    if (!node.operation.is("sizes")) draft_.nodes.back().name = node.name;
+    if (node.operation.is("sizes")) return wire;
+    for (DraftNode& added : std::span(draft_.nodes).subspan(first_added)) {
+      if (origin_.scopes[node.scope].repeats) added.mobility = mobility_of(value);
+    }
+    draft_.nodes.back().name = node.name;
+    draft_.nodes.back().scope = ScopeId(node.scope);
     return wire;
   }
 
@@ -240,6 +353,7 @@ class Drafter {
 
   const ir::Graph& graph_;
   const Origin& origin_;
+  Arithmetic arithmetic_;
   Draft draft_;
   SizeWires sizes_;
   // By value.
@@ -252,6 +366,21 @@ class Drafter {
 
 }  // namespace
 
-Draft draft_graph(const ir::Graph& graph, const Origin& origin) { return Drafter(graph, origin).run(); }
+bool is_constant_node(const DraftNode& node, const Origin& origin) {
+  return node.source.valid() && origin.sources[node.source.index()].node->op_type() == "Constant";
+}
+
+Draft draft_graph(const ir::Graph& graph, const Origin& origin) {
+  Draft copied = Drafter(graph, origin, Arithmetic::copy).run();
+  const auto measures = [&](const DraftNode& node) {
+    return node.source.valid() && origin.sources[node.source.index()].role == Source::Role::measures;
+  };
+  if (std::ranges::none_of(copied.nodes, measures)) return copied;
+  Draft renewed = Drafter(graph, origin, Arithmetic::renew).run();
+  const auto operators = [&](const Draft& draft) {
+    return std::ranges::count_if(draft.nodes, [&](const DraftNode& node) { return !is_constant_node(node, origin); });
+  };
+  return std::move(operators(renewed) < operators(copied) ? renewed : copied);
+}
 
 }  // namespace tautomer::onnx

@@ -16,6 +16,7 @@ struct AttributeName {
   std::string_view operation;
   std::string_view ours;
   const char* theirs;
+  bool is_left_out_at_default = false;
 };
 
 /// The attributes that ONNX has too.
@@ -49,15 +50,55 @@ constexpr auto attribute_names = std::to_array<AttributeName>({
     {"transpose", "perm", "perm"},
     {"concat", "axis", "axis"},
     {"gather", "axis", "axis"},
+    {"gather_elements", "axis", "axis"},
+    {"scatter_elements", "axis", "axis"},
+    {"pad_from", "mode", "mode"},
+    {"triangle", "upper", "upper"},
+    {"argmax", "axis", "axis"},
+    {"argmax", "keepdims", "keepdims"},
+    {"argmin", "axis", "axis"},
+    {"argmin", "keepdims", "keepdims"},
+    {"cumsum", "exclusive", "exclusive"},
+    {"cumsum", "reverse", "reverse"},
+    {"instance_norm", "epsilon", "epsilon"},
+    {"group_norm", "epsilon", "epsilon"},
+    {"group_norm", "groups", "num_groups"},
+    {"normalize", "axis", "axis"},
+    {"normalize", "order", "p"},
+    {"local_response_norm", "alpha", "alpha"},
+    {"local_response_norm", "beta", "beta"},
+    {"local_response_norm", "bias", "bias"},
+    {"local_response_norm", "size", "size"},
+    {"conv_transpose", "dilations", "dilations"},
+    {"conv_transpose", "group", "group"},
+    {"conv_transpose", "output_pads", "output_padding"},
+    {"conv_transpose", "pads", "pads"},
+    {"conv_transpose", "strides", "strides"},
+    {"max_pool", "kernel", "kernel_shape"},
+    {"max_pool", "pads", "pads"},
+    {"max_pool", "strides", "strides"},
+    {"resize", "coordinates", "coordinate_transformation_mode"},
+    {"resize", "cubic", "cubic_coeff_a"},
+    {"resize", "exclude_outside", "exclude_outside"},
+    {"resize", "mode", "mode"},
+    {"resize", "rounding", "nearest_mode"},
+    // Older opsets lack these.
+    {"argmax", "last", "select_last_index", true},
+    {"argmin", "last", "select_last_index", true},
+    {"gather_nd", "batch_axes", "batch_dims", true},
+    {"scatter_elements", "reduction", "reduction", true},
+    {"scatter_nd", "reduction", "reduction", true},
 });
 
-/// The input of `Expand`, in which 1 keeps a size.
-Shape expansion(const Shape& from, Shape to) {
-  for (std::size_t from_end = 1; from_end <= from.size(); ++from_end) {
-    Size& size = to[to.size() - from_end];
-    if (!size.is_constant() && size == from[from.size() - from_end]) size = 1;
-  }
-  return to;
+bool is_at_default(const ir::Operation& operation, std::string_view name) {
+  return operation.attribute(name) ==
+         std::ranges::find(operation.op().attributes, name, &ir::AttributeSpec::name)->fallback;
+}
+
+WireId cast_sizes(WireId sizes, ir::ElementType element, Draft& draft) {
+  return element == ir::ElementType::i64
+             ? sizes
+             : draft.add_node("Cast", {sizes}, {{"to", std::int64_t{data_type_of(element)}}});
 }
 
 /// One node under construction.
@@ -80,13 +121,21 @@ class NodeEncoder {
     copy_attributes();
     if (op_.starts_with("Reduce")) reduction();
     if (operation_.is("reshape")) reshape(sizes);
-    if (operation_.is("slice")) slice(sizes);
-    if (operation_.is("broadcast_to")) inputs_.push_back(sizes.vector(expansion(shape(0), operation_.sizes("shape"))));
+    if (op_ == "Slice") slice(sizes);
+    if (op_ == "Expand") inputs_.push_back(sizes.vector(target::expansion(shape(0), operation_.sizes("shape"))));
     if (operation_.is("expand_dims")) list("axes", 13, {operation_.integer("axis")});
-    if (operation_.is("pad")) list("pads", 11, operation_.integers("pads"));
+    if (op_ == "Pad") pad(sizes);
+    if (operation_.is("tile")) inputs_.push_back(sizes.vector(operation_.sizes("repeats")));
+    if (operation_.is("triangle")) inputs_.push_back(sizes.scalar(operation_.size("diagonal")));
+    if (operation_.is("cumsum")) inputs_.push_back(sizes.scalar(operation_.size("axis")));
+    if (operation_.is("arange")) range(sizes);
+    if (operation_.is("resize")) resize(sizes);
+    if (operation_.is("fmod")) attributes_.emplace_back("fmod", std::int64_t{1});
+    if (operation_.is("max_pool") && node_.opset >= 10)
+      attributes_.emplace_back("dilations", operation_.integers("dilations"));
     if (operation_.is("gelu") && operation_.flag("approximate")) attributes_.emplace_back("approximate", "tanh");
     if (operation_.is("cast")) cast();
-    if (operation_.is("conv")) {
+    if (op_.starts_with("Conv")) {
       attributes_.emplace_back("kernel_shape", *ir::constant_extents({shape(1).begin() + 2, shape(1).end()}));
     }
     if (operation_.is("matmul")) matmul(sizes);
@@ -98,8 +147,8 @@ class NodeEncoder {
   const Shape& shape(std::size_t operand) const { return node_.operands[operand].shape; }
 
   void copy_attributes() {
-    for (const auto& [operation, ours, theirs] : attribute_names) {
-      if (!operation_.is(operation)) continue;
+    for (const auto& [operation, ours, theirs, is_left_out_at_default] : attribute_names) {
+      if (!operation_.is(operation) || (is_left_out_at_default && is_at_default(operation_, ours))) continue;
       const ir::Attribute& value = operation_.attribute(ours);
       if (const auto* size = std::get_if<Size>(&value)) attributes_.emplace_back(theirs, size->constant_part());
       if (const auto* real = std::get_if<double>(&value)) attributes_.emplace_back(theirs, static_cast<float>(*real));
@@ -145,7 +194,8 @@ class NodeEncoder {
   }
 
   void slice(SizeWires& sizes) {
-    const target::SliceBounds bounds = target::slice_bounds(node_);
+    const bool is_strided = operation_.is("strided_slice");
+    const target::SliceBounds bounds = is_strided ? *target::strided_bounds(node_) : target::slice_bounds(node_);
     for (const auto& [theirs, bound] : {std::pair("starts", bounds.start), std::pair("ends", bounds.stop)}) {
       if (bound.is_constant()) {
         list(theirs, 10, {bound.constant_part()});
@@ -154,6 +204,30 @@ class NodeEncoder {
       }
     }
     list("axes", 10, {operation_.integer("axis")});
+    if (is_strided) list("steps", 10, {operation_.integer("step")});
+  }
+
+  void pad(SizeWires& sizes) {
+    if (node_.opset < 11) {
+      attributes_.emplace_back("pads", operation_.integers("pads"));
+    } else {
+      inputs_.insert(inputs_.begin() + 1, sizes.vector(operation_.sizes("pads")));
+    }
+  }
+
+  void range(SizeWires& sizes) {
+    const ir::ElementType element = ir::parse_element_type(operation_.text("type"));
+    const Size& start = operation_.size("start");
+    const Size& step = operation_.size("step");
+    for (const Size& bound : {start, start + (step * operation_.sizes("shape").front()), step}) {
+      inputs_.push_back(bound.is_constant() ? draft_.add_scalar(bound.constant_part(), element)
+                                            : cast_sizes(sizes.scalar(bound), element, draft_));
+    }
+  }
+
+  void resize(SizeWires& sizes) {
+    if (inputs_.size() == 1) inputs_.insert(inputs_.end(), {WireId(), sizes.vector(operation_.sizes("shape"))});
+    inputs_.insert(inputs_.begin() + 1, WireId());
   }
 
   void matmul(SizeWires& sizes) {
@@ -165,7 +239,7 @@ class NodeEncoder {
     const std::array safe = target::safe_operand_shapes(shape(0), shape(1), node_.ranges);
     for (std::size_t i = 0; i < safe.size(); ++i) {
       if (safe[i] == shape(i)) continue;
-      inputs_[i] = draft_.add_node("Expand", {inputs_[i], sizes.vector(expansion(shape(i), safe[i]))});
+      inputs_[i] = draft_.add_node("Expand", {inputs_[i], sizes.vector(target::expansion(shape(i), safe[i]))});
     }
   }
 
@@ -185,10 +259,10 @@ WireId encode_sizes(const ir::Operation& operation, Draft& draft, SizeWires& siz
     return draft.add_weight(
         ir::Tensor::of_reals(element, extents, std::vector<double>(numbers->begin(), numbers->end())));
   }
-  WireId wire = sizes.vector(operation.sizes("values"));
-  if (extents.size() != 1) wire = draft.add_node("Reshape", {wire, draft.add_list(extents)});
-  if (element == ir::ElementType::i64) return wire;
-  return draft.add_node("Cast", {wire}, {{"to", std::int64_t{data_type_of(element)}}});
+  if (extents.empty()) return cast_sizes(sizes.scalar(operation.sizes("values").front()), element, draft);
+  const WireId list = sizes.vector(operation.sizes("values"));
+  return cast_sizes(extents.size() == 1 ? list : draft.add_node("Reshape", {list, draft.add_list(extents)}), element,
+                    draft);
 }
 
 }  // namespace
@@ -211,8 +285,7 @@ WireId encode_from_front(const ir::Tensor& indices, const Size& length, Draft& d
     return draft.add_weight(ir::Tensor::of_integers(ir::ElementType::i64, indices.extents(), values));
   };
   if (length.is_constant()) return stored(offsets);
-  WireId shift = sizes.vector({length});
-  if (indices.extents().empty()) shift = draft.add_node("Reshape", {shift, draft.add_list({})});
+  WireId shift = sizes.scalar(length);
   if (std::ranges::count(wraps, 0) != 0) shift = draft.add_node("Mul", {shift, stored(wraps)});
   return draft.add_node("Add", {shift, stored(offsets)});
 }

@@ -28,6 +28,7 @@ struct FileContents {
   Rope side;
   /// Empty if there is none.
   std::string side_file;
+  std::size_t node_count = 0;
 };
 
 void move_to_side_file(const TensorParts& parts, std::size_t payload, FileContents& contents, Rope& rope) {
@@ -95,7 +96,8 @@ FileContents serialize(const ir::Graph& graph, const Origin& origin, const std::
   FileContents contents{draft_graph(graph, origin)};
   finish(contents.draft, origin);
   if (origin.document != nullptr) contents.payloads = origin.document->payloads;
-  const std::string model = assemble(contents.draft, origin, contents.payloads);
+  const auto [model, node_count] = assemble(contents.draft, origin, contents.payloads);
+  contents.node_count = node_count;
 
   std::error_code missing;
   const bool is_stream = path == "-" || fs::is_other(fs::status(path, missing));
@@ -148,7 +150,7 @@ void stream(const Rope& rope, const std::vector<Payload>& payloads, AtomicFile& 
 }
 
 Written summary(const FileContents& contents) {
-  return {contents.model.size() + contents.side.size(), contents.draft.nodes.size(), contents.draft.changed,
+  return {contents.model.size() + contents.side.size(), contents.node_count, contents.draft.changed,
           contents.side_file};
 }
 

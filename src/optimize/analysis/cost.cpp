@@ -19,10 +19,10 @@ ir::Size byte_count(const ir::Type& type) {
 
 bool runs(const GraphInfo& info, NodeId id) { return info.is_run_time(id) && !is_fence(info.graph()[id].operation); }
 
-/// Nothing is known of an opaque node. The bytes read are left at 0.
+/// Of an opaque node at most the FLOPs are known. The bytes read are left at 0.
 target::Load<ir::Size> load_of(const GraphInfo& info, NodeId id) {
   const ir::Graph& graph = info.graph();
-  if (graph[id].operation.is_opaque()) return {};
+  if (graph[id].operation.is_opaque()) return {.flops = graph[id].facts ? graph[id].facts->flops : 0};
   return {.flops = info.inferred(id) != nullptr ? info.inferred(id)->flops : graph.application(id).flops(),
           .bytes_written = byte_count(graph[graph[id].results.front()].type)};
 }
@@ -57,7 +57,8 @@ Cost CostModel::cost(const GraphInfo& info, std::span<const NodeId> nodes) const
     if (!runs(info, id)) continue;
     const ir::Node& node = info.graph()[id];
     target::Load<ir::Size> load = load_of(info, id);
-    const target::NodeCost cost(target_, node.operation, load.flops != 0, node.charged);
+    const std::vector<ir::Type> types = info.graph().types(node.operands);
+    const target::NodeCost cost(target_, node.operation, load.flops != 0, node.charged, types);
     if (cost.rates().per_byte_read != 0 && !node.operation.is_opaque()) {
       for (const ValueId operand : node.operands) load.bytes_read += byte_count(info.graph()[operand].type);
     }

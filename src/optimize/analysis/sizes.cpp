@@ -10,7 +10,7 @@ namespace {
 void require_at_least(ir::Ranges& ranges, const ir::Size& size, std::int64_t low) {
   const ir::Size name = size - size.constant_part();
   const ir::Symbol* symbol = name.as_symbol();
-  if (symbol == nullptr || symbol->kind() != ir::Symbol::Kind::named) return;
+  if (symbol == nullptr || symbol->kind() != ir::Symbol::Kind::named || symbol->instance() != 0) return;
   ir::Range range = ranges.of(symbol->name());
   range.low = std::max(range.low, (low - ir::Size(size.constant_part())).constant_part());
   if (range.low <= range.high.value_or(range.low)) ranges.declared[symbol->name()] = range;

@@ -1,12 +1,17 @@
 #include "passes/cse.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "analysis/constants.hpp"
 #include "tautomer/support/random.hpp"
 
 namespace tautomer::optimize {
 namespace {
+
+/// These do nothing if their result has the type of their operand.
+constexpr auto idle_at_same_type = std::to_array<std::string_view>(
+    {"identity", "reshape", "broadcast_to", "stretch", "tile", "cast", "pad", "pad_with", "pad_from", "resize"});
 
 /// The position of an operand that is the node's result unchanged, if there is one.
 std::optional<std::size_t> passed_operand(const ir::Graph& graph, const ir::Node& node,
@@ -23,8 +28,7 @@ std::optional<std::size_t> passed_operand(const ir::Graph& graph, const ir::Node
     if (operation.size("start") != 0) return std::nullopt;
   } else if (operation.is("concat")) {
     if (operands.size() != 1) return std::nullopt;
-  } else if (!operation.is("identity") && !operation.is("reshape") && !operation.is("broadcast_to") &&
-             !operation.is("cast") && !operation.is("pad")) {
+  } else if (std::ranges::count(idle_at_same_type, operation.name()) == 0) {
     return std::nullopt;
   }
   return graph[operands[position]].type == graph[node.results.front()].type ? std::optional(position) : std::nullopt;
@@ -60,22 +64,48 @@ class Merger {
   bool only_renames(const ir::Node& node, ValueId operand) const {
     const auto is_named = [&](ValueId value) { return is_output_[value.index()] || graph_[value].name_is_used; };
     return node.operation.is("identity") && is_named(node.results.front()) &&
-           (graph_[operand].kind != ir::ValueKind::result || is_named(operand));
+           (is_given(operand) || is_named(operand) || graph_[graph_[operand].producer].scope != node.scope);
   }
+
+  /// An input or a constant, or what stands for one.
+  bool is_given(ValueId value) const {
+    const NodeId producer = graph_[value].producer;
+    return !producer.valid() || (graph_[producer].operation.is_opaque() && !graph_[producer].charged);
+  }
+
+  /// The value that a `concat` puts together again from its slices, if it does.
+  std::optional<ValueId> rejoined(const ir::Node& node, std::span<const ValueId> operands) const {
+    if (!node.operation.is("concat")) return std::nullopt;
+    ValueId whole;
+    ir::Size offset;
+    for (const ValueId part : operands) {
+      const ir::Node* slice = graph_[part].producer.valid() ? &graph_[graph_[part].producer] : nullptr;
+      if (slice == nullptr || slice->kept || !slice->operation.is("slice") ||
+          slice->operation.axis() != node.operation.axis() || slice->operation.size("start") != offset ||
+          (whole.valid() && current(slice->operands.front()) != whole)) {
+        return std::nullopt;
+      }
+      whole = current(slice->operands.front());
+      offset = slice->operation.size("stop");
+    }
+    return graph_[whole].type == graph_[node.results.front()].type && !is_link(whole) ? std::optional(whole)
+                                                                                      : std::nullopt;
+  }
+
+  ValueId current(ValueId value) const { return stand_in_[value.index()].valid() ? stand_in_[value.index()] : value; }
+  bool is_link(ValueId value) const { return graph_[value].producer.valid() && graph_[graph_[value].producer].is_link; }
 
   void visit(NodeId id) {
     const ir::Node& node = graph_[id];
     if (!may_be_merged(node)) return;
     std::vector<ValueId> operands = node.operands;
-    for (ValueId& operand : operands)
-      operand = stand_in_[operand.index()].valid() ? stand_in_[operand.index()] : operand;
-    const auto is_link = [&](ValueId value) {
-      return graph_[value].producer.valid() && graph_[graph_[value].producer].is_link;
-    };
-    const bool is_in_chain = node.is_link || std::ranges::any_of(node.operands, is_link);
-    if (const std::optional<std::size_t> position =
-            is_in_chain ? std::nullopt : passed_operand(graph_, node, operands)) {
-      const ValueId operand = operands[*position];
+    for (ValueId& operand : operands) operand = current(operand);
+    const bool is_in_chain =
+        node.is_link || std::ranges::any_of(node.operands, [&](ValueId value) { return is_link(value); });
+    const std::optional<std::size_t> position = passed_operand(graph_, node, operands);
+    if (const std::optional<ValueId> same = position ? operands[*position] : rejoined(node, operands);
+        same && !is_in_chain) {
+      const ValueId operand = *same;
       if (only_renames(node, operand)) return;
       if (is_output_[node.results.front().index()]) is_output_[operand.index()] = true;
       replace(node.results.front(), operand);

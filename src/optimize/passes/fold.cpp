@@ -37,6 +37,8 @@ bool has_one_result(const ir::Definition& definition) {
   return true;
 }
 
+bool has_kernel(const ir::Node& opaque) { return !opaque.kept && opaque.facts && opaque.facts->evaluate; }
+
 /// Chooses the values to fold. It takes time in proportion to the graph.
 class FoldPlanner {
  public:
@@ -48,6 +50,7 @@ class FoldPlanner {
       if (!can_fold(id)) continue;
       extents_[id.index()] = extent_of(id);
       nodes.push_back(id);
+      for (const ValueId other : graph_[id].results) connected.unite(other.index(), result(id).index());
       for (const ValueId operand : graph_[id].operands) {
         if (graph_[operand].type.rank() > 0 || !graph_[operand].data)
           connected.unite(operand.index(), result(id).index());
@@ -57,7 +60,8 @@ class FoldPlanner {
     for (const auto& part : connected.partition(nodes, [&](NodeId id) { return result(id).index(); })) {
       std::vector<ValueId> part_roots;
       for (const NodeId id : part) {
-        if (is_root(result(id))) part_roots.push_back(result(id));
+        std::ranges::copy_if(graph_[id].results, std::back_inserter(part_roots),
+                             [&](ValueId value) { return is_root(value); });
       }
       if (take(part, part_roots)) continue;
       for (const ValueId root : part_roots) too_large += take(own_nodes(root), {root}) ? 0 : 1;
@@ -83,25 +87,27 @@ class FoldPlanner {
   }
 
   bool can_fold(NodeId id) {
-    if (info_.binding_time(id) != BindingTime::constant) return false;
     const ir::Node& node = graph_[id];
+    if (node.operation.is_opaque() ? !has_kernel(node) : info_.is_run_time(id) || node.kept) return false;
     // A name that the outside needs is given to a constant by an `identity`.
     if (node.operation.is("identity") && graph_[node.operands.front()].data) return false;
     const auto is_ready = [&](ValueId operand) {
       return graph_[operand].data || is_foldable(graph_[operand].producer);
     };
     if (!std::ranges::all_of(node.operands, is_ready)) return false;
+    const auto has_numbers = [&](ValueId value) { return ir::constant_extents(graph_[value].type.shape).has_value(); };
+    if (node.results.empty() || !std::ranges::all_of(node.results, has_numbers)) return false;
     if (numerics_.numerics() == Numerics::real) {
       if (guards_.empty()) guards_ = numerics_.guards(info_);
       if (!guards_[result(id).index()].is_exact()) return true;
     }
-    return has_one_result(graph_.application(id).definition);
+    return node.operation.is_opaque() ? node.facts->is_exact : has_one_result(graph_.application(id).definition);
   }
 
   Extent extent_of(NodeId id) const {
     const ir::Type& type = graph_[result(id)].type;
     Extent extent{0, byte_size(type)};
-    if (graph_[id].operands.size() > 2) {
+    if (!graph_[id].operation.is_opaque()) {
       const double within = eval::effort_of(graph_.application(id).definition.steps(), {}).peak_elements;
       extent.largest_written = std::max(extent.largest_written, within * static_cast<double>(byte_width(type.element)));
     }
@@ -139,7 +145,8 @@ class FoldPlanner {
     };
     std::set<ValueId> constants;
     for (std::size_t at = nodes.size(); at-- > 0;) {
-      if (!known.contains(result(nodes[at])) && !is_unused(result(nodes[at]))) continue;
+      const auto is_done = [&](ValueId value) { return known.contains(value) || is_unused(value); };
+      if (!std::ranges::all_of(graph_[nodes[at]].results, is_done)) continue;
       dead.insert(nodes[at]);
       for (const ValueId operand : graph_[nodes[at]].operands) {
         if (graph_[operand].data) constants.insert(operand);
@@ -194,7 +201,13 @@ std::unordered_map<ValueId, ir::Tensor> evaluate_roots(const ir::Graph& graph, c
     }
     if (operands.size() < graph[id].operands.size()) continue;
     try {
-      values.emplace(graph[id].results.front(), eval::evaluate(graph[id].operation, operands, {}, stop));
+      const ir::Node& node = graph[id];
+      std::vector<ir::Tensor> results = node.operation.is_opaque()
+                                            ? node.facts->evaluate(operands)
+                                            : std::vector{eval::evaluate(node.operation, operands, {}, stop)};
+      for (std::size_t i = 0; i < std::min(results.size(), node.results.size()); ++i) {
+        if (results[i].type() == graph[node.results[i]].type) values.emplace(node.results[i], std::move(results[i]));
+      }
     } catch (const Error&) {  // It is undefined, and so is what reads it.
     } catch (const eval::Stopped&) {
       break;

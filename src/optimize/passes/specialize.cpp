@@ -1,9 +1,11 @@
 #include "tautomer/optimize/specialize.hpp"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "tautomer/eval/evaluate.hpp"
 #include "tautomer/support/error.hpp"
@@ -77,21 +79,48 @@ ValueId take_subscript(ir::Graph& graph, ValueId value, std::string_view subscri
   return value;
 }
 
-ir::Output select_output(ir::Graph& graph, const std::string& selection) {
+struct Selection {
+  std::string name;
+  /// With its brackets; empty for the whole output.
+  std::string subscript;
+};
+
+bool is_output(const ir::Graph& graph, const std::string& name) {
+  return std::ranges::count(graph.outputs(), name, &ir::Output::name) > 0;
+}
+
+Selection parse_selection(const ir::Graph& graph, const std::string& text) {
+  const std::size_t bracket = text.ends_with(']') && !is_output(graph, text) ? text.rfind('[') : std::string::npos;
+  if (bracket == std::string::npos) return {text, {}};
+  return {std::string(trimmed(std::string_view(text).substr(0, bracket))), text.substr(bracket)};
+}
+
+bool matches(const std::string& glob, const std::string& name) {
+  std::string pattern;
+  for (const char c : glob) pattern += c == '[' || c == '\\' ? std::string{'\\', c} : std::string{c};
+  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+[[noreturn]] void refuse_output(const ir::Graph& graph, const std::string& name) {
   std::vector<std::string> known;
-  for (const ir::Output& output : graph.outputs()) {
-    if (known.emplace_back(output.name) == selection) return output;
-  }
-  const std::size_t bracket = selection.ends_with(']') ? selection.rfind('[') : std::string::npos;
-  const std::string name(trimmed(std::string_view(selection).substr(0, bracket)));
+  for (const ir::Output& output : graph.outputs()) known.push_back(output.name);
+  throw Error(fmt::format("there is no output {}{}", quote(name), suggestion(name, known)));
+}
+
+[[noreturn]] void refuse_twice(const std::string& name) {
+  throw Error(fmt::format("the output {} is selected twice", quote(name)));
+}
+
+ir::Output select_output(ir::Graph& graph, const std::string& selection) {
+  const Selection parsed = parse_selection(graph, selection);
+  const std::string& name = parsed.name;
   const auto found = std::ranges::find(graph.outputs(), name, &ir::Output::name);
-  if (found == graph.outputs().end() || bracket == std::string::npos) {
-    throw Error(fmt::format("there is no output {}{}", quote(name), suggestion(name, known)));
-  }
+  if (found == graph.outputs().end()) refuse_output(graph, name);
+  if (parsed.subscript.empty()) return *found;
   const ValueId whole = found->value;
   return at_place(quote(selection), [&]() -> ir::Output {
     const ValueId part =
-        take_subscript(graph, whole, std::string_view(selection).substr(bracket + 1, selection.size() - bracket - 2));
+        take_subscript(graph, whole, std::string_view(parsed.subscript).substr(1, parsed.subscript.size() - 2));
     if (part != whole && graph[whole].name == name && graph[whole].kind != ir::ValueKind::result) {
       throw Error("the output is an input or a constant of the same name");
     }
@@ -101,10 +130,10 @@ ir::Output select_output(ir::Graph& graph, const std::string& selection) {
 
 }  // namespace
 
-ir::Graph bind_inputs(const ir::Graph& graph, const Bindings& bindings) {
+ir::Graph bind_inputs(const ir::Graph& graph, const Bindings& bindings, const ir::SizeValues& sizes) {
   eval::Bindings given;
   for (const auto& [name, tensor] : bindings) given.emplace(input_named(graph, name), tensor);
-  ir::Substitution pinned;
+  ir::Substitution pinned(sizes.begin(), sizes.end());
   for (const auto& [name, size] : eval::infer_sizes(graph, given)) pinned.emplace(name, size);
 
   ir::Graph bound;
@@ -156,13 +185,38 @@ void keep_nodes(ir::Graph& graph, std::span<const std::string> names) {
   }
 }
 
+std::vector<std::string> expand_globs(const ir::Graph& graph, std::span<const std::string> selections) {
+  struct Choice {
+    std::size_t position;
+    int weight = 0;
+  };
+  constexpr int whole_by_glob = 1;
+  std::vector<std::string> expanded;
+  std::map<std::string, Choice> chosen;
+  for (const std::string& text : selections) {
+    const auto [glob, subscript] = parse_selection(graph, text);
+    const bool is_name = is_output(graph, glob);
+    const int weight = whole_by_glob + (is_name ? 2 : subscript.empty() ? 0 : 1);
+    std::set<std::string> matched;
+    for (const ir::Output& output : graph.outputs()) {
+      if (!(is_name ? output.name == glob : matches(glob, output.name)) || !matched.insert(output.name).second)
+        continue;
+      Choice& choice = chosen.try_emplace(output.name, Choice{expanded.size()}).first->second;
+      expanded.resize(chosen.size());
+      if (weight == choice.weight && weight != whole_by_glob) refuse_twice(output.name);
+      if (weight > choice.weight) expanded[choice.position] = output.name + subscript;
+      choice.weight = std::max(choice.weight, weight);
+    }
+    if (matched.empty()) refuse_output(graph, glob);
+  }
+  return expanded;
+}
+
 void select_outputs(ir::Graph& graph, std::span<const std::string> selections) {
   std::vector<ir::Output> outputs;
   for (const std::string& selection : selections) {
     ir::Output output = select_output(graph, selection);
-    if (std::ranges::count(outputs, output.name, &ir::Output::name) != 0) {
-      throw Error(fmt::format("the output {} is selected twice", quote(output.name)));
-    }
+    if (std::ranges::count(outputs, output.name, &ir::Output::name) != 0) refuse_twice(output.name);
     outputs.push_back(std::move(output));
   }
   graph.set_outputs(std::move(outputs));

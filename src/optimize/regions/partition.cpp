@@ -18,8 +18,9 @@ bool is_linear(const GraphInfo& info, NodeId id) {
   if (node.operation.is("div")) {
     return !info.is_run_time(node.operands[1]) || info.graph()[node.operands[1]].type.rank() == 0;
   }
-  constexpr auto linear = std::to_array<std::string_view>(
-      {"add", "sub", "mul", "neg", "matmul", "gemm", "einsum", "sum", "mean", "conv", "avg_pool", "batch_norm"});
+  constexpr auto linear =
+      std::to_array<std::string_view>({"add", "sub", "mul", "neg", "matmul", "gemm", "einsum", "sum", "mean", "conv",
+                                       "conv_transpose", "avg_pool", "batch_norm"});
   return std::ranges::count(linear, node.operation.name()) != 0;
 }
 
@@ -88,7 +89,7 @@ std::vector<Region> partition_graph(const GraphInfo& info, const FusedGroups& fu
 
   const std::vector<std::size_t> stage = stages(info, is_member, guards, how);
   UnionFind<> connected(graph.node_count());
-  std::map<std::tuple<ValueId, std::size_t, bool>, NodeId> first_user_in_stage;
+  std::map<std::tuple<ValueId, std::size_t, bool, std::uint32_t>, NodeId> first_user_in_stage;
   for (const NodeId id : members) {
     for (const ValueId operand : graph[id].operands) {
       const NodeId producer = graph[operand].producer;
@@ -97,7 +98,8 @@ std::vector<Region> partition_graph(const GraphInfo& info, const FusedGroups& fu
       } else if (graph[operand].type.rank() > 0 && info.users(operand).size() > 1) {
         // Users of one operand may have a product to share.
         connected.unite(
-            first_user_in_stage.try_emplace({operand, stage[id.index()], must_keep_bits(graph, guards, id)}, id)
+            first_user_in_stage
+                .try_emplace({operand, stage[id.index()], must_keep_bits(graph, guards, id), graph[id].scope}, id)
                 .first->second.index(),
             id.index());
       }

@@ -64,6 +64,17 @@ struct Conv {
     const ClassId weighted = context.add("mul", {kernel, as_column(context, offset, summed.size())});
     return add_to_bias(context, context.add(Operation("sum", {{"axis", ir::size_list(summed)}}), {weighted}));
   }
+  /// The kernel with each filter multiplied by its element of `by`.
+  ClassId scaled_filters(const RuleContext& context, ClassId by) const {
+    const Shape& shape = context.shape(kernel);
+    if (operation.is("conv")) return context.add("mul", {kernel, as_column(context, by, shape.size())});
+    // A transposed convolution has its filters on the second axis, group by group.
+    const Size& groups = operation.size("group");
+    const Shape grouped{groups, floor_div(shape[0], groups), shape[1], product(std::span(shape).subspan(2))};
+    const ClassId factors = context.reshape(by, {groups, 1, shape[1], 1});
+    return context.reshape(context.add("mul", {context.reshape(kernel, grouped), factors}), shape);
+  }
+
   bool is_pointwise(const RuleContext& context) const {
     const Shape& shape = context.shape(kernel);
     return all_are({shape.begin() + 2, shape.end()}, 1) && all_are(operation.sizes("strides"), 1) &&
@@ -97,6 +108,37 @@ void gemm_as_matmul(const RuleContext& context) {
                      : context.add("add", {result, scaled(context.call.operands[2], "beta")}));
 }
 
+/// add(matmul(a, b), c) = gemm(a, b, c)
+void matmul_as_gemm(const RuleContext& context) {
+  for (std::size_t side = 0; side < 2; ++side) {
+    const ClassId offset = context.call.operands[1 - side];
+    if (context.shape(context.root).size() != 2 || !context.is_known_early(offset) ||
+        !is_float(context.element(offset)))
+      continue;
+    for (const Form& product : context.forms(context.call.operands[side], "matmul")) {
+      context.equate(context.add("gemm", {product.operands[0], product.operands[1], offset}));
+    }
+  }
+}
+
+/// conv(pad(x), w) = conv(x, w), with more padding of its own; likewise for an average that counts its padding.
+void absorb_pad(const RuleContext& context) {
+  Operation layer = context.call.operation;
+  if (layer.is("avg_pool")) {
+    if (!layer.flag("count_pads") && !all_are(layer.sizes("pads"), 0)) return;
+    layer = layer.with("count_pads", Size(1));
+  }
+  std::vector<ClassId> operands(context.call.operands.begin(), context.call.operands.end());
+  for (const Form& padding : context.forms(context.call.operands[0], "pad")) {
+    Shape own = layer.sizes("pads");
+    Shape rest = padding.operation.sizes("pads");
+    const std::size_t count = own.size() / 2;
+    for (std::size_t i = 0; i < own.size(); ++i) own[i] += std::exchange(rest[i + (i < count ? 2 : 4)], 0);
+    operands[0] = padding.operands[0];
+    if (all_are(rest, 0)) context.equate(context.add(layer.with("pads", own), operands));
+  }
+}
+
 void batch_norm_as_affine(const RuleContext& context) {
   if (!weights_are_known(context, context.call)) return;
   const std::span<const ClassId> in = context.call.operands;
@@ -118,7 +160,7 @@ void absorb_after(const RuleContext& context, const Form& layer, ClassId by, boo
   }
   Conv conv(layer);
   if (multiplies) {
-    conv.kernel = context.add("mul", {conv.kernel, as_column(context, by, context.shape(conv.kernel).size())});
+    conv.kernel = conv.scaled_filters(context, by);
     if (conv.bias.valid() && !conv.add_to_bias(context, context.add("mul", {std::exchange(conv.bias, {}), by}))) return;
   } else if (!conv.add_to_bias(context, by)) {
     return;
@@ -130,8 +172,8 @@ void absorb_following_affine(const RuleContext& context) {
   for (std::size_t side = 0; side < 2; ++side) {
     const ClassId activation = context.call.operands[side];
     for (const Form& layer : context.forms(activation)) {
-      if (!(layer.operation.is("conv") || layer.operation.is("batch_norm")) || !weights_are_known(context, layer))
-        continue;
+      const bool has_filters = layer.operation.is("conv") || layer.operation.is("conv_transpose");
+      if (!(has_filters || layer.operation.is("batch_norm")) || !weights_are_known(context, layer)) continue;
       const ClassId by = per_channel(context, context.call.operands[1 - side], activation);
       if (by.valid()) absorb_after(context, layer, by, context.call.operation.is("mul"));
     }
@@ -305,6 +347,12 @@ std::vector<RuleDefinition> layer_rules() {
   using rewrite::Laws;
   return {
       {"gemm-as-matmul", "a gemm is a product and a sum", {"gemm"}, Laws::ring, gemm_as_matmul},
+      {"matmul-as-gemm", "a product of matrices and its bias are one operator", {"add"}, Laws::ring, matmul_as_gemm},
+      {"absorb-pad",
+       "a convolution or an average takes in the zeros around its input",
+       {"conv", "avg_pool"},
+       Laws::ring,
+       absorb_pad},
       {"batch-norm-as-affine",
        "a batch normalization scales and shifts each channel",
        {"batch_norm"},

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "rules/context.hpp"
 
@@ -47,21 +48,87 @@ void join_reshapes(const RuleContext& context) {
   }
 }
 
+/// The same operation for operands that are transposed by `order`, as its result then is. Empty if there is none.
+std::optional<ir::Operation> on_transposed(const RuleContext& context, const Form& form, const ir::Axes& order) {
+  constexpr auto by_axes = std::to_array<std::string_view>(
+      {"concat", "slice", "strided_slice", "pad", "pad_with", "pad_from", "tile", "max", "min"});
+  // These would add in another order.
+  constexpr auto summing = std::to_array<std::string_view>({"sum", "mean"});
+  const ir::Operation& operation = form.operation;
+  const bool may_regroup = context.graph().facts(context.root).laws != rewrite::Laws::exact;
+  if (std::ranges::count(by_axes, operation.name()) == 0 &&
+      !(may_regroup && std::ranges::count(summing, operation.name()) > 0)) {
+    return context.is_elementwise(form) ? std::optional(operation) : std::nullopt;
+  }
+  if (context.shape(form.operands[0]).size() != order.size()) return std::nullopt;
+  const auto moved = [&](const ir::Size& axis) -> ir::Size {
+    return std::ranges::find(order, static_cast<std::size_t>(axis.constant_part())) - order.begin();
+  };
+  ir::Operation result = operation;
+  for (const ir::AttributeSpec& spec : operation.op().attributes) {
+    if (spec.kind == ir::AttributeKind::axis) result = result.with(spec.name, moved(operation.size(spec.name)));
+    if (spec.kind != ir::AttributeKind::axes && spec.name != "pads" && spec.name != "repeats") continue;
+    const Shape& before = operation.sizes(spec.name);
+    Shape after;
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      const std::size_t axis = i % order.size();
+      after.push_back(spec.kind == ir::AttributeKind::axes ? moved(before[i]) : before[i - axis + order[axis]]);
+    }
+    result = result.with(spec.name, std::move(after));
+  }
+  return result;
+}
+
+/// Whether a transpose comes at most `depth` nodes before `id`, with the rank the same on the way.
+bool follows_transpose(const RuleContext& context, ClassId id, int depth) {
+  const std::vector<Form> forms = context.forms(id);
+  if (std::ranges::any_of(forms, [](const Form& form) { return form.operation.is("transpose"); })) return true;
+  if (depth == 0 || forms.empty() || forms.front().operation.is("matmul") || forms.front().operation.is("conv"))
+    return false;
+  return std::ranges::any_of(forms.front().operands, [&](ClassId operand) {
+    return context.shape(operand).size() == context.shape(id).size() && follows_transpose(context, operand, depth - 1);
+  });
+}
+
+/// transpose(f(a, b)) = f(transpose(a), transpose(b))
 void transpose_first(const RuleContext& context) {
+  constexpr int farthest = 3;
   const ir::Axes order = context.call.operation.axes("perm");
   for (const Form& form : context.forms(context.call.operands[0])) {
     // This pays only by meeting another transpose.
-    const auto is_transposed = [&](ClassId id) { return !context.forms(id, "transpose").empty(); };
-    if (std::ranges::none_of(form.operands, is_transposed) && form.operands.size() != 1) continue;
-    if (!context.is_elementwise(form)) continue;
+    const auto may_cancel = [&](ClassId id) { return follows_transpose(context, id, farthest); };
+    const bool is_unary = form.operands.size() == 1 && context.is_elementwise(form);
+    if (!is_unary && std::ranges::none_of(form.operands, may_cancel)) continue;
+    const std::optional<ir::Operation> operation = on_transposed(context, form, order);
+    if (!operation) continue;
     std::vector<ClassId> operands;
     for (const ClassId id : form.operands) {
+      const bool stays = context.shape(id).empty() || (is_scalar(context.shape(id)) && *operation == form.operation);
       operands.push_back(
-          is_scalar(context.shape(id))
-              ? id
-              : context.transpose(context.reshape(id, with_rank(context.shape(id), order.size())), order));
+          stays ? id : context.transpose(context.reshape(id, with_rank(context.shape(id), order.size())), order));
     }
-    context.equate(context.add(form.operation, operands));
+    context.equate(context.add(*operation, operands));
+  }
+}
+
+/// Whether every value of type `from` is one of type `to`.
+bool holds_all(ir::ElementType to, ir::ElementType from) {
+  if (from == to || from == ir::ElementType::boolean) return true;
+  if (to == ir::ElementType::boolean || byte_width(to) <= byte_width(from)) return false;
+  return is_float(to) || (is_integer(from) && (is_unsigned(from) || !is_unsigned(to)));
+}
+
+/// cast(cast(a, wide), to) = cast(a, to)
+void join_casts(const RuleContext& context) {
+  const ir::ElementType wide = context.element(context.call.operands[0]);
+  const ir::ElementType to = context.element(context.root);
+  for (const Form& inner : context.forms(context.call.operands[0], "cast")) {
+    const ClassId source = inner.operands[0];
+    const ir::ElementType from = context.element(source);
+    // A float that an integer type cannot hold does not wrap, as an integer would.
+    const bool may_wrap = is_float(wide) && is_integer(from) && is_integer(to) && !holds_all(to, from);
+    if (holds_all(wide, from) && !may_wrap)
+      context.equate(from == to ? source : context.add(context.call.operation, {source}));
   }
 }
 
@@ -126,8 +193,9 @@ std::vector<RuleDefinition> layout_rules() {
        join_transposes},
       {"join-reshapes", "two reshapes are one", {"reshape", "expand_dims"}, Laws::exact, join_reshapes},
       {"join-broadcasts", "two broadcasts are one", {"broadcast_to"}, Laws::exact, join_broadcasts},
+      {"join-casts", "a cast that loses nothing is skipped by the next", {"cast"}, Laws::exact, join_casts},
       {"transpose-first",
-       "a transpose moves before an elementwise operator",
+       "a transpose moves before an operator that is elementwise or names its axes",
        {"transpose"},
        Laws::exact,
        transpose_first},

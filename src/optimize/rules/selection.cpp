@@ -24,7 +24,9 @@ ClassId select(const RuleContext& context, ClassId from, std::size_t axis) {
   return context.add(context.call.operation.with("axis", as_size(axis)), operands);
 }
 
-bool has_shape_attribute(const Operation& operation) { return operation.is("reshape") || operation.is("broadcast_to"); }
+bool has_shape_attribute(const Operation& operation) {
+  return std::ranges::count(operation.op().attributes, "shape", &ir::AttributeSpec::name) > 0;
+}
 
 /// For selections that keep the rank.
 void select_from_operands(const RuleContext& context, const Form& form, const OperandAxes& axes) {

@@ -48,7 +48,12 @@ Applied apply_changes(ir::Graph& graph, std::span<const SearchedRegion> regions,
       made = std::move(with_this);
       log.applied(region, change, check.detail);
       for (const auto& [old_value, new_value] : change.replacements) {
-        applied.replacements.push_back({outer[old_value.index()], copy_in(graph, local, new_value, outer)});
+        const ValueId replaced = outer[old_value.index()];
+        const std::size_t first_added = graph.node_count();
+        applied.replacements.push_back({replaced, copy_in(graph, local, new_value, outer)});
+        for (std::size_t added = first_added; added < graph.node_count(); ++added) {
+          graph.edit(NodeId(added)).scope = graph[graph[replaced].producer].scope;
+        }
       }
     }
   }

@@ -43,11 +43,22 @@ std::map<RegionExtractor::NodeKey, ValueId> RegionExtractor::original_nodes() {
 bool RegionExtractor::can_write(const Entry& entry, std::span<const ClassId> operands) {
   const auto [known, is_new] = writable_.try_emplace(entry.inferred);
   if (!is_new) return known->second;
-  std::vector<ir::Type> types;
-  for (const ClassId operand : operands) types.push_back(graph_.type(operand));
+  const std::vector<ir::Type> types = types_of(operands);
   const ir::Operation& made = operation(entry);
   return known->second = rewrite::scalar_constant(made) || is_fence(made) ||
                          (target_.can_write({made, types}) && (!options_.can_write || options_.can_write(made, types)));
+}
+
+target::NodeCost RegionExtractor::cost_of(const Entry& entry, std::span<const ClassId> operands, bool charged) {
+  const auto [known, is_new] = costs_.try_emplace({entry.inferred, charged});
+  if (!is_new) return known->second;
+  return known->second = {target_, operation(entry), entry.inferred->flops != 0, charged, types_of(operands)};
+}
+
+std::vector<ir::Type> RegionExtractor::types_of(std::span<const ClassId> operands) const {
+  std::vector<ir::Type> types;
+  for (const ClassId operand : operands) types.push_back(graph_.type(operand));
+  return types;
 }
 
 void RegionExtractor::add_node(ClassId owner, const rewrite::TensorNode& node,
@@ -65,7 +76,7 @@ void RegionExtractor::add_node(ClassId owner, const rewrite::TensorNode& node,
     if (const auto found = originals.find(key); found != originals.end()) entry.original = found->second;
     if (!entry.original.valid() && !can_write(entry, node.operands)) return;
     const bool charged = !entry.original.valid() || source_[source_[entry.original].producer].charged;
-    entry.cost = {target_, operation(entry), entry.inferred->flops != 0, charged};
+    entry.cost = cost_of(entry, node.operands, charged);
   } else {
     entry.original = source_.inputs()[node.leaf];
   }

@@ -49,6 +49,8 @@ class RegionExtractor {
   extract::ClassIndex class_of(ValueId value) const;
   std::map<NodeKey, ValueId> original_nodes();
   bool can_write(const Entry& entry, std::span<const ClassId> operands);
+  target::NodeCost cost_of(const Entry& entry, std::span<const ClassId> operands, bool charged);
+  std::vector<ir::Type> types_of(std::span<const ClassId> operands) const;
   void add_node(ClassId owner, const rewrite::TensorNode& node, const std::map<NodeKey, ValueId>& originals);
   double cost(extract::NodeIndex node, const SizePoint& point) const;
   bool can_stay(const Entry& entry, const std::vector<ValueId>& operands) const;
@@ -65,6 +67,7 @@ class RegionExtractor {
   /// By value: whether the region computes it at run time, and so may replace it.
   std::vector<bool> is_own_;
   std::unordered_map<const rewrite::Inferred*, bool> writable_;
+  std::map<std::pair<const rewrite::Inferred*, bool>, target::NodeCost> costs_;
 };
 
 }  // namespace tautomer::optimize

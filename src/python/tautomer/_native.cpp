@@ -84,6 +84,7 @@ void define_request(py::module_& module) {
       .def_readwrite("assumed", &Request::assumed)
       .def_readwrite("params", &Request::params)
       .def_readwrite("outputs", &Request::outputs)
+      .def_readwrite("input_shapes", &Request::input_shapes)
       .def_readwrite("kept_nodes", &Request::kept_nodes)
       .def_readwrite("target", &Request::target)
       .def_readwrite("op_cost", &Request::op_cost)
@@ -147,6 +148,7 @@ void define_optimization(py::module_& module) {
   py::class_<Optimization>(module, "Optimization")
       .def("write", write, WithoutGil())
       .def("inputs", [](const Optimization& done) { return inputs_of(done.signature()); })
+      .def("selections", [](const Optimization& done) { return done.request().outputs; })
       .def("sizes", [](const Optimization& done) { return sizes_of(done.signature()); })
       .def("bindings", [](const Optimization& done) { return bindings_of(done.signature()); });
   module.def("optimize", optimize, WithoutGil());

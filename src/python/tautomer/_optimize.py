@@ -26,6 +26,7 @@ def optimize(
     *,
     dims: Mapping[str, int | tuple[int, int | None]] | None = None,
     assume: Mapping[str, int] | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
     params: str | Iterable[str] = (),
     bind: Mapping[str, ArrayLike | Path] | None = None,
     freeze: bool = False,
@@ -49,10 +50,11 @@ def optimize(
         model: A model, or the path of a `.onnx` or `.tg` file.
         dims: A promise for each named size: `(low, high)` with both ends included, `(low, None)`, or one number.
         assume: Typical sizes. They guide cost alone.
+        input_shapes: Fixes the shapes of inputs, in the signature too.
         params: Inputs that are known ahead of time, so that work on them and on weights alone is free.
         bind: Inputs that become constants: an array of the input's type, Python numbers, or a `.npy` file.
         freeze: Binds each input that has an initializer to that default.
-        outputs: Keeps only these outputs, or a part of one, as in "logits[:, -1]".
+        outputs: Keeps only these outputs, or parts of them, as in "present.*" and "logits[:, -1]".
         target: Where the result will run.
         op_cost: FLOPs charged for each run-time operator.
         numerics: Stay within the original's rounding error, or keep every bit.
@@ -82,6 +84,10 @@ def optimize(
         result = scratch.path("the optimized model", ".onnx")
         request = _native.Request(os.fsencode(source), os.fsencode(result))
         _describe_inputs(request, dims or {}, assume or {}, bind or {})
+        request.input_shapes = {
+            name: [_calls.whole(f"input_shapes[{name!r}]", size) for size in shape]
+            for name, shape in (input_shapes or {}).items()
+        }
         request.params, request.outputs, request.freeze = _calls.names(params), _calls.names(outputs), freeze
         request.op_cost, request.max_growth_percent = _calls.whole("op_cost", op_cost), max_growth
         request.target = target
@@ -161,5 +167,5 @@ def _compare(
     tolerance: float | None,
 ) -> list[dict[str, Any]]:
     sampler = Sampler(optimization, request.assumed, request.freeze)
-    comparison = _check.Comparison(original, optimized, request.outputs, tolerance)
+    comparison = _check.Comparison(original, optimized, optimization.selections(), tolerance)
     return comparison.on_given(sampler, feeds) if feeds else comparison.on_random(sampler)
