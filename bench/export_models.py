@@ -1,67 +1,66 @@
-"""Fetches or exports one of the real models. Runs in the environment that has PyTorch: `export_models.py NAME FILE`."""
+"""Fetches or exports a real model, in the environment that has PyTorch: `python -m bench.export_models NAME FILE`."""
 
 import shutil
 import sys
-from collections.abc import Callable
+import tempfile
 from pathlib import Path
 from typing import Any
+
+from bench.real_models import REAL_MODELS, RealModel
 
 OPSET = 18
 
 
-def minilm(path: Path) -> None:
+def download(model: RealModel, folder: Path) -> Path:
     from huggingface_hub import hf_hub_download
 
-    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
+    return Path(shutil.copy(hf_hub_download(model.repository, model.file), folder))
 
 
-def export_logits(model: Any, name: str, example: Any, axes: dict[int, str], path: Path) -> None:
-    """Exports a Transformers model of one input. The logits share that input's dynamic `axes`."""
+def export_with_optimum(model: RealModel, folder: Path) -> Path:
+    from optimum.exporters.onnx import main_export
+
+    merges = "merged" in model.file
+    main_export(model.repository, folder, task=model.task, do_validation=False, no_post_process=not merges)
+    return folder / model.file
+
+
+def export_with_dynamo(model: RealModel, folder: Path) -> Path:
     import torch
+    import transformers
 
-    class Logits(torch.nn.Module):  # type: ignore[misc]
+    auto_class = getattr(transformers, f"AutoModelFor{model.task}" if model.task else "AutoModel")
+    network = auto_class.from_pretrained(model.repository, attn_implementation="eager")
+    reads_text = network.main_input_name == "input_ids"
+
+    class FirstOutput(torch.nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
-            self.model = model
+            self.network = network
 
         def forward(self, value: Any) -> Any:
-            # Without a mask, a language model looks for packed sequences, with an operator that cannot be exported.
-            options = {"attention_mask": torch.ones_like(value), "use_cache": False} if name == "input_ids" else {}
-            return self.model(**{name: value}, **options).logits
+            options = {"attention_mask": torch.ones_like(value)} if reads_text else {}
+            return self.network(value, **options)[0]
 
+    network.config.use_cache = False
+    axes = {0: "batch_size", 1: "sequence_length"} if reads_text else {0: "batch_size"}
     torch.onnx.export(
-        Logits().eval(),
-        (example,),
-        str(path),
-        input_names=[name],
-        output_names=["logits"],
-        dynamic_axes={name: axes, "logits": axes},
+        FirstOutput().eval(),
+        (torch.arange(16).reshape(2, 8) if reads_text else torch.zeros(2, 3, 224, 224),),
+        folder / model.file,
+        input_names=[network.main_input_name],
+        output_names=["logits" if model.task else "features"],
+        dynamic_shapes=(axes,),
         opset_version=OPSET,
-        dynamo=False,
+        dynamo=True,
+        optimize=False,
+        external_data=False,
     )
+    return folder / model.file
 
-
-def distilgpt2(path: Path) -> None:
-    import torch
-    from transformers import AutoModelForCausalLM
-
-    model = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2", attn_implementation="eager")
-    tokens = torch.arange(16).reshape(2, 8)
-    export_logits(model, "input_ids", tokens, {0: "batch", 1: "sequence"}, path)
-
-
-def resnet50(path: Path) -> None:
-    import torch
-    from transformers import AutoModelForImageClassification
-
-    model = AutoModelForImageClassification.from_pretrained("microsoft/resnet-50")
-    export_logits(model, "pixel_values", torch.zeros(2, 3, 224, 224), {0: "batch"}, path)
-
-
-MAKERS: dict[str, Callable[[Path], None]] = {"minilm": minilm, "distilgpt2": distilgpt2, "resnet50": resnet50}
 
 if __name__ == "__main__":
-    target = Path(sys.argv[2])
-    partial = target.with_suffix(".partial")
-    MAKERS[sys.argv[1]](partial)
-    partial.rename(target)
+    wanted, target = REAL_MODELS[sys.argv[1]], Path(sys.argv[2])
+    maker = {"published": download, "torchscript": export_with_optimum, "dynamo": export_with_dynamo}[wanted.exporter]
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        maker(wanted, Path(scratch)).rename(target)

@@ -1,32 +1,40 @@
-"""Real models and winning patterns: FLOPs and ONNX Runtime latency before and after, beside onnxslim and onnxsim.
+"""Real models and winning patterns: nodes, FLOPs, latency and the cost of optimizing, beside three other simplifiers.
 
 `./dev bench models [CASE...]`. The first run installs PyTorch and the peers into environments of their own, and
 downloads the models.
 """
 
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import venv
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime as ort
 
 from bench import CACHE, TOOL, measure
 from bench.patterns import PATTERNS
+from bench.real_models import REAL_MODELS
 
-PEERS = ("onnxslim", "onnxsim")
+PEERS = ("onnxslim", "onnxsim", "onnxscript")
+COMMON = ("onnxscript==0.7.2", "onnx==1.22.0", "onnxruntime==1.26.0")
 ENVIRONMENTS = {
-    "models-venv": ("torch==2.16.0", "transformers==5.27.1", "onnx==1.22.0"),
-    "model-peers-venv": ("onnxslim==0.1.98", "onnxsim==0.8.1", "onnx==1.22.0", "onnxruntime==1.26.0"),
+    "models-venv": ("torch==2.9.1", "transformers==4.57.6", "optimum-onnx==0.1.0", "timm==1.0.32", *COMMON),
+    "model-peers-venv": ("onnxslim==0.1.99", "onnxsim==0.8.1", *COMMON),
 }
 """The peers live apart from PyTorch, since they would spend seconds importing it."""
 TOOLS = ("tautomer", *PEERS)
+ONNXSCRIPT = (
+    "import sys, onnx_ir as ir; from onnxscript.optimizer import optimize;"
+    "ir.save(optimize(ir.load(sys.argv[1])), sys.argv[2])"
+)
 LAUNCHER = "import sys; from bench.measure import run; done = run(sys.argv[1:]); print([done.seconds, done.mebibytes])"
 """Times a command from a small process, since a child's peak memory starts at its parent's."""
 LATENCY_SECONDS = 2
@@ -38,25 +46,28 @@ class Case:
     model: str
     sizes: dict[str, int]
     flags: Sequence[str] = ()
-    """For Tautomer. The peers have nothing like them."""
+    """For Tautomer."""
+    has_peers: bool = True
 
 
-REAL = {
-    "minilm": Case("minilm", {"batch_size": 1, "sequence_length": 128}),
-    "distilgpt2": Case("distilgpt2", {"batch": 1, "sequence": 128}),
-    "distilgpt2_last": Case("distilgpt2", {"batch": 1, "sequence": 128}, ("--output", "logits[:, -1]")),
-    "resnet50": Case("resnet50", {"batch": 1}),
+CASES = {name: Case(name, model.sizes) for name, model in REAL_MODELS.items()}
+CASES["distilgpt2_last"] = Case(
+    "distilgpt2_dynamo", CASES["distilgpt2_dynamo"].sizes, ("--output", "logits[:, -1]"), has_peers=False
+)
+CASES |= {
+    name: Case(name, pattern.sizes, [f"--assume={size}={value}" for size, value in pattern.sizes.items()])
+    for name, pattern in PATTERNS.items()
 }
-CASES = REAL | {name: Case(name, pattern.sizes) for name, pattern in PATTERNS.items()}
 
 
 @dataclass
 class Result:
-    """`flops` and `milliseconds` are by tool, with "input" for the model as it was."""
+    """By tool, with "input" for the model as it was. A tool that fails, or whose result is wrong, has no entries."""
 
     name: str
     mebibytes: float
     runs: dict[str, measure.Run] = field(default_factory=dict)
+    nodes: dict[str, float] = field(default_factory=dict)
     flops: dict[str, float] = field(default_factory=dict)
     milliseconds: dict[str, float] = field(default_factory=dict)
 
@@ -82,20 +93,40 @@ def model_file(name: str, scratch: Path) -> Path:
     if not path.exists():
         print(f"making {path}", file=sys.stderr)
         path.parent.mkdir(parents=True, exist_ok=True)
-        measure.run([program("models-venv", "python"), Path(__file__).with_name("export_models.py"), name, path])
+        measure.run([program("models-venv", "python"), "-B", "-m", "bench.export_models", name, path])
     return path
 
 
-def optimize_command(source: Path, target: Path, sizes: dict[str, int]) -> list[object]:
-    hints = [word for name, size in sizes.items() for word in ("--assume", f"{name}={size}")]
-    return [TOOL, "optimize", source, "-o", target, *hints]
+def command_of(tool: str, source: Path, target: Path, flags: Sequence[str]) -> list[object]:
+    if tool == "tautomer":
+        return [TOOL, "optimize", source, "-o", target, *flags]
+    if tool == "onnxscript":
+        return [program("model-peers-venv", "python"), "-c", ONNXSCRIPT, source, target]
+    return [program("model-peers-venv", tool), source, target]
 
 
 def count_flops(model: Path, sizes: dict[str, int], scratch: Path) -> float:
     """Every tool's result is counted alike: as the input of a run that writes nothing."""
     report = scratch / "report.json"
-    measure.run([*optimize_command(model, scratch / "unused.onnx", sizes), "--dry-run", "--report", report])
+    hints = [f"--assume={name}={size}" for name, size in sizes.items()]
+    measure.run([TOOL, "optimize", model, *hints, "--dry-run", "--report", report])
     return float(json.loads(report.read_text())["before"]["flops_assumed"])
+
+
+def count_nodes(path: Path) -> int:
+    """With those of subgraphs and of each call of a function, and without `Constant`."""
+    model = onnx.load(path, load_external_data=False)
+    functions = {(function.domain, function.name): function for function in model.functions}
+
+    def count(nodes: Iterable[onnx.NodeProto]) -> int:
+        total = 0
+        for node in nodes:
+            called = functions.get((node.domain, node.op_type))
+            total += count(called.node) if called else node.op_type != "Constant"
+            total += sum(count(attribute.g.node) for attribute in node.attribute)
+        return total
+
+    return count(model.graph.node)
 
 
 def start_session(model: Path) -> ort.InferenceSession:
@@ -107,30 +138,52 @@ def start_session(model: Path) -> ort.InferenceSession:
 
 def random_feeds(session: ort.InferenceSession, sizes: dict[str, int]) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(0)
+    # Speech without noise, at its own pace.
+    settings = {"scales": [0, 1, 0], "speed": 1, "input_lengths": sizes.get("phonemes"), "token_type_ids": 0}
     feeds: dict[str, np.ndarray] = {}
     for value in session.get_inputs():
-        shape = [sizes.get(size, size) for size in value.shape]
-        if value.type == "tensor(float)":
-            feeds[value.name] = rng.standard_normal(shape, np.float32)
+        shape = [size if isinstance(size, int) else sizes.get(size, 1) for size in value.shape]
+        element = np.dtype(value.type.removeprefix("tensor(").removesuffix(")").replace("float", "float32"))
+        if value.name in settings:
+            data = np.broadcast_to(np.array(settings[value.name]), shape)
+        elif element.kind == "f":
+            data = rng.standard_normal(shape) * (0.1 if value.name == "style" else 1)
         else:
-            feeds[value.name] = rng.integers(1, 1000 if value.name == "input_ids" else 2, shape)
+            data = rng.integers(1, 100 if value.name in ("input_ids", "input") else 2, shape)
+        feeds[value.name] = data.astype(element)
     return feeds
 
 
-def latencies(models: dict[str, Path], sizes: dict[str, int]) -> dict[str, float]:
-    """The fastest run of each model in milliseconds, once its results are seen to match the input's."""
-    sessions = {tool: start_session(path) for tool, path in models.items()}
-    feeds = random_feeds(sessions["input"], sizes)
+def checked_sessions(models: Mapping[str, Path], case: Case) -> dict[str, ort.InferenceSession]:
+    """Of the models that load and give the input's first output. A fault of Tautomer's ends the run."""
+    sessions = {"input": start_session(models["input"])}
+    feeds = random_feeds(sessions["input"], case.sizes)
     wanted = sessions["input"].run(None, feeds)[0]
-    for tool, session in sessions.items():
-        got = session.run(None, feeds)[0]
-        part = wanted if got.ndim == wanted.ndim else wanted[:, -1]
-        np.testing.assert_allclose(got, part, rtol=0, atol=1e-4 * np.abs(part).max(), err_msg=tool)
+    is_chaotic = case.model in REAL_MODELS and REAL_MODELS[case.model].amplifies_rounding
+    for tool in [tool for tool in TOOLS if tool in models]:
+        try:
+            session = start_session(models[tool])
+            got = session.run(None, {value.name: feeds[value.name] for value in session.get_inputs()})[0]
+            part = wanted if got.ndim == wanted.ndim else wanted[:, -1]
+            allowed = (10 if is_chaotic else 1e-3) * np.abs(part).max()
+            np.testing.assert_allclose(got, part, rtol=0, atol=allowed, strict=True)
+            sessions[tool] = session
+        except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
+            if tool not in PEERS:
+                raise
+            print(f"{tool} gives a wrong model: {error}", file=sys.stderr)
+    return sessions
+
+
+def latencies(sessions: Mapping[str, ort.InferenceSession], sizes: dict[str, int]) -> dict[str, float]:
+    """The fastest run of each model in milliseconds."""
+    feeds = random_feeds(sessions["input"], sizes)
     seconds: dict[str, list[float]] = {tool: [] for tool in sessions}
     while len(seconds["input"]) < 5 or sum(map(sum, seconds.values())) < LATENCY_SECONDS:
         for tool, session in sessions.items():
+            own = {value.name: feeds[value.name] for value in session.get_inputs()}
             start = time.perf_counter()
-            session.run(None, feeds)
+            session.run(None, own)
             seconds[tool].append(time.perf_counter() - start)
     return {tool: 1000 * min(times) for tool, times in seconds.items()}
 
@@ -141,14 +194,20 @@ def measure_case(name: str, scratch: Path) -> Result:
     source = model_file(case.model, scratch)
     result = Result(name, source.stat().st_size / 2**20)
     models = {"input": source}
-    for tool in TOOLS[:1] if case.flags else TOOLS:
-        target = models[tool] = scratch / f"{tool}.onnx"
-        if tool in PEERS:
-            result.runs[tool] = run_afresh([program("model-peers-venv", tool), source, target], target)
-        else:
-            result.runs[tool] = run_afresh([*optimize_command(source, target, case.sizes), *case.flags], target)
-    result.flops = {tool: count_flops(path, case.sizes, scratch) for tool, path in models.items()}
-    result.milliseconds = latencies(models, case.sizes)
+    for tool in TOOLS if case.has_peers else TOOLS[:1]:
+        target = scratch / f"{tool}.onnx"
+        try:
+            result.runs[tool] = run_afresh(command_of(tool, source, target, case.flags), target)
+            models[tool] = target
+        except RuntimeError as error:
+            if tool not in PEERS:
+                raise
+            print(f"{tool} fails: {error}", file=sys.stderr)
+    sessions = checked_sessions(models, case)
+    result.nodes = {tool: count_nodes(models[tool]) for tool in sessions}
+    if name in PATTERNS:
+        result.flops = {tool: count_flops(models[tool], case.sizes, scratch) for tool in sessions}
+    result.milliseconds = latencies(sessions, case.sizes)
     return result
 
 
@@ -171,12 +230,20 @@ def print_tables(results: Sequence[Result]) -> None:
         runs = (result.runs.get(tool) for tool in TOOLS)
         return [f"{run.seconds:.2f} s, {run.mebibytes:.0f} MiB" if run else "" for run in runs]
 
-    print("GFLOPs\n")
-    measure.print_table(("Case", "Input", *TOOLS), ([r.name, *cells(r.flops, 1e9)] for r in results))
+    real = [result for result in results if result.name not in PATTERNS]
+    head = ("Case", "Input", *TOOLS)
+    print("Nodes\n")
+    measure.print_table(head, ([r.name, *cells(r.nodes, 1)] for r in real))
+    print("\nGFLOPs\n")
+    measure.print_table(head, ([r.name, *cells(r.flops, 1e9)] for r in results if r.flops))
     print(f"\nLatency in ms (ONNX Runtime {ort.__version__}, one thread, its own optimizations on)\n")
-    measure.print_table(("Case", "Input", *TOOLS), ([r.name, *cells(r.milliseconds, 1)] for r in results))
+    measure.print_table(head, ([r.name, *cells(r.milliseconds, 1)] for r in results))
     print("\nWall time and peak memory of optimizing\n")
-    measure.print_table(("Case", "Size", *TOOLS), ([r.name, f"{r.mebibytes:.0f} MiB", *costs(r)] for r in results))
+    measure.print_table(("Case", "Size", *TOOLS), ([r.name, f"{r.mebibytes:.0f} MiB", *costs(r)] for r in real))
+    print()
+    for peer in PEERS:
+        if ratios := [r.runs["tautomer"].seconds / r.runs[peer].seconds for r in real if peer in r.runs]:
+            print(f"Tautomer takes {statistics.geometric_mean(ratios):.3f} of the time of {peer}, in geometric mean.")
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -57,6 +57,14 @@ Size clamped_offset(const Size& bound, const Size& length, const ir::Ranges& ran
   return ir::simplify((is_negative * from_end) + ir::minimum(ir::maximum(bound, 0), length), ranges);
 }
 
+/// `Slice` clamps its bounds itself.
+Size unclamped(const Size& offset, const Size& length, const ir::Ranges& ranges) {
+  const ir::Symbol* clamp = offset.as_symbol();
+  if (clamp == nullptr || clamp->kind() != ir::Symbol::Kind::min || (clamp->left() != length && clamp->right() != length)) return offset;
+  const Size& bound = clamp->left() == length ? clamp->right() : clamp->left();
+  return provably_nonnegative(bound, ranges) ? bound : offset;
+}
+
 /// The numbers that could be a bound which gives `offset`.
 void collect_bounds(const Size& offset, const Size& length, std::vector<std::int64_t>& bounds) {
   if (offset == length) bounds.push_back(std::numeric_limits<std::int64_t>::max());
@@ -125,7 +133,7 @@ SliceBounds slice_bounds(const OnnxNode& node) {
     collect_bounds(offset, length, numbers);
     const bool is_plain = offset.is_constant() || (offset - length).is_constant();
     const auto found = is_plain ? numbers.begin() : std::ranges::find_if(numbers, gives_offset);
-    return found == numbers.end() ? offset : Size(*found);
+    return found == numbers.end() ? unclamped(offset, length, node.ranges) : Size(*found);
   };
   const Size& start = node.operation.size("start");
   const Size& stop = node.operation.size("stop");
