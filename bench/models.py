@@ -51,9 +51,7 @@ class Case:
 
 
 CASES = {name: Case(name, model.sizes) for name, model in REAL_MODELS.items()}
-CASES["distilgpt2_last"] = Case(
-    "distilgpt2_dynamo", CASES["distilgpt2_dynamo"].sizes, ("--output", "logits[:, -1]"), has_peers=False
-)
+CASES["distilgpt2_last"] = Case("distilgpt2", CASES["distilgpt2"].sizes, ("--output", "logits[:, -1]"), has_peers=False)
 CASES |= {
     name: Case(name, pattern.sizes, [f"--assume={size}={value}" for size, value in pattern.sizes.items()])
     for name, pattern in PATTERNS.items()

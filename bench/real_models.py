@@ -30,7 +30,10 @@ REAL_MODELS = {
     "minilm": RealModel(MINILM, "published", SENTENCE, file="onnx/model.onnx"),
     "minilm_int8": RealModel(MINILM, "published", SENTENCE, file="onnx/model_quantized.onnx", amplifies_rounding=True),
     "piper": RealModel(
-        "rhasspy/piper-voices", "published", {"phonemes": 60}, file="en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+        "rhasspy/piper-voices",
+        "published",
+        {"phonemes": 60},
+        file="en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
     ),
     "kokoro": RealModel(
         "onnx-community/Kokoro-82M-v1.0-ONNX",
@@ -55,6 +58,7 @@ REAL_MODELS = {
         "text2text-generation-with-past",
         "encoder_model.onnx",
     ),
+    "distilgpt2": RealModel("distilbert/distilgpt2", "torchscript", SENTENCE, "text-generation"),
     "smollm2": RealModel(
         SMOLLM,
         "torchscript",
@@ -62,9 +66,10 @@ REAL_MODELS = {
         "text-generation-with-past",
     ),
     "dinov2": RealModel(DINO, "torchscript", PICTURE, "feature-extraction"),
-    "detr": RealModel("facebook/detr-resnet-50", "torchscript", PICTURE | {"height": 480, "width": 640}, "object-detection"),
+    "detr": RealModel(
+        "facebook/detr-resnet-50", "torchscript", PICTURE | {"height": 480, "width": 640}, "object-detection"
+    ),
     "distilbert_dynamo": RealModel(DISTILBERT, "dynamo", SENTENCE, "SequenceClassification"),
-    "distilgpt2_dynamo": RealModel("distilbert/distilgpt2", "dynamo", SENTENCE, "CausalLM"),
     "dinov2_dynamo": RealModel(DINO, "dynamo"),
     "resnet50_dynamo": RealModel("microsoft/resnet-50", "dynamo", task="ImageClassification"),
 }

@@ -17,6 +17,21 @@ constexpr double least_growth = 4096;
 /// The share of the growth limit that constants may use. The rest is for new nodes and names.
 constexpr double constants_share = 0.75;
 
+/// A larger result is not read back, since that would double the time for a gain that is rare and small.
+constexpr std::size_t most_nodes_reread = 128;
+constexpr int most_rereads = 4;
+
+void append_report(optimize::Report& report, optimize::Report more) {
+  report.after = std::move(more.after);
+  report.declined = std::move(more.declined);
+  report.merged += more.merged;
+  report.folded += more.folded;
+  std::ranges::move(more.applied, std::back_inserter(report.applied));
+  for (std::string& warning : more.warnings) {
+    if (std::ranges::count(report.warnings, warning) == 0) report.warnings.push_back(std::move(warning));
+  }
+}
+
 void check_options(const OptimizeRequest& request) {
   if (request.target != "portable")
     throw Error("--target", "unknown target " + quote(request.target) + "; the only one is 'portable'");
@@ -48,9 +63,36 @@ Optimization::Optimization(OptimizeRequest request)
     read_text_graph();
   }
   specialize(graph_, request_);
-  const bool writes_onnx = output_format(request_.output) == GraphFormat::onnx;
-  const target::Portable target(request_.op_cost, writes_onnx ? std::optional(writer_.format()) : std::nullopt);
-  report_ = optimize::optimize(graph_, optimize::Rules(request_.rules, request_.skipped_rules), search_options(target));
+  const optimize::Rules rules(request_.rules, request_.skipped_rules);
+  const double growth = std::max(least_growth, static_cast<double>(size_.bytes) * request_.max_growth_percent / 100);
+  report_ = search(graph_, writer_, rules,
+                   static_cast<std::uint64_t>(std::min(std::max(growth * constants_share, growth - 65536), 0x1p60)));
+  if (input_format_ == GraphFormat::onnx && output_format(request_.output) == GraphFormat::onnx) settle(rules);
+}
+
+/// What was written as several nodes may read back in a form that has more to gain. A second run must not find that.
+void Optimization::settle(const optimize::Rules& rules) {
+  const auto reread = [&](const ir::Graph& graph, const onnx::Writer& writer) {
+    return at_place(request_.output, [&] { return writer.reread(graph); });
+  };
+  if (!report_.finished || graph_.live_nodes().size() > most_nodes_reread) return;
+  std::optional<onnx::Model> written = reread(graph_, writer_);
+  for (int pass = 0; written && pass < most_rereads && report_.finished; ++pass) {
+    const onnx::ImportOptions first = import_options();
+    onnx::Imported again = onnx::import_graph(*written, {.ranges = first.ranges, .pinned = first.pinned});
+    for (const ir::ValueId input : again.graph.inputs()) {
+      if (std::ranges::count(request_.params, again.graph[input].name) > 0)
+        again.graph.edit(input).kind = ir::ValueKind::param;
+    }
+    optimize::keep_nodes(again.graph, request_.kept_nodes, optimize::Missing::allowed);
+    optimize::Report more = search(again.graph, again.writer, rules, 0);
+    report_.finished = more.finished;
+    written = reread(again.graph, again.writer);
+    if (!written) return;
+    graph_ = std::move(again.graph);
+    writer_ = std::move(again.writer);
+    append_report(report_, std::move(more));
+  }
 }
 
 GraphFormat Optimization::output_format(const std::string& path) const {
@@ -61,16 +103,20 @@ void Optimization::read_onnx() {
   const onnx::Model model = onnx::Model::read(request_.input);
   size_ = {model.node_count(), model.byte_size()};
   signature_ = signature_of(request_, model.inputs(), {});
+  onnx::Imported imported = onnx::import_graph(model, import_options());
+  graph_ = std::move(imported.graph);
+  writer_ = std::move(imported.writer);
+}
+
+onnx::ImportOptions Optimization::import_options() const {
   onnx::ImportOptions options{request_.freeze,   signature_.bindings, signature_.ranges,
                               signature_.shaped, signature_.shaped,   request_.input_shapes};
   // A text graph has no signature apart from its types.
+  if (output_format(request_.output) == GraphFormat::text) return options;
   for (const auto& [name, range] : signature_.ranges.declared) {
-    if (range.high == range.low && output_format(request_.output) == GraphFormat::onnx)
-      options.pinned.emplace(name, range.low);
+    if (range.high == range.low) options.pinned.emplace(name, range.low);
   }
-  onnx::Imported imported = onnx::import_graph(model, options);
-  graph_ = std::move(imported.graph);
-  writer_ = std::move(imported.writer);
+  return options;
 }
 
 void Optimization::read_text_graph() {
@@ -86,16 +132,18 @@ void Optimization::read_text_graph() {
                     [&] { return optimize::bind_inputs(graph_, signature_.bindings, signature_.shaped); });
 }
 
-optimize::Options Optimization::search_options(const target::Target& target) const {
-  const double growth = std::max(least_growth, static_cast<double>(size_.bytes) * request_.max_growth_percent / 100);
-  return {.assumed = request_.assumed,
-          .numerics = request_.numerics,
-          .growth_allowance =
-              static_cast<std::uint64_t>(std::min(std::max(growth * constants_share, growth - 65536), 0x1p60)),
-          .threads = request_.threads,
-          .stop = request_.stop,
-          .progress = request_.progress,
-          .target = &target};
+optimize::Report Optimization::search(ir::Graph& graph, const onnx::Writer& writer, const optimize::Rules& rules,
+                                      std::uint64_t growth_allowance) const {
+  const bool writes_onnx = output_format(request_.output) == GraphFormat::onnx;
+  const target::Portable target(request_.op_cost, writes_onnx ? std::optional(writer.format()) : std::nullopt);
+  return optimize::optimize(graph, rules,
+                            {.assumed = request_.assumed,
+                             .numerics = request_.numerics,
+                             .growth_allowance = growth_allowance,
+                             .threads = request_.threads,
+                             .stop = request_.stop,
+                             .progress = request_.progress,
+                             .target = &target});
 }
 
 void Optimization::write_text_graph(const std::string& path, OptimizeResult& result) const {

@@ -35,7 +35,14 @@ ValueId Graph::add(const Operation& operation, std::vector<ValueId> operands, st
   for (ValueId& operand : operands) operand = resolve(operand);
   Application application = ir::apply(operation, types(operands));
   const ValueId result = add_value({std::move(name), application.type(), ValueKind::result, NodeId(nodes_.size())});
-  nodes_.push_back({std::move(application.operation), std::move(operands), {result}});
+  std::uint32_t scope = 0;
+  for (const ValueId operand : operands) {
+    if ((*this)[operand].producer.valid()) scope = std::max(scope, (*this)[(*this)[operand].producer].scope);
+  }
+  nodes_.push_back({.operation = std::move(application.operation),
+                    .operands = std::move(operands),
+                    .results = {result},
+                    .scope = scope});
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include "common_factor.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/random.hpp"
 
 namespace tautomer::ir {
 namespace {
@@ -91,16 +92,56 @@ Size with_symbol(const Size& size, const Symbol& symbol, const Size& image) {
   return map_symbols(size, [&](const Symbol& other) { return other == symbol ? image : Size(other); });
 }
 
+/// The value of `size` at one of a few points within `ranges`. Empty if it has none there, or a huge one.
+std::optional<Wide> value_at(const Size& size, const Ranges& ranges, std::uint64_t point) {
+  const auto is_huge = [](Wide value) { return value > Wide(1) << 62U || value < -(Wide(1) << 62U); };
+  Wide total = size.constant_part();
+  for (const Monomial& monomial : size.monomials()) {
+    Wide term = monomial.coefficient;
+    for (const Symbol& symbol : monomial.symbols) {
+      if (is_huge(term)) return std::nullopt;
+      if (symbol.kind() == Symbol::Kind::named) {
+        const Range range = ranges.of(symbol.name());
+        const std::uint64_t draw =
+            point == 0 ? 0 : mix(mix(point, symbol.instance()), std::hash<std::string>()(symbol.name())) >> 32U;
+        const Wide value = Wide(range.low) + (draw % 2 == 0 ? 0 : draw % 1009);
+        term *= range.high ? std::min<Wide>(value, *range.high) : value;
+        continue;
+      }
+      const std::optional<Wide> a = value_at(symbol.left(), ranges, point);
+      const std::optional<Wide> b = value_at(symbol.right(), ranges, point);
+      if (!a || !b || (symbol.kind() == Symbol::Kind::floor_div && (*a < 0 || *b <= 0))) return std::nullopt;
+      term *= symbol.kind() == Symbol::Kind::floor_div ? *a / *b
+              : symbol.kind() == Symbol::Kind::min     ? std::min(*a, *b)
+                                                       : std::max(*a, *b);
+    }
+    total += term;
+    if (is_huge(total)) return std::nullopt;
+  }
+  return total;
+}
+
+bool is_negative_at(const Size& size, const Ranges& ranges, std::uint64_t point) {
+  return value_at(size, ranges, point).value_or(0) < 0;
+}
+
 class SignProver {
  public:
   explicit SignProver(const Ranges& ranges) : ranges_(ranges) {}
 
   bool nonnegative(const Size& size) {
     if (size.is_constant()) return size.constant_part() >= 0;
-    if (--work_left_ < 0) return false;
-    if (nonnegative_with_free_symbols(size)) return true;
+    if (--work_left_ < 0 || is_negative_at(size, ranges_, 0)) return false;
     const Symbol* function = first_function(size);
-    return function != nullptr && nonnegative_by_cases(size, *function);
+    if (function == nullptr) return nonnegative_with_free_symbols(size);
+    if (const auto known = known_.find(size); known != known_.end()) return known->second;
+    // Most claims are false, and a proof by cases takes long to fail.
+    constexpr std::uint64_t points = 6;
+    for (std::uint64_t point = 1; point < points; ++point) {
+      if (is_negative_at(size, ranges_, point)) return false;
+    }
+    const bool holds = nonnegative_with_free_symbols(size) || nonnegative_by_cases(size, *function);
+    return known_[size] = holds;
   }
 
  private:
@@ -192,6 +233,7 @@ class SignProver {
 
   const Ranges& ranges_;
   int work_left_ = work_limit;
+  std::map<Size, bool, SizeOrder> known_;
 };
 
 bool provably_holds(const Comparison& comparison, const Ranges& ranges) {
@@ -214,6 +256,14 @@ Range Ranges::of(std::string_view name) const {
 
 bool provably_nonnegative(const Size& size, const Ranges& ranges) {
   if (size.is_constant()) return size.constant_part() >= 0;
+  // A polynomial in which nothing is subtracted from the names is least where they all are.
+  const auto only_grows = [&](const Monomial& term) {
+    return term.coefficient > 0 && std::ranges::all_of(term.symbols, [&](const Symbol& symbol) {
+             return symbol.kind() == Symbol::Kind::named && ranges.of(symbol.name()).low >= 0;
+           });
+  };
+  const std::optional<Wide> at_low_end = value_at(size, ranges, 0);
+  if (at_low_end && (*at_low_end < 0 || std::ranges::all_of(size.monomials(), only_grows))) return *at_low_end >= 0;
   try {
     return SignProver(ranges).nonnegative(simplify(size, ranges));
   } catch (const Overflow&) {

@@ -182,6 +182,16 @@ Size operator*(const Size& a, const Size& b) {
   if (a.is_constant() && b.is_constant()) return checked_mul(a.constant_, b.constant_);
   if (a == 1) return b;
   if (b == 1) return a;
+  if (a == 0 || b == 0) return 0;
+  if (b.is_constant()) return b * a;
+  if (a.is_constant()) {
+    // Scaling keeps the order of the monomials.
+    Size scaled = checked_mul(a.constant_, b.constant_);
+    std::vector<Monomial> monomials = *b.monomials_;
+    for (Monomial& monomial : monomials) monomial.coefficient = checked_mul(monomial.coefficient, a.constant_);
+    scaled.monomials_ = std::make_shared<const std::vector<Monomial>>(std::move(monomials));
+    return scaled;
+  }
   if (a.monomials().size() * b.monomials().size() > most_monomials) too_complex(most_monomials, "terms");
   const std::vector<Monomial> right = all_monomials(b);
   std::vector<Monomial> products;
@@ -264,9 +274,24 @@ Size sum_of(std::span<const Size> sizes) {
 }
 
 Size product(std::span<const Size> sizes) {
-  Size result = 1;
-  for (const Size& size : sizes) result *= size;
-  return result;
+  // Most sizes are one term, and their product is then built at once.
+  Monomial term{{}, 1};
+  Size rest = 1;
+  for (const Size& size : sizes) {
+    if (size.is_constant()) {
+      term.coefficient = checked_mul(term.coefficient, size.constant_part());
+    } else if (size.constant_part() == 0 && size.monomials().size() == 1) {
+      const Monomial& factor = size.monomials().front();
+      term.coefficient = checked_mul(term.coefficient, factor.coefficient);
+      term.symbols.insert(term.symbols.end(), factor.symbols.begin(), factor.symbols.end());
+    } else {
+      rest *= size;
+    }
+  }
+  if (term.symbols.empty()) return rest * term.coefficient;
+  std::vector<Monomial> only;
+  only.push_back(std::move(term));
+  return rest * Size(std::move(only));
 }
 
 Size map_symbols(const Size& size, const std::function<Size(const Symbol&)>& image) {

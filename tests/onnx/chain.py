@@ -1,6 +1,6 @@
 """Draws valid models: chains of operators with random attributes, on sizes that are partly named."""
 
-from harness import model, normal, onnx, run_everything, with_inputs_frozen
+from harness import model, normal, np, onnx, run_everything, with_inputs_frozen
 
 END = 2**63 - 1
 
@@ -150,6 +150,7 @@ class Chain:
         proto.graph.output[0].type.tensor_type.ClearField("shape")
         try:
             values = run_everything(proto, feeds)
+            values = {name: v if isinstance(v, np.ndarray) else np.zeros(1, object) for name, v in values.items()}
             frozen = with_inputs_frozen(proto, {name: v for name, v in values.items() if v.dtype.kind == "i"} | feeds)
             nodes = [node for node in frozen.graph.node if values[node.output[0]].dtype.kind == "f"]
             del frozen.graph.node[:]

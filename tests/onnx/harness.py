@@ -39,6 +39,18 @@ def ops(proto):
     return [node.op_type for node in proto.graph.node]
 
 
+def all_ops(proto):
+    """With those of subgraphs, each after its owner."""
+
+    def walk(graph):
+        for node in graph.node:
+            yield node.op_type
+            for attribute in node.attribute:
+                yield from walk(attribute.g)
+
+    return list(walk(proto.graph))
+
+
 def run(proto, feeds, optimize=False):
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
@@ -173,7 +185,7 @@ class RoundTripCase(unittest.TestCase):
         onnx.checker.check_model(result, full_check=True)
         for feeds in all_feeds or [random_feeds(proto)]:
             wanted = run_everything(proto, feeds)
-            floats = [value for value in wanted.values() if value.dtype.kind == "f"]
+            floats = [value for value in wanted.values() if isinstance(value, np.ndarray) and value.dtype.kind == "f"]
             largest = max((np.abs(value).max(initial=1, where=np.isfinite(value)) for value in floats), default=0)
             for name, value in run(result, feeds).items():
                 np.testing.assert_allclose(value, wanted[name], rtol=0, atol=2e-5 * largest, strict=True)

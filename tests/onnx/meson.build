@@ -1,11 +1,11 @@
 round_trip = executable(
   'onnx-round-trip',
   'round_trip.cpp',
-  dependencies: [onnx_dep, optimize_dep],
+  dependencies: api_dep,
   override_options: test_options,
 )
 
-foreach name : ['backend', 'files', 'optimizing', 'random', 'reading', 'trust', 'writing']
+foreach name : ['backend', 'cleanup', 'files', 'folding', 'optimizing', 'random', 'reading', 'subgraphs', 'trust', 'writing']
   test(
     'onnx-' + name,
     test_python,

@@ -3,16 +3,16 @@
 // Each line of standard input is a request of words between tabs: MODE IN OUT [FLAG...]. Each gets a line of JSON.
 // `copy` writes the graph as it is, `renew` first replaces every node that can be written by an equal new one, `fold`
 // replaces every node of constants by its value, `optimize` optimizes, and `text` reads a text graph. The flags are
-// `freeze`, `bind:NAME=INTEGER` and `from:NAME=LOWEST_SIZE`.
+// `freeze`, `bind:NAME=INTEGER`, `from:NAME=LOWEST_SIZE`, and `grow` for no limit on folding.
 #include <algorithm>
 #include <iostream>
 #include <string>
 #include <vector>
 
+#include "tautomer/api/optimize_file.hpp"
 #include "tautomer/eval/evaluate.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/onnx/model.hpp"
-#include "tautomer/optimize/optimize.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/json.hpp"
@@ -48,6 +48,7 @@ void renew(ir::Graph& graph, const onnx::Writer& writer) {
     const ir::Node node = graph[id];
     if (node.operation.is_opaque() || !portable.can_write({node.operation, graph.types(node.operands)})) continue;
     replacements.push_back({node.results.front(), graph.add(node.operation, node.operands)});
+    graph.edit(graph[replacements.back().new_value].producer).scope = node.scope;
   }
   for (std::size_t i = 0, count = graph.value_count(); i < count; ++i) {
     const ir::ValueId id(i);
@@ -72,10 +73,11 @@ void fold(ir::Graph& graph) {
   }
 }
 
-void make_cheaper(ir::Graph& graph, const onnx::Writer& writer) {
-  static const optimize::Rules rules;
-  const target::Portable portable(optimize::Options().op_cost, writer.format());
-  optimize::optimize(graph, rules, {.target = &portable});
+onnx::Written make_cheaper(const std::vector<std::string>& words) {
+  const double growth = std::ranges::count(words, "grow") > 0 ? 1e6 : api::OptimizeRequest().max_growth_percent;
+  const api::OptimizeResult result =
+      api::optimize_file({.input = words[1], .output = words[2], .max_growth_percent = growth});
+  return {result.after.bytes, result.after.nodes, result.changed};
 }
 
 onnx::ImportOptions options_of(const onnx::Model& model, std::span<const std::string> flags) {
@@ -108,8 +110,7 @@ Json answer(const std::vector<std::string>& words) try {
   const Json values = describe_values(graph);
   if (words[0] == "renew") renew(graph, writer);
   if (words[0] == "fold") fold(graph);
-  if (words[0] == "optimize") make_cheaper(graph, writer);
-  const onnx::Written written = writer.write(graph, words[2]);
+  const onnx::Written written = words[0] == "optimize" ? make_cheaper(words) : writer.write(graph, words[2]);
   return Json::Object{
       {"changed", written.changed}, {"nodes", written.nodes}, {"bytes", written.bytes}, {"values", values}};
 } catch (const Error& error) {

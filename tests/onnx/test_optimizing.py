@@ -21,6 +21,7 @@ class MixedChain(Chain):
         super().__init__(rng, OPSETS)
         self.ranks = {"x": len(self.shape)}
         self.more_outputs = []
+        self.depth = 0
 
     def model(self):
         proto = super().model()
@@ -32,7 +33,8 @@ class MixedChain(Chain):
         return (self.slice, self.computed_slice, self.split, self.pad, self.reduce, self.reshape, self.flatten,
                 self.units, self.transpose, self.expand, self.concat, self.sum, self.softmax, self.opaque, self.opaque,
                 self.compress, self.branch, self.branch, self.loop, self.scale_by_size, self.join, self.join,
-                self.layer, self.layer, self.layer, self.scale, self.scale, self.gather)  # fmt: skip
+                self.layer, self.layer, self.layer, self.scale, self.scale, self.gather, self.nested, self.nested,
+                self.nested, self.resample, self.last_items, self.mask, self.scatter, self.unbind)  # fmt: skip
 
     def extend(self):
         super().extend()
@@ -94,6 +96,65 @@ class MixedChain(Chain):
                 {name}d = Identity({name}c)  {name}r = Add({name}a, {self.value}) }}>"""
         )
         return name
+
+    def inner_lines(self):
+        """A few more steps, taken out of the main graph. Returns them, their result and its rank."""
+        before = self.value, self.shape, list(self.lines), dict(self.ranks)
+        for _ in range(self.rng.randint(1, 3)):
+            self.extend()
+        lines, value, rank = self.lines[len(before[2]) :], self.value, len(self.shape)
+        self.value, self.shape, self.lines, self.ranks = before
+        # Later names count the lines.
+        self.lines += [""] * len(lines)
+        return "  ".join(lines), value, rank
+
+    def nested(self):
+        """Steps of any kind, as a branch that may be taken or as the body of a loop."""
+        if self.depth == 2 or self.opset < 11:
+            return self.scale()
+        self.depth += 1
+        lines, value, rank = self.inner_lines()
+        self.depth -= 1
+        name, kind = f"n{len(self.lines)}", f"float[{','.join('?' * rank)}]".replace("[]", "")
+        if self.rng.random() < 0.5:
+            condition = self.node("Less", self.size_as_float(), self.weight(np.float32(4.5)))
+            self.lines.append(
+                f"""{name} = If({condition}) <then_branch = t () => ({kind} {name}t) {{ {lines}  {name}t = Identity({value}) }},
+                else_branch = e () => ({kind} {name}e) {{ {lines}  {name}e = Neg({value}) }}>"""
+            )
+        else:
+            self.lines.append(
+                f"""{name} = Loop({self.weight(2)}, {self.weight(np.True_)}) <body = b (int64 {name}i, bool {name}c) =>
+                (bool {name}d, {kind} {name}r) {{ {lines}  {name}d = Identity({name}c)  {name}f = Cast<to=1>({name}i)
+                {name}r = Add({value}, {name}f) }}>"""
+            )
+        return name
+
+    def resample(self):
+        if self.rng.random() < 0.5:
+            mode = self.rng.choice(("edge", "reflect"))
+            return self.with_lists("Pad", 11, {"pads": self.numbers(2 * len(self.shape), 0, 1)}, mode=mode)
+        scales = np.float32([1] * (len(self.shape) - 1) + [self.rng.choice((0.5, 1, 1.5, 2))])
+        mode = self.rng.choice(("nearest", "linear"))
+        return self.node("Resize", self.value, self.weight(np.float32([])), self.weight(scales), mode=mode)
+
+    def last_items(self):
+        start = self.node("Sub", self.weight([self.rng.randint(0, 2)]), self.size(self.axes()[0]))
+        return self.node("Slice", self.value, start, self.weight([2**63 - 1]), self.weight(self.axes()[:1]))
+
+    def mask(self):
+        length = self.node("Gather", self.node("Shape", self.value), self.weight(len(self.shape) - 1))
+        places = self.node("Range", self.weight(0), length, self.weight(1))
+        odd = self.node("Equal", self.node("Mod", places, self.weight(2)), self.weight(1))
+        return self.node("Where", self.node("Not", odd), self.value, self.earlier())
+
+    def scatter(self):
+        row = self.node("Gather", self.value, self.weight([0]))
+        return self.node("ScatterND", self.value, self.weight([[1]]), self.node("Neg", row))
+
+    def unbind(self):
+        parts = self.node("SplitToSequence", self.value, axis=self.axes()[0], keepdims=self.rng.randint(0, 1))
+        return self.node("SequenceAt", parts, self.weight(self.rng.choice((0, -1))))
 
     def any_float(self):
         return f"float[{','.join('?' * len(self.shape))}]"

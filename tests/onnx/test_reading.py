@@ -19,8 +19,7 @@ class Reading(RoundTripCase):
         )  # fmt: skip
         copied, renewed = self.check(proto)
         self.assertEqual((self.op_of("t"), self.op_of("y"), self.shape_of("y")), ("sizes", "reshape", [*"bs24"]))
-        self.assertEqual(copied, proto)
-        self.assertEqual(ops(renewed), ["Reshape"])
+        self.assertEqual((ops(copied), ops(renewed)), (["Reshape"], ["Reshape"]))
 
     def test_the_exported_form_of_expand_is_seen_through(self):
         proto = model(
@@ -52,18 +51,67 @@ class Reading(RoundTripCase):
                     self.check(proto, *({"x": normal(n)} for n in (0, 1, 3, 6)))
                     self.assertIn(self.op_of("y"), ("slice", "identity"))
 
-    def test_strided_slices_are_opaque_with_known_shapes(self):
-        for start, stop, step in ((0, END, 2), (1, -1, 3), (-1, -END, -1), (4, 0, -2), (-9, -END, -1), (1, 3, -1)):
+    def test_strided_slices_are_modelled(self):
+        for start, stop, step in ((0, END, 2), (1, -1, 3), (-1, -END, -2), (4, 0, -2), (-9, -END, -1), (1, 3, -1)):
             for size in ("n", 5):
                 text = f"(float[{size}] x) => (float[?] y) {{ y = Slice(x, a, b, axis, step) }}"
                 self.check(model(text, a=[start], b=[stop], axis=[0], step=[step]), {"x": normal(5)})
-                self.assertEqual(self.op_of("y"), "opaque")
+                is_known = size == 5 or step > 0 or start == -1
+                self.assertEqual(self.op_of("y"), "strided_slice" if is_known else "opaque")
 
-    def test_sizes_that_only_might_broadcast_stay_opaque(self):
-        proto = model("(float[?,4] a, float[?,4] b) => (float[?,4] y) { y = Add(a, b) }")
-        self.check(proto, {"a": normal(1, 4), "b": normal(5, 4)}, {"a": normal(0, 4), "b": normal(1, 4)})
-        self.assertEqual(self.op_of("y"), "opaque")
-        self.assertEqual(len({self.shape_of(name)[0] for name in "aby"}), 3)
+    def test_a_bound_of_either_sign_keeps_the_shape(self):
+        proto = model(
+            """(float[m] x, float[n] z) => (float[?] y, float[?] w) { d = Shape(z)  e = Neg(d)  y = Slice(x, e, end)
+            f = Sub(d, two)  w = Slice(x, f, end) }""",
+            end=[END], two=[2],
+        )  # fmt: skip
+        self.check(proto, *(random_feeds(proto, m=m, n=n) for m in (0, 1, 4) for n in (0, 1, 2, 6)))
+        self.assertEqual((self.op_of("y"), self.op_of("w")), ("slice", "slice"))
+
+    def test_sizes_that_only_might_broadcast_are_modelled(self):
+        proto = model(
+            """(float[m,4] a, float[n,4] b) => (float[?,4] y, int64[2] s) {
+            t = Add(a, b)  u = Mul(t, b)  y = Sub(a, u)  s = Shape(y) }"""
+        )
+        self.check(proto, *(random_feeds(proto, m=m, n=n) for m, n in ((1, 5), (5, 1), (0, 1), (1, 0), (2, 2))))
+        self.assertEqual([self.op_of(name) for name in "tuy"], ["add", "mul", "sub"])
+        self.assertEqual(self.shape_of("y"), self.shape_of("t"))
+
+    def test_a_name_that_looks_like_a_sum_is_only_a_name(self):
+        proto = model(
+            "(float[past] k, float[total] mask) => (int64[1] y) { s = Shape(mask)  d = Shape(k)  y = Sub(s, d) }"
+        )
+        proto.graph.input[1].type.tensor_type.shape.dim[0].dim_param = "past + 1"
+        self.check(proto, {"k": normal(2), "mask": normal(7)})
+
+    def test_sizes_that_a_node_enforces_are_known_before_it(self):
+        proto = model(
+            """(float[n,c,h] x, bool[n] keep) => (float[?,2,?] y, int64[1] m) {
+            d = Shape<start=1, end=2>(x)  m = Add(d, d)  k = Compress<axis=0>(x, keep)  y = Conv(k, W) }""",
+            W=normal(2, 3, 2),
+        )
+        self.check(proto, {"x": normal(2, 3, 5), "keep": np.array([True, False])})
+        self.assertEqual((self.op_of("m"), self.shape_of("y")[1:]), ("constant", ["2", "h - 1"]))
+
+    def test_onnx_runtimes_own_operators_keep_shapes(self):
+        bytes_ = np.ones((8, 6), np.int8)
+        cases = {
+            "Attention<num_heads=2>(x, W, B)": {"W": normal(8, 24), "B": normal(24)},
+            "MultiHeadAttention<num_heads=2>(x, x, x)": {},
+            "FusedMatMul<transB=1>(x, W)": {"W": normal(6, 8)},
+            "DynamicQuantizeMatMul(x, W, scale)": {"W": bytes_, "scale": np.float32(0.5)},
+            "MatMulNBits<K=8, N=6, bits=4, block_size=16>(x, W, scale)": {
+                "W": np.ones((6, 1, 8), np.uint8),
+                "scale": normal(6),
+            },
+            "SkipLayerNormalization(x, x, G)": {"G": normal(8)},
+            "BiasGelu(x, B)": {"B": normal(8)},
+        }
+        for call, weights in cases.items():
+            with self.subTest(call):
+                text = f"(float[b,s,8] x) => (float[?,?,?] y) {{ a = com.microsoft.{call}  y = Neg(a) }}"
+                self.check(model(text, more=', "com.microsoft" : 1', **weights))
+                self.assertEqual((self.op_of("y"), self.shape_of("y")[:2]), ("neg", ["b", "s"]))
 
     def test_a_slice_of_position_embeddings_keeps_the_sequence_length(self):
         proto = model(

@@ -171,7 +171,23 @@ class Generator {
     Shape channels(of.size() - 1, 1);
     channels[0] = of[1];
     const Shape window(of.size() - 2, 2);
-    switch (random_.below(8)) {
+    switch (random_.below(10)) {
+      case 6: {
+        Shape pads(2 * of.size());
+        for (Size& amount : pads) amount = random_.below(3) == 0 ? 1 : 0;
+        pads[0] = pads[1] = pads[of.size()] = pads[of.size() + 1] = 0;
+        const ValueId padded = graph_.add(Operation("pad", {{"pads", pads}}), {x});
+        return random_.below(2) == 0 ? conv(padded, 2)
+                                     : graph_.add(Operation("avg_pool", {{"kernel", window}}), {padded});
+      }
+      case 7: {
+        Shape kernel(of.size(), 2);
+        kernel[0] = of[1];
+        const Operation spread("conv_transpose", {{"strides", window}, {"group", 1 + below(2)}});
+        const ValueId wide = graph_.add(spread, {x, constant(kernel)});
+        channels[0] = shape(wide)[1];
+        return binary(pick(std::vector{"add", "mul"}), wide, constant(channels));
+      }
       case 0: return binary(pick(std::vector{"add", "sub"}), conv(x, 4), conv(x, 4));
       case 3: return conv(conv(x, 4), 2);
       case 4: return selected(conv(x, 2));
@@ -192,9 +208,40 @@ class Generator {
     }
   }
 
+  /// An operator that rules only move slices and transposes across.
+  ValueId passed_through(ValueId x) {
+    const Size axis = below(shape(x).size());
+    const auto at = static_cast<std::size_t>(axis.constant_part());
+    Shape amounts(2 * shape(x).size(), 0);
+    Shape sizes = shape(x);
+    if (sizes.empty()) throw Error("a scalar");
+    amounts[at] = 1;
+    switch (random_.below(8)) {
+      case 0: return graph_.add(Operation("cumsum", {{"axis", axis}, {"reverse", below(2)}}), {x});
+      case 1: return graph_.add(Operation("pad_from", {{"pads", amounts}, {"mode", "edge"}}), {x});
+      case 2: return graph_.add(Operation("pad_with", {{"pads", amounts}}), {x, constant({})});
+      case 3: return graph_.add(Operation("triangle", {{"upper", below(2)}}), {x});
+      case 4: sizes[at] *= 2; return graph_.add(Operation("resize", {{"shape", sizes}, {"mode", "linear"}}), {x});
+      case 5: {
+        const Size step = pick(std::vector{-1, 2});
+        return graph_.add(
+            Operation("strided_slice", {{"axis", axis}, {"start", Size(0)}, {"stop", sizes[at]}, {"step", step}}), {x});
+      }
+      case 6:
+        sizes.assign(sizes.size(), 1);
+        sizes[at] = 2;
+        return graph_.add(Operation("tile", {{"repeats", sizes}}), {x});
+      default:
+        const ValueId mask = graph_.add(Operation("less"), {x, constant({}, 1)});
+        return graph_.add(Operation("cast", {{"to", "f64"}}), {graph_.add(Operation("cast", {{"to", "i32"}}), {mask})});
+    }
+  }
+
   ValueId grow(ValueId x) {
     const Size axis = below(shape(x).size());
-    switch (random_.below(16)) {
+    switch (random_.below(18)) {
+      case 16: return passed_through(x);
+      case 17: return rearranged(passed_through(rearranged(x)));
       case 0:
       case 1:
       case 2: return binary(pick(std::vector{"add", "add", "sub", "mul", "mul"}), x, operand(broadcastable(shape(x))));

@@ -37,7 +37,10 @@ class Optimization {
   GraphFormat output_format(const std::string& path) const;
   void read_onnx();
   void read_text_graph();
-  optimize::Options search_options(const target::Target& target) const;
+  onnx::ImportOptions import_options() const;
+  optimize::Report search(ir::Graph& graph, const onnx::Writer& writer, const optimize::Rules& rules,
+                          std::uint64_t growth_allowance) const;
+  void settle(const optimize::Rules& rules);
   void write_text_graph(const std::string& path, OptimizeResult& result) const;
 
   OptimizeRequest request_;

@@ -43,6 +43,8 @@ struct OpaqueFacts {
   std::function<std::vector<Tensor>(std::span<const Tensor>)> evaluate;
   /// Every run-time gives those very bits.
   bool is_exact = false;
+  /// Its floating-point results are made of its operands' elements, unchanged, as those of a conditional are.
+  bool only_forwards = false;
 };
 
 struct Node {
@@ -59,7 +61,8 @@ struct Node {
   bool charged = true;
   /// It and its one user are parts of one run-time operator, which is no longer one if they are taken apart.
   bool is_link = false;
-  /// Nodes of two scopes, such as the branches of a conditional, run apart, and are never rewritten together.
+  /// Nodes of two scopes, such as the branches of a conditional, run apart, and are never rewritten together. A
+  /// scope has a higher number than those around it, and a new node starts in the innermost of its operands.
   std::uint32_t scope = 0;
   /// May be null.
   std::shared_ptr<const OpaqueFacts> facts;

@@ -47,6 +47,8 @@ class Model {
   const std::shared_ptr<const Document>& document() const { return document_; }
 
  private:
+  friend class Writer;
+
   explicit Model(std::shared_ptr<const Document> document) : document_(std::move(document)) {}
 
   std::shared_ptr<const Document> document_;
@@ -98,6 +100,10 @@ class Writer {
   Written write(const ir::Graph& graph, const std::string& path) const;
   /// What `write` would return and throw, without touching a file or a weight.
   Written measure(const ir::Graph& graph, const std::string& path) const;
+  /// The model that `write` would store, as `Model::read` would give it, without touching a file or a weight. It has
+  /// the name and side files of the one read. Empty if it would not differ from that. For a writer that came of an
+  /// import.
+  std::optional<Model> reread(const ir::Graph& graph) const;
 
  private:
   std::shared_ptr<const Origin> origin_;

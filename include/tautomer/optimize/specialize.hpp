@@ -18,8 +18,10 @@ ir::Graph bind_inputs(const ir::Graph& graph, const Bindings& bindings, const ir
 
 void mark_params(ir::Graph& graph, std::span<const std::string> names);
 
+enum class Missing : std::uint8_t { refused, allowed };
+
 /// Has the optimizer leave alone the nodes that have these names, or whose results do.
-void keep_nodes(ir::Graph& graph, std::span<const std::string> names);
+void keep_nodes(ir::Graph& graph, std::span<const std::string> names, Missing missing = Missing::refused);
 
 /// One selection for each output that `selections` name, where `*` and `?` in a name stand for any characters and for
 /// one. Each comes where it is first matched. A name counts for more than a glob, and a part for more than the whole.

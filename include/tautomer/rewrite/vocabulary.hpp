@@ -20,6 +20,8 @@ struct Inferred {
   ir::Size flops;
   /// Whether it needs a named size that its operands do not have, and so must wait for run time.
   bool reads_sizes = false;
+  /// Whether it applies a function of scalars to each element, with broadcasting.
+  bool is_elementwise = false;
 };
 
 class PlanCache;

@@ -51,6 +51,8 @@ struct Document {
   std::vector<std::unique_ptr<const MappedFile>> files;
   std::vector<std::string> side_files;
   std::vector<Payload> payloads;
+  /// Holds the payloads of a model that was never a file.
+  std::shared_ptr<const void> owner;
 
   /// Also takes the branches that imports inline, since tensors point into them. It is safe for several threads.
   mutable google::protobuf::Arena arena;
@@ -70,6 +72,9 @@ struct Document {
 
   bool lists_initializers_as_inputs() const { return shell->ir_version() < 4; }
 };
+
+/// Parses a serialized model whose tensors hold tokens for `document.payloads`. Throws an `Error` without a file.
+void parse_without_weights(Document& document, const std::string& bytes);
 
 inline bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 

@@ -174,15 +174,19 @@ void load(Document& document, const Payload& model, const std::string& path) {
       throw Error("this is a Git LFS pointer, not the model; fetch that with `git lfs pull`");
     }
     document.byte_size = model.bytes.size();
-    parse_model(document, without_weights(document, model, path).text());
+    parse_without_weights(document, without_weights(document, model, path).text());
     if (model.file != nullptr) model.file->release(model.bytes);
-    document.names.reserve(static_cast<std::size_t>(document.graph->node_size()));
-    count_names(document, *document.graph);
-    list_inputs(document);
   });
 }
 
 }  // namespace
+
+void parse_without_weights(Document& document, const std::string& bytes) {
+  parse_model(document, bytes);
+  document.names.reserve(static_cast<std::size_t>(document.graph->node_size()));
+  count_names(document, *document.graph);
+  list_inputs(document);
+}
 
 Model Model::read(const std::string& path) {
   auto document = std::make_shared<Document>();

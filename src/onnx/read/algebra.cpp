@@ -62,7 +62,7 @@ void integer_matmul(NodeContext& context) {
     return wide - input_term(context, index + 2).cast(ElementType::i32);
   };
   const Term left = centred(0);
-  yield_whole(context, left.apply(Operation("matmul"), centred(1)));
+  yield_whole(context, left.matmul(centred(1)));
 }
 
 /// By elimination with partial pivoting.

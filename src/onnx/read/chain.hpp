@@ -34,6 +34,17 @@ struct Term {
     return apply(ir::Operation(name, {{"axis", ir::size_list(axes)}, {"keepdims", ir::Size(keep_axes ? 1 : 0)}}));
   }
 
+  Term broadcast(const ir::Shape& to) const { return apply(ir::Operation("broadcast_to", {{"shape", to}})); }
+  Term slice(std::int64_t axis, const ir::Size& start, const ir::Size& stop) const {
+    return apply(ir::Operation("slice", {{"axis", ir::Size(axis)}, {"start", start}, {"stop", stop}}));
+  }
+  Term concat(std::int64_t axis, ir::ValueId other) const {
+    return apply(ir::Operation("concat", {{"axis", ir::Size(axis)}}), other);
+  }
+  Term matmul(ir::ValueId other) const { return apply(ir::Operation("matmul"), other); }
+  /// Throws `Unknown` for an invalid value.
+  ir::Type type() const { return value.valid() ? context.type_of(value) : throw Unknown(); }
+
   Term operator+(const auto& other) const { return map("add", other); }
   Term operator-(const auto& other) const { return map("sub", other); }
   Term operator*(const auto& other) const { return map("mul", other); }
@@ -52,9 +63,9 @@ inline Term counting_term(NodeContext& context, const ir::Size& length, std::siz
 }
 
 /// Says that `value` is what the node computes, though the node is to stay one.
-inline void yield_whole(NodeContext& context, ir::ValueId value) {
+inline void yield_whole(NodeContext& context, ir::ValueId value, std::size_t output = 0) {
   context.keep_whole();
-  context.yield(value);
+  context.yield(value, output);
 }
 
 }  // namespace tautomer::onnx

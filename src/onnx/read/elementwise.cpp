@@ -128,6 +128,7 @@ void power(NodeContext& context) {
     return;
   if (is_integer(element) && is_integer(context.element(1))) return combine_integers(context, integer_power);
   broadcast_inputs(context);
+  // Whether a whole result falls just short, and is truncated, is up to the library.
   if (!is_float(element)) return;
   const Term wide = input_term(context, 0).cast(ElementType::f64);
   yield_whole(context, wide.map("pow", input_term(context, 1).cast(ElementType::f64)).cast(element));
@@ -225,6 +226,10 @@ void clip(NodeContext& context) {
   const ElementType element = context.element(0);
   const auto bound = [&](std::size_t index, std::string_view name, double sign) {
     if (context.has(index)) return context.shape(index).empty() ? context.input(index) : ValueId();
+    if (is_integer(element) && byte_width(element) < 8) {
+      const double count = std::ldexp(1, static_cast<int>(8 * byte_width(element)));
+      return context.add_scalar(element, (sign > 0 ? count - 1 : 0) - (is_unsigned(element) ? 0 : count / 2));
+    }
     if (element != ElementType::f32 && element != ElementType::f64) return ValueId();
     const bool is_double = element == ElementType::f64 && context.opset() >= 11;
     const double largest = is_double ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
@@ -254,6 +259,17 @@ void cast(NodeContext& context) {
   yield_cast(context, element_of(context.integer("to").value_or(0)));
 }
 
+void bit_cast(NodeContext& context) {
+  context.set_element(ElementType::other);
+  const ElementType to = element_of(context.integer("to").value_or(0));
+  context.set_element(to);
+  keep_shape(context);
+  if (to == ElementType::boolean || byte_width(to) != byte_width(context.element(0))) return;
+  set_kernel(context, Rounding::none, [to](std::span<const ir::Tensor> inputs) -> Tensors {
+    return {{to, inputs[0].extents(), std::string(inputs[0].bytes())}};
+  });
+}
+
 void identity(NodeContext& context) {
   keep_shape(context);
   context.yield(Operation("identity"), {context.input(0)});
@@ -267,6 +283,8 @@ void dropout(NodeContext& context) {
   const std::optional<Contents> training = context.has(2) ? context.contents(2) : std::nullopt;
   if (context.has(2) && !(training && training->values == std::vector<Size>{0})) return keep_shape(context);
   identity(context);
+  if (context.output_count() < 2 || context.opset() < 12 || !context.has_constant_inputs()) return;
+  yield_whole(context, Term{context, context.add_scalar(ElementType::boolean, 1)}.broadcast(context.shape(0)), 1);
 }
 
 auto with_element(ElementType element) {
@@ -364,6 +382,7 @@ std::vector<Reader> elementwise_readers() {
       {"Cosh", library_function(::cosh)},
       {"Sinh", library_function(::sinh)},
       {"Tan", library_function(::tan)},
+      {"BitCast", bit_cast},
       {"BitShift", bit_shift},
       {"BitwiseAnd", bitwise<std::bit_and<>>},
       {"BitwiseOr", bitwise<std::bit_or<>>},

@@ -147,8 +147,7 @@ void max_unpool(NodeContext& context) {
   context.set_shape(wanted);
   // Run-times disagree on which of the two shapes the indices count in.
   if (wanted != shape) return;
-  const Term zeros =
-      input_term(context, 0).with(0.0).apply(Operation("broadcast_to", {{"shape", Shape{ir::product(shape)}}}));
+  const Term zeros = input_term(context, 0).with(0.0).broadcast(Shape{ir::product(shape)});
   const Shape flat{ir::product(from)};
   const Term places = input_term(context, 1).reshape(flat);
   yield_whole(context,

@@ -1,8 +1,9 @@
-// Whole layers that stay opaque: attention, recurrence, and ONNX Runtime's fused and quantized operators. Only their
-// shapes and FLOPs are known.
+// Whole layers that stay opaque: attention, recurrence, and ONNX Runtime's fused and quantized operators. These
+// readers give their shapes and FLOPs.
 #include <algorithm>
 
 #include "read/readers.hpp"
+#include "read/spelled_layers.hpp"
 
 namespace tautomer::onnx {
 namespace {
@@ -213,15 +214,31 @@ void quantized_gather(NodeContext& context) {
   context.count_flops();
 }
 
+void loss(NodeContext& context) {
+  context.set_shape(context.text("reduction") == "none" ? context.shape(1) : Shape());
+  context.set_type(context.type_of(context.input(0)), 1);
+  context.facts().flops = ir::product(context.shape(0));
+}
+
+auto foldable(std::function<void(NodeContext&)> describe, void (*spell)(NodeContext&)) {
+  return [describe = std::move(describe), spell](NodeContext& context) {
+    describe(context);
+    if (context.has_constant_inputs()) spell(context);
+  };
+}
+
 }  // namespace
 
 std::vector<Reader> layer_readers() {
   return {
-      {"Attention", [](NodeContext& context) { describe_attention(context, "q_num_heads", "kv_num_heads", 4); }},
-      {"RotaryEmbedding", keep_shape_and_count},
-      {"RNN", recurrent(1)},
-      {"GRU", recurrent(3)},
-      {"LSTM", recurrent(4)},
+      {"Attention",
+       foldable([](NodeContext& context) { describe_attention(context, "q_num_heads", "kv_num_heads", 4); },
+                spell_attention)},
+      {"RotaryEmbedding", foldable(keep_shape_and_count, spell_rotary_embedding)},
+      {"RNN", foldable(recurrent(1), spell_recurrence)},
+      {"GRU", foldable(recurrent(3), spell_recurrence)},
+      {"LSTM", foldable(recurrent(4), spell_recurrence)},
+      {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", foldable(loss, spell_loss)},
       {"QLinearMatMul", quantized_matmul(3, 7)},
       {"QLinearConv", quantized_conv},
       {"com.microsoft.Attention", projecting_attention(0, 4), false},

@@ -86,15 +86,20 @@ void describe_by_chain(const ir::Graph& graph, NodeContext& context, std::span<c
       return;
   }
   std::vector<ValueId> wanted;
-  for (const OutputInfo& output : context.outputs()) {
-    if (!output.value.valid()) return;
-    wanted.push_back(copy_of(output.value));
+  for (const std::size_t output : context.named_outputs()) {
+    const ValueId value = context.outputs()[output].value;
+    if (!value.valid() || (!copies.contains(value) && !graph[value].data)) return;
+    wanted.push_back(copy_of(value));
   }
   facts.evaluate = [chain, wanted](std::span<const ir::Tensor> tensors) {
     eval::Bindings given;
     for (std::size_t i = 0; i < tensors.size(); ++i) given.emplace(chain->inputs()[i], tensors[i]);
     return eval::evaluate(*chain, wanted, given, {});
   };
+}
+
+std::shared_ptr<const ir::OpaqueFacts> forwarding() {
+  return std::make_shared<const ir::OpaqueFacts>(ir::OpaqueFacts{.only_forwards = true});
 }
 
 std::vector<ValueId> given_inputs(const Source& source) {
@@ -148,7 +153,7 @@ bool NodeImporter::is_shape_arithmetic(NodeContext& context, const Source& sourc
 bool NodeImporter::is_modelled(NodeContext& context, const Source& source) const {
   const std::vector<OutputInfo>& outputs = context.outputs();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (!outputs[i].value.valid() && (i == 0 || is_read(source.output_names[i]))) return false;
+    if (!outputs[i].value.valid() && ((i == 0 && !context.is_whole()) || is_read(source.output_names[i]))) return false;
   }
   return !outputs.empty();
 }
@@ -253,6 +258,7 @@ void NodeImporter::add_owner(Source& source, std::vector<ir::Type> types) {
   source.output_names.assign(source.node->output().begin(), source.node->output().end());
   const ir::NodeId added = add_opaque(source, std::move(types), false);
   state_.graph.edit(added).name = source.node->name();
+  state_.graph.edit(added).facts = forwarding();
   state_.settle_nodes(added.index());
 }
 
@@ -261,6 +267,7 @@ void NodeImporter::add_placeholder(Source& source, std::string_view name, ir::Ty
   name_sizes(name, type, named);
   const ir::NodeId added = state_.graph.add_opaque("input", source.inputs, {{.type = std::move(type)}});
   state_.graph.edit(added).charged = false;
+  state_.graph.edit(added).facts = forwarding();
   state_.graph.edit(added).scope = source.scope.index();
   source.outputs = state_.graph[added].results;
   source.output_names = {name};

@@ -103,7 +103,21 @@ void yield_normalized(NodeContext& context, const char* name, std::int64_t first
                 context.inputs());
 }
 
-void layer_norm(NodeContext& context) { yield_normalized(context, "layer_norm", 17); }
+/// The other outputs are the mean and the inverse of the deviation.
+void layer_norm(NodeContext& context) {
+  yield_normalized(context, "layer_norm", 17);
+  if (context.output_count() == 1 || !context.has_constant_inputs()) return;
+  const Term x = input_term(context, 0).cast(ElementType::f32);
+  const std::size_t rank = context.shape(0).size();
+  const Integers axes =
+      axes_from(static_cast<std::int64_t>(axis_of(context, context.integer("axis").value_or(-1), rank)), rank);
+  const Term mean = x.reduce("mean", axes);
+  const Term centred = x - mean;
+  const Term deviation =
+      ((centred * centred).reduce("mean", axes) + context.real("epsilon").value_or(1e-5F)).map("sqrt");
+  yield_whole(context, mean, 1);
+  yield_whole(context, x.with(1.0) / deviation, 2);
+}
 
 void batch_norm(NodeContext& context) {
   keep_shape_and_count(context);

@@ -1,5 +1,8 @@
 // Operators that choose elements by their values.
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
 #include <map>
 #include <numeric>
 
@@ -145,6 +148,76 @@ void unique(NodeContext& context) {
   });
 }
 
+struct Suppression {
+  bool has_centres;
+  std::int64_t most_kept;
+  double most_overlap;
+  double least_score;
+};
+
+/// The share that two boxes have in common of the area that they cover.
+double overlap_of(const Tensor& boxes, std::size_t a, std::size_t b, bool has_centres) {
+  double common = 1;
+  std::array areas{1.0, 1.0};
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    const auto ends = [&](std::size_t box) -> std::pair<double, double> {
+      const double first = boxes.real_at((4 * box) + axis);
+      const double second = boxes.real_at((4 * box) + axis + 2);
+      return has_centres ? std::pair(first - (second / 2), first + (second / 2))
+                         : std::pair(std::min(first, second), std::max(first, second));
+    };
+    common *= std::max(std::min(ends(a).second, ends(b).second) - std::max(ends(a).first, ends(b).first), 0.0);
+    areas = {areas[0] * (ends(a).second - ends(a).first), areas[1] * (ends(b).second - ends(b).first)};
+  }
+  return common > 0 ? common / (areas[0] + areas[1] - common) : 0;
+}
+
+Tensor best_boxes(const Tensor& boxes, const Tensor& scores, const Suppression& how) {
+  const ir::Extents& extents = scores.extents();
+  if (extents.size() != 3 || boxes.extents() != ir::Extents{extents[0], extents[2], 4})
+    throw Error("the shapes do not fit");
+  limit_effort(16 * static_cast<double>(scores.element_count()) *
+               static_cast<double>(std::min(extents[2], how.most_kept)));
+  const auto count = static_cast<std::size_t>(extents[2]);
+  Integers chosen;
+  for (std::int64_t row = 0; row < extents[0] * extents[1]; ++row) {
+    const std::size_t first_score = static_cast<std::size_t>(row) * count;
+    const std::size_t first_box = static_cast<std::size_t>(row / extents[1]) * count;
+    std::vector<std::size_t> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(
+        order, [&](std::size_t a, std::size_t b) { return is_element_less(scores, first_score + b, first_score + a); });
+    std::vector<std::size_t> kept;
+    for (const std::size_t box : order) {
+      const auto hides = [&](std::size_t other) {
+        const double overlap = overlap_of(boxes, first_box + box, first_box + other, how.has_centres);
+        if (overlap > 0 && std::abs(overlap - how.most_overlap) < 1e-5) throw Error("the choice hangs on rounding");
+        return overlap > how.most_overlap;
+      };
+      if (std::ssize(kept) >= how.most_kept || scores.real_at(first_score + box) <= how.least_score ||
+          std::ranges::any_of(kept, hides))
+        continue;
+      kept.push_back(box);
+      chosen.insert(chosen.end(), {row / extents[1], row % extents[1], static_cast<std::int64_t>(box)});
+    }
+  }
+  return Tensor::of_integers(ElementType::i64, {std::ssize(chosen) / 3, 3}, chosen);
+}
+
+void non_max_suppression(NodeContext& context) {
+  context.set_type({ElementType::i64, {context.unknown_size(), 3}});
+  const auto setting = [&](std::size_t index, double fallback) {
+    const std::optional<Tensor> given = context.has(index) ? context.computed(index) : std::nullopt;
+    return given && given->element_count() == 1 ? given->real_at(0) : fallback;
+  };
+  const Suppression how{context.integer("center_point_box").value_or(0) != 0,
+                        static_cast<std::int64_t>(std::clamp(setting(2, 0), 0.0, 1e9)), setting(3, 0),
+                        setting(4, -std::numeric_limits<double>::infinity())};
+  if (!context.has(1)) return;
+  set_shaping_kernel(
+      context, [how](std::span<const Tensor> inputs) -> Tensors { return {best_boxes(inputs[0], inputs[1], how)}; });
+}
+
 }  // namespace
 
 std::vector<Reader> selection_readers() {
@@ -153,8 +226,7 @@ std::vector<Reader> selection_readers() {
       {"NonZero", non_zero},
       {"Compress", compress},
       {"Unique", unique},
-      {"NonMaxSuppression",
-       [](NodeContext& context) { context.set_type({ElementType::i64, {context.unknown_size(), 3}}); }},
+      {"NonMaxSuppression", non_max_suppression},
   };
 }
 

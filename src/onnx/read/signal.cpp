@@ -149,9 +149,42 @@ void stft(NodeContext& context) {
   });
 }
 
+/// Triangles between bins that lie evenly on the mel scale. The inputs count the triangles, the samples of a transform
+/// and those of a second, and give the lowest and the highest frequency.
+Tensor mel_triangles(std::span<const Tensor> inputs, ir::ElementType element, const ir::Extents& extents) {
+  const auto mel = [&](std::size_t index) { return std::log10(1 + (inputs[index].real_at(0) / 700)); };
+  const auto bin = [&](std::int64_t point) {
+    const double hertz =
+        700 *
+        (std::pow(10, std::lerp(mel(3), mel(4), static_cast<double>(point) / static_cast<double>(extents[1] + 2))) - 1);
+    const double place = (inputs[1].real_at(0) + 1) * hertz / inputs[2].real_at(0);
+    const bool hangs_on_rounding = place > 0.5 && std::abs(place - std::round(place)) < 1e-6 * place;
+    if (!(place >= 0 && place < static_cast<double>(extents[0])) || hangs_on_rounding)
+      throw Error("a frequency has no certain bin");
+    return static_cast<std::int64_t>(place);
+  };
+  std::vector<double> weights(ir::element_count(extents));
+  for (std::int64_t column = 0; column < extents[1]; ++column) {
+    const std::int64_t peak = bin(column + 1);
+    for (std::int64_t row = bin(column); row <= std::max(peak, bin(column + 2) - 1); ++row) {
+      const std::int64_t foot = bin(row < peak ? column : column + 2);
+      weights[static_cast<std::size_t>((row * extents[1]) + column)] =
+          row == peak ? 1 : static_cast<double>(row - foot) / static_cast<double>(peak - foot);
+    }
+  }
+  return Tensor::of_reals(element, extents, weights);
+}
+
 void mel_weights(NodeContext& context) {
-  output_element(context);
-  context.set_shape({ir::floor_div(size_input(context, 1), 2) + 1, size_input(context, 0)});
+  const ir::ElementType element = output_element(context);
+  const Shape shape{ir::floor_div(size_input(context, 1), 2) + 1, size_input(context, 0)};
+  context.set_shape(shape);
+  const std::optional<ir::Extents> extents = ir::constant_extents(shape);
+  for (std::size_t input = 0; input < 5; ++input) {
+    if (ir::product(context.shape(input)) != 1 || !extents || !is_float(element)) return;
+  }
+  set_kernel(context, Rounding::some,
+             [=](std::span<const Tensor> inputs) -> Tensors { return {mel_triangles(inputs, element, *extents)}; });
 }
 
 }  // namespace

@@ -215,7 +215,7 @@ Term window_sums(const Term& x, WindowAttributes windows, bool is_longer) {
                                     {"pads", ir::size_list(windows.pads)},
                                     {"dilations", ir::size_list(windows.dilations)},
                                     {"group", channels}}),
-                 x.with(1.0).apply(Operation("broadcast_to", {{"shape", shape}})));
+                 x.with(1.0).broadcast(shape));
 }
 
 void average_pool(NodeContext& context) {
@@ -229,12 +229,52 @@ void average_pool(NodeContext& context) {
                                          {"pads", ir::size_list(windows->pads)},
                                          {"count_pads", as_flag(counts_pads)}}),
                   context.inputs());
-  } else if (context.has_constant_inputs() && !counts_pads) {
+  } else if (context.has_constant_inputs()) {
     const Term x = input_term(context, 0);
     const Term sums = window_sums(x, *windows, is_longer);
-    yield_whole(context, sums / window_sums(x.with(1.0).apply(Operation("broadcast_to", {{"shape", context.shape(0)}})),
-                                            *windows, is_longer));
+    Shape counted = context.shape(0);
+    WindowAttributes around = *windows;
+    for (std::size_t i = 0; counts_pads && i < around.pads.size(); ++i)
+      counted[leading_axes + (i % around.count())] += std::exchange(around.pads[i], 0);
+    yield_whole(context, sums / window_sums(x.with(1.0).broadcast(counted), around, is_longer));
   }
+}
+
+/// Adds each block into its place in the image, as a transposed convolution with one 1 in each filter does.
+void col2im(NodeContext& context) {
+  const Shape columns = context.shape(0);
+  const Shape image = context.sizes(1).value_or(context.unknown_shape(context.length(1)));
+  const std::optional<Integers> block = context.numbers(2);
+  if (columns.size() != 3 || !block || block->size() != image.size() || block->empty() || std::ranges::min(*block) < 1)
+    return;
+  const Size area = ir::product(ir::to_shape(*block));
+  const Shape shape = spliced(image, 0, 0, Shape{columns[0], ir::floor_div(columns[1], area)});
+  context.set_shape(shape);
+  context.facts().flops = ir::product(columns);
+  const std::size_t count = image.size();
+  const WindowAttributes windows{*block, context.integers("strides").value_or(Integers(count, 1)),
+                                 context.integers("dilations").value_or(Integers(count, 1)),
+                                 context.integers("pads").value_or(Integers(2 * count, 0))};
+  if (!context.has_constant_inputs() || windows.strides.size() != count || windows.dilations.size() != count ||
+      windows.pads.size() != 2 * count)
+    return;
+  Shape blocks{shape[0] * shape[1], area};
+  Shape left_over;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Size room = image[i] + windows.pads[i] + windows.pads[count + i] - windows.span(i);
+    blocks.push_back(ir::floor_div(room, windows.strides[i]) + 1);
+    left_over.push_back(room - ((blocks.back() - 1) * windows.strides[i]));
+  }
+  const Term rows = counting_term(context, area, 2);
+  const Term filters = rows.map("equal", counting_term(context, area))
+                           .cast(context.element(0))
+                           .reshape(spliced(ir::to_shape(*block), 0, 0, Shape{area, 1}));
+  if (!ir::constant_extents(left_over)) return;
+  const Operation spread("conv_transpose", {{"strides", ir::size_list(windows.strides)},
+                                            {"pads", ir::size_list(windows.pads)},
+                                            {"dilations", ir::size_list(windows.dilations)},
+                                            {"output_pads", left_over}});
+  yield_whole(context, input_term(context, 0).reshape(blocks).apply(spread, filters).reshape(shape));
 }
 
 void lp_pool(NodeContext& context) {
@@ -258,6 +298,7 @@ std::vector<Reader> window_readers() {
       {"AveragePool", average_pool},
       {"MaxPool", max_pool},
       {"LpPool", lp_pool},
+      {"Col2Im", col2im},
   };
 }
 

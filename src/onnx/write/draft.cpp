@@ -209,6 +209,8 @@ class Drafter {
     if (!id.valid()) return false;
     if (is_made_by(value, "sizes")) return is_copyable_[id.index()];
     const Source& source = source_at(id);
+    if (source.role == Source::Role::computes && is_made_by(value, "identity") && !graph_[graph_[value].producer].kept)
+      return false;
     const auto is_intact = [&](ValueId link) { return graph_.resolve(link) == link && uses_[link.index()] <= 1; };
     if (!std::ranges::all_of(source.links, is_intact)) return false;
     if (arithmetic_ == Arithmetic::renew && has_simpler_sizes(value, source)) return false;

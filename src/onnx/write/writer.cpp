@@ -199,6 +199,20 @@ Written Writer::measure(const ir::Graph& graph, const std::string& path) const {
   return summary(serialize(graph, origin_, path, side_file_of(path)));
 }
 
+std::optional<Model> Writer::reread(const ir::Graph& graph) const {
+  const auto owner =
+      std::make_shared<std::pair<std::shared_ptr<const Origin>, Draft>>(origin_, draft_graph(graph, *origin_));
+  finish(owner->second, *origin_);
+  if (!owner->second.changed) return std::nullopt;
+  auto document = std::make_shared<Document>();
+  document->name = origin_->document->name;
+  document->side_files = origin_->document->side_files;
+  document->payloads = origin_->document->payloads;
+  document->owner = owner;
+  parse_without_weights(*document, assemble(owner->second, *origin_, document->payloads).model);
+  return Model(std::move(document));
+}
+
 Written Writer::write(const ir::Graph& graph, const std::string& path) const {
   const FileContents contents = serialize(graph, origin_, path, side_file_of(path));
   std::error_code failure;

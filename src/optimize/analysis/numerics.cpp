@@ -19,6 +19,9 @@ struct Demand {
   bool sign = false;
   /// It is a term of a difference.
   bool cancels = false;
+
+  void operator|=(const Demand& other) { *this = {bits || other.bits, sign || other.sign, cancels || other.cancels}; }
+  friend bool operator==(const Demand&, const Demand&) = default;
 };
 
 /// Places guards, from the outputs back.
@@ -29,6 +32,7 @@ class GuardPlacer {
 
   void visit(NodeId id) {
     const ir::Node& node = graph_[id];
+    if (node.facts && node.facts->only_forwards) return forward_demands(node);
     const Arithmetic* arithmetic = node.results.empty() ? nullptr : of(node.results.front()).arithmetic;
     if (arithmetic == nullptr || arithmetic->is_discontinuous()) return demand(node, &Demand::bits);
     if (!is_float(graph_[node.results.front()].type.element)) return;
@@ -40,8 +44,22 @@ class GuardPlacer {
     }
   }
 
+  /// What the inputs of subgraphs need. Their values come of their owners' operands, in a way that the graph does not
+  /// show, so a second visit passes this on to all of those.
+  Demand entering;
+
  private:
   const Provenance& of(ValueId value) const { return provenance_[value.index()]; }
+
+  void forward_demands(const ir::Node& node) {
+    Demand wanted = node.charged ? entering : Demand();
+    for (const ValueId result : node.results) {
+      if (is_float(graph_[result].type.element) || graph_[result].type.element == ir::ElementType::other)
+        wanted |= demands_[result.index()];
+    }
+    for (const ValueId operand : node.operands) demands_[operand.index()] |= wanted;
+    if (node.operands.empty()) entering |= wanted;
+  }
   void demand(const ir::Node& node, bool Demand::* what) {
     for (const ValueId operand : node.operands) demands_[operand.index()].*what = true;
   }
@@ -165,7 +183,10 @@ Guards NumericsAnalysis::guards(const GraphInfo& info) {
   Guards guards(graph.value_count());
   if (numerics_ == Numerics::real) {
     GuardPlacer placer(info, provenance, guards);
-    std::for_each(info.order().rbegin(), info.order().rend(), [&](NodeId id) { placer.visit(id); });
+    for (std::optional<Demand> before; before != placer.entering;) {
+      before = placer.entering;
+      std::for_each(info.order().rbegin(), info.order().rend(), [&](NodeId id) { placer.visit(id); });
+    }
   }
   for (const auto& [value, learned] : learned_) {
     if (learned.is_fenced()) guards[value.index()].fence = learned.fence;

@@ -168,7 +168,7 @@ void mark_params(ir::Graph& graph, std::span<const std::string> names) {
   for (const std::string& name : names) graph.edit(input_named(graph, name)).kind = ir::ValueKind::param;
 }
 
-void keep_nodes(ir::Graph& graph, std::span<const std::string> names) {
+void keep_nodes(ir::Graph& graph, std::span<const std::string> names, Missing missing) {
   for (const std::string& name : names) {
     std::vector<std::string> known;
     bool found = false;
@@ -181,7 +181,8 @@ void keep_nodes(ir::Graph& graph, std::span<const std::string> names) {
       node.kept = found = true;
     }
     std::erase(known, "");
-    if (!found) throw Error(fmt::format("there is no node {}{}", quote(name), suggestion(name, known)));
+    if (!found && missing == Missing::refused)
+      throw Error(fmt::format("there is no node {}{}", quote(name), suggestion(name, known)));
   }
 }
 

@@ -60,11 +60,8 @@ ir::Application RuleContext::application(const Form& form) const {
 
 bool RuleContext::is_elementwise(const Form& form) const {
   if (form.operands.empty()) return false;
-  const ir::Application applied = application(form);
-  return std::ranges::all_of(applied.definition.steps(), [](const ir::Step& step) {
-    using namespace ir::primitive;
-    return step.is_one_of<Operand, Number, Map, Cast>();
-  });
+  rewrite::Vocabulary& vocabulary = graph().vocabulary();
+  return graph().infer(vocabulary.intern(form.operation), form.operands)->is_elementwise;
 }
 
 void RuleContext::equate(ClassId result) const {

@@ -158,6 +158,15 @@ void absorb_after(const RuleContext& context, const Form& layer, ClassId by, boo
     operands[2] = context.add(multiplies ? "mul" : "add", {operands[2], by});
     return context.equate(context.add(layer.operation, operands));
   }
+  if (layer.operation.is("gemm")) {
+    std::vector<ClassId> operands(layer.operands.begin(), layer.operands.end());
+    if (layer.operation.real("beta") != 1) return;
+    if (multiplies)
+      operands[1] = context.add("mul", {operands[1], layer.operation.flag("trans_b") ? as_column(context, by, 2) : by});
+    if (operands.size() == 3) operands[2] = context.add(multiplies ? "mul" : "add", {operands[2], by});
+    if (operands.size() == 2 && !multiplies) operands.push_back(by);
+    return context.equate(context.add(layer.operation, operands));
+  }
   Conv conv(layer);
   if (multiplies) {
     conv.kernel = conv.scaled_filters(context, by);
@@ -172,7 +181,8 @@ void absorb_following_affine(const RuleContext& context) {
   for (std::size_t side = 0; side < 2; ++side) {
     const ClassId activation = context.call.operands[side];
     for (const Form& layer : context.forms(activation)) {
-      const bool has_filters = layer.operation.is("conv") || layer.operation.is("conv_transpose");
+      const bool has_filters =
+          layer.operation.is("conv") || layer.operation.is("conv_transpose") || layer.operation.is("gemm");
       if (!(has_filters || layer.operation.is("batch_norm")) || !weights_are_known(context, layer)) continue;
       const ClassId by = per_channel(context, context.call.operands[1 - side], activation);
       if (by.valid()) absorb_after(context, layer, by, context.call.operation.is("mul"));
@@ -350,7 +360,8 @@ std::vector<RuleDefinition> layer_rules() {
       {"matmul-as-gemm", "a product of matrices and its bias are one operator", {"add"}, Laws::ring, matmul_as_gemm},
       {"absorb-pad",
        "a convolution or an average takes in the zeros around its input",
-       {"conv", "avg_pool"}, Laws::exact,
+       {"conv", "avg_pool"},
+       Laws::exact,
        absorb_pad},
       {"batch-norm-as-affine",
        "a batch normalization scales and shifts each channel",
@@ -358,7 +369,7 @@ std::vector<RuleDefinition> layer_rules() {
        Laws::real,
        batch_norm_as_affine},
       {"absorb-after-layer",
-       "a convolution or batch normalization takes in a scale or shift of its channels",
+       "a convolution, gemm or batch normalization takes in a scale or shift of its channels",
        {"add", "mul"},
        Laws::real,
        absorb_following_affine},

@@ -32,7 +32,7 @@ class TrialCopier {
     for (const NodeId id : graph.nodes_for(roots)) {
       std::vector<ValueId> operands;
       for (const ValueId operand : graph[id].operands) operands.push_back(copy_of(graph, operand));
-      copies_[graph[id].results.front().index()] = add(graph[id].operation, std::move(operands));
+      copies_[graph[id].results.front().index()] = add(resized(graph[id].operation), std::move(operands));
     }
     for (std::size_t i = 0; i < old_values.size(); ++i) {
       const ValueId was = trial_.old_values.emplace_back(copy_of(graph, old_values[i]));
@@ -43,6 +43,15 @@ class TrialCopier {
   }
 
  private:
+  /// An attribute that gives the result's shape changes as the inputs' shapes do.
+  ir::Operation resized(const ir::Operation& operation) const {
+    if (!resize || !(operation.is("reshape") || operation.is("broadcast_to") || operation.is("stretch")))
+      return operation;
+    ir::Shape shape = operation.sizes("shape");
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = resize(operation.sizes("shape"), axis);
+    return operation.with("shape", std::move(shape));
+  }
+
   ValueId add(const ir::Operation& operation, std::vector<ValueId> operands) {
     if (is_fence(operation)) return operands.front();
     ir::Graph& graph = trial_.graph;

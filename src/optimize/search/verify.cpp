@@ -23,7 +23,7 @@ constexpr double error_multiple = 16;
 constexpr double small_work = 2e6;
 constexpr double small_probe_work = 2e5;
 /// Hard probes after the first few are left out once they have taken this many FLOPs together.
-constexpr double probing_work = 1e9;
+constexpr double probing_work = 2e8;
 constexpr std::size_t least_probes = 2;
 /// Above this the check would take minutes or gigabytes.
 constexpr double most_flops = 2e11;

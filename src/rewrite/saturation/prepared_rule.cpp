@@ -90,7 +90,7 @@ bool takes_matched_type(const ir::Operation& operation) {
 }
 
 /// Appends the sizes in the attributes of `met`, and says whether all else in them is as in `pattern`.
-bool collect_attribute_sizes(const ir::Operation& pattern, const ir::Operation& met, std::vector<const Size*>& sizes) {
+bool collect_attribute_sizes(const ir::Operation& pattern, const ir::Operation& met, ShortList<const Size*>& sizes) {
   if (&pattern.op() != &met.op()) return false;
   for (std::size_t i = 0; i < pattern.attributes().size(); ++i) {
     const ir::Attribute& wanted = pattern.attributes()[i];
@@ -119,7 +119,6 @@ bool next_ranks(std::vector<std::size_t>& ranks, const std::vector<std::size_t>&
 
 }  // namespace
 
-/// A rule at fixed ranks, used in one direction.
 class PreparedRule::Directed {
  public:
   Directed(Instance instance, const Term& source, const Skeleton& skeleton, bool reversed, bool pointwise)
@@ -140,7 +139,7 @@ class PreparedRule::Directed {
         bound_.emplace_back(operation_of(graph, values[position]));
       }
     }
-    std::vector<const Size*> sizes;
+    ShortList<const Size*> sizes;
     for (const auto& pattern : bound_) {
       if (const auto* operation = std::get_if<ir::Operation>(&pattern)) {
         collect_attribute_sizes(*operation, *operation, sizes);
@@ -151,6 +150,7 @@ class PreparedRule::Directed {
     std::vector<Size> patterns;
     for (const Size* size : sizes) patterns.push_back(*size);
     solver_ = SizeSolver(std::move(patterns));
+    list_fixed_attributes();
     list_target_steps(slots);
   }
 
@@ -170,8 +170,7 @@ class PreparedRule::Directed {
   }
 
   std::optional<RewritePlan> plan(RuleUse use, const MatchFacts& match, Vocabulary& vocabulary) const {
-    const std::optional<ir::ElementType> element = matched_element(match, vocabulary);
-    if (!element || !allows(laws_of(*element), needs_)) return std::nullopt;
+    if (!allows(laws_of(match.element), needs_) || !has_fixed_attributes(match, vocabulary)) return std::nullopt;
     const std::optional<std::vector<Size>> sizes = matched_sizes(match, vocabulary);
     if (!sizes) return std::nullopt;
 
@@ -189,7 +188,7 @@ class PreparedRule::Directed {
     };
     for (const TargetStep& step : steps_) {
       ir::Operation operation = map_sizes(step.operation, [&](const Size& x) { return solver_.substitute(x, *sizes); });
-      if (takes_matched_type(operation)) operation = operation.with("type", std::string(to_string(*element)));
+      if (takes_matched_type(operation)) operation = operation.with("type", std::string(to_string(match.element)));
       if (!append(operation, step.operands)) return std::nullopt;
     }
     if (pointwise_ && types[plan.result] != match.root) {
@@ -225,20 +224,30 @@ class PreparedRule::Directed {
     result_ = slot_of(target_);
   }
 
-  /// The element type that all variables share.
-  static std::optional<ir::ElementType> matched_element(const MatchFacts& match, const Vocabulary& vocabulary) {
-    std::optional<ir::ElementType> element;
-    for (const Facts* facts : match.bound) {
-      if (!facts->type.valid()) continue;
-      const ir::ElementType own = vocabulary[facts->type].element;
-      if (element.value_or(own) != own) return std::nullopt;
-      element = own;
+  /// Most rules of a pattern are for other axes, and this turns them down at once.
+  bool has_fixed_attributes(const MatchFacts& match, const Vocabulary& vocabulary) const {
+    return std::ranges::all_of(fixed_attributes_, [&](const std::pair<std::size_t, std::size_t>& fixed) {
+      const auto& [variable, position] = fixed;
+      return std::get<ir::Operation>(bound_[variable]).attributes()[position] ==
+             vocabulary[match.bound[variable]->attributes].attributes()[position];
+    });
+  }
+
+  void list_fixed_attributes() {
+    for (std::size_t variable = 0; variable < bound_.size(); ++variable) {
+      const auto* operation = std::get_if<ir::Operation>(&bound_[variable]);
+      for (std::size_t i = 0;
+           operation != nullptr && operation->op().max_operands > 0 && i < operation->attributes().size(); ++i) {
+        const auto* size = std::get_if<Size>(&operation->attributes()[i]);
+        const auto* list = std::get_if<ir::Shape>(&operation->attributes()[i]);
+        if (size != nullptr ? size->is_constant() : list != nullptr && ir::constant_extents(*list))
+          fixed_attributes_.emplace_back(variable, i);
+      }
     }
-    return element.value_or(vocabulary[match.root].element);
   }
 
   std::optional<std::vector<Size>> matched_sizes(const MatchFacts& match, const Vocabulary& vocabulary) const {
-    std::vector<const Size*> met;
+    ShortList<const Size*> met;
     for (std::size_t i = 0; i < bound_.size(); ++i) {
       if (const auto* operation = std::get_if<ir::Operation>(&bound_[i])) {
         if (!collect_attribute_sizes(*operation, vocabulary[match.bound[i]->attributes], met)) return std::nullopt;
@@ -246,7 +255,7 @@ class PreparedRule::Directed {
         for (const Size& size : vocabulary[match.bound[i]->type].shape) met.push_back(&size);
       }
     }
-    return solver_.solve(met);
+    return solver_.solve(items(met));
   }
 
   /// Whether the rule holds at all values that `sizes` can take. It was proved for those from 1.
@@ -286,6 +295,8 @@ class PreparedRule::Directed {
   /// What each variable of the skeleton must fit.
   std::vector<std::variant<ir::Shape, ir::Operation>> bound_;
   SizeSolver solver_;
+  /// The variable and the position of each attribute that is made of numbers.
+  std::vector<std::pair<std::size_t, std::size_t>> fixed_attributes_;
   std::vector<TargetStep> steps_;
   std::uint32_t result_ = 0;
 
@@ -349,7 +360,7 @@ const PreparedRule::Directed* PreparedRule::directed(bool reversed, const std::v
   return entry->second.get();
 }
 
-bool PreparedRule::ranks_fit(bool reversed, const std::vector<std::size_t>& ranks,
+bool PreparedRule::ranks_fit(bool reversed, std::span<const std::uint32_t> ranks,
                              const std::vector<std::size_t>& star_ranks) const {
   for (std::size_t i = 0; i < ranks.size(); ++i) {
     const std::optional<Rank>& declared = ranks_[reversed ? 1 : 0][i];
@@ -361,33 +372,35 @@ bool PreparedRule::ranks_fit(bool reversed, const std::vector<std::size_t>& rank
   return true;
 }
 
-void PreparedRule::plan(RuleUse use, const MatchFacts& match, Vocabulary& vocabulary,
-                        std::vector<RewritePlan>& plans) const {
-  const auto plan_at = [&](const std::vector<std::size_t>& star_ranks) {
-    const Directed* rule = directed(use.reversed, star_ranks);
-    try {
-      if (std::optional<RewritePlan> made = rule != nullptr ? rule->plan(use, match, vocabulary) : std::nullopt) {
-        plans.push_back(std::move(*made));
-      }
-    } catch (const Overflow&) {
-      return;  // The rule has nothing to offer at such sizes.
-    }
+std::vector<const PreparedRule::Directed*> PreparedRule::at_ranks(bool reversed,
+                                                                  std::span<const std::uint32_t> ranks) const {
+  std::vector<const Directed*> found;
+  const auto add = [&](const std::vector<std::size_t>& star_ranks) {
+    if (const Directed* rule = directed(reversed, star_ranks)) found.push_back(rule);
   };
-  if (is_pointwise()) return plan_at(std::vector<std::size_t>(star_count_, 1));
-
-  std::vector<std::size_t> ranks(match.bound.size());
+  if (is_pointwise()) {
+    add(std::vector<std::size_t>(star_count_, 1));
+    return found;
+  }
   std::vector<std::size_t> highest(star_count_);
   for (std::size_t i = 0; i < ranks.size(); ++i) {
-    const std::optional<Rank>& declared = ranks_[use.reversed ? 1 : 0][i];
+    const std::optional<Rank>& declared = ranks_[reversed ? 1 : 0][i];
     if (!declared) continue;
-    ranks[i] = vocabulary[match.bound[i]->type].rank();
-    if (ranks[i] < declared->fixed) return;
+    if (ranks[i] < declared->fixed) return found;
     for (const std::size_t star : declared->stars) highest[star] = ranks[i] - declared->fixed;
   }
   std::vector<std::size_t> star_ranks(star_count_);
   do {
-    if (ranks_fit(use.reversed, ranks, star_ranks)) plan_at(star_ranks);
+    if (ranks_fit(reversed, ranks, star_ranks)) add(star_ranks);
   } while (next_ranks(star_ranks, highest));
+  return found;
+}
+
+std::optional<RewritePlan> PreparedRule::plan(const Directed& rule, RuleUse use, const MatchFacts& match,
+                                              Vocabulary& vocabulary) try {
+  return rule.plan(use, match, vocabulary);
+} catch (const Overflow&) {
+  return std::nullopt;  // The rule has nothing to offer at such sizes.
 }
 
 std::shared_ptr<const PreparedRule> prepare(const Identity& identity) {

@@ -27,6 +27,8 @@ struct Skeleton {
 /// What a match is known by when plans are made.
 struct MatchFacts {
   TypeId root;
+  /// That of all variables.
+  ir::ElementType element;
   /// By variable.
   std::span<const Facts* const> bound;
 };
@@ -39,16 +41,20 @@ class PreparedRule {
   /// Empty if the side is a bare variable, or lacks one that the other side has.
   const std::optional<Skeleton>& skeleton(bool reversed) const { return skeletons_[reversed ? 1 : 0]; }
 
-  /// Appends what the rule adds at a match of that skeleton: a plan for each way to share out the starred axes.
-  void plan(RuleUse use, const MatchFacts& match, Vocabulary& vocabulary, std::vector<RewritePlan>& plans) const;
-
- private:
+  /// The rule at fixed ranks, used in one direction.
   class Directed;
 
+  /// Those that fit variables of these ranks, one for each way to share out the starred axes. They last as long as
+  /// this.
+  std::vector<const Directed*> at_ranks(bool reversed, std::span<const std::uint32_t> ranks) const;
+  /// What one of them adds at a match, if anything.
+  static std::optional<RewritePlan> plan(const Directed& rule, RuleUse use, const MatchFacts& match,
+                                         Vocabulary& vocabulary);
+
+ private:
   /// Null if the rule is ill-formed at these ranks, or cannot be used that way.
   const Directed* directed(bool reversed, const std::vector<std::size_t>& star_ranks) const;
-  bool ranks_fit(bool reversed, const std::vector<std::size_t>& ranks,
-                 const std::vector<std::size_t>& star_ranks) const;
+  bool ranks_fit(bool reversed, std::span<const std::uint32_t> ranks, const std::vector<std::size_t>& star_ranks) const;
   bool is_pointwise() const;
 
   /// The rank of a variable is `fixed` plus that of each of its `stars`.

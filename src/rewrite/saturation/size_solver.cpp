@@ -53,6 +53,10 @@ std::optional<std::vector<Size>> SizeSolver::solve(std::span<const Size* const> 
   std::vector<Size> values;
   values.reserve(steps_.size());
   for (const Step& step : steps_) {
+    if (step.rest == 0 && step.slope == 1) {
+      values.push_back(*sizes[step.pattern]);
+      continue;
+    }
     std::optional<Size> value =
         exact_quotient(*sizes[step.pattern] - substitute(step.rest, values), substitute(step.slope, values));
     if (!value) return std::nullopt;

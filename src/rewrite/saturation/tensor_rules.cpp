@@ -1,6 +1,7 @@
 #include "tautomer/rewrite/tensor_rules.hpp"
 
 #include <map>
+#include <mutex>
 
 #include "prepared_rule.hpp"
 
@@ -13,7 +14,44 @@ using PreparedRules = std::vector<std::shared_ptr<const PreparedRule>>;
 struct Groups {
   PreparedRules rules;
   std::vector<std::vector<RuleUse>> uses;
+
+  using Fitting = std::vector<std::pair<RuleUse, const PreparedRule::Directed*>>;
+
+  /// The rules of a group that fit variables of these ranks. All e-graphs share the answers.
+  const Fitting& at_ranks(std::uint32_t group, ShortList<std::uint32_t> ranks) {
+    ranks.push_back(group);
+    const std::scoped_lock lock(mutex);
+    return by_ranks.get(items(ranks), [&] {
+      Fitting fitting;
+      for (const RuleUse use : uses[group]) {
+        for (const auto* rule : rules[use.rule]->at_ranks(use.reversed, items(ranks).first(ranks.size() - 1)))
+          fitting.emplace_back(use, rule);
+      }
+      return fitting;
+    });
+  }
+
+  std::mutex mutex;
+  ListMap<Fitting> by_ranks;
 };
+
+std::vector<RewritePlan> make_plans(Groups& groups, std::uint32_t group, TypeId root,
+                                    std::span<const Facts* const> bound, Vocabulary& vocabulary) {
+  std::optional<ir::ElementType> element;
+  ShortList<std::uint32_t> ranks;
+  for (const Facts* facts : bound) {
+    const ir::Type* type = facts->type.valid() ? &vocabulary[facts->type] : nullptr;
+    ranks.push_back(type != nullptr ? static_cast<std::uint32_t>(type->rank()) : 0);
+    if (type != nullptr && std::exchange(element, type->element).value_or(type->element) != type->element) return {};
+  }
+  const MatchFacts match{root, element.value_or(vocabulary[root].element), bound};
+  std::vector<RewritePlan> plans;
+  for (const auto& [use, rule] : groups.at_ranks(group, std::move(ranks))) {
+    if (std::optional<RewritePlan> plan = PreparedRule::plan(*rule, use, match, vocabulary))
+      plans.push_back(std::move(*plan));
+  }
+  return plans;
+}
 
 struct RunContext {
   TensorEGraph& graph;
@@ -41,20 +79,16 @@ void apply_group(const std::shared_ptr<Groups>& groups, std::uint32_t group, con
     key.push_back(facts.type.valid() ? facts.type.index() : facts.attributes.index());
   }
   const Facts root = graph.facts(match.root);
-  const std::vector<RewritePlan>& plans = graph.vocabulary().plans().of(groups).get(items(key), [&] {
-    std::vector<RewritePlan> made;
-    for (const RuleUse use : groups->uses[group]) {
-      groups->rules[use.rule]->plan(use, {root.type, items(bound)}, graph.vocabulary(), made);
-    }
-    return made;
-  });
+  const std::vector<RewritePlan>& plans = graph.vocabulary().plans().of(groups).get(
+      items(key), [&] { return make_plans(*groups, group, root.type, items(bound), graph.vocabulary()); });
   for (const RewritePlan& plan : plans) {
     if (allows(root.laws, plan.needs) && (left_out.empty() || !left_out[plan.use.rule])) apply_plan(plan, graph, match);
   }
 }
 
 std::vector<egraph::Rule> engine_rules(PreparedRules rules, std::vector<egraph::Rule> computed) {
-  const auto groups = std::make_shared<Groups>(Groups{std::move(rules), {}});
+  const auto groups = std::make_shared<Groups>();
+  groups->rules = std::move(rules);
   std::vector<egraph::Rule> all = std::move(computed);
   std::map<std::vector<std::uint32_t>, std::uint32_t> group_of;
   for (std::size_t rule = 0; rule < groups->rules.size(); ++rule) {

@@ -23,6 +23,12 @@ const ir::Operator& number_operator() {
   return op;
 }
 
+bool is_elementwise(const ir::Definition& definition) {
+  using namespace ir::primitive;
+  return std::ranges::all_of(definition.steps(),
+                             [](const ir::Step& step) { return step.is_one_of<Operand, Number, Map, Cast>(); });
+}
+
 bool reads_sizes(const ir::Operation& operation, std::span<const ir::Type> operands) {
   std::vector<std::string> names;
   const auto collect = [&](const ir::Size& size) { collect_names(size, names); };
@@ -66,7 +72,7 @@ const Inferred* Vocabulary::infer(OperationId operation, std::span<const TypeId>
     try {
       const ir::Application applied = ir::apply((*this)[operation], types);
       return Inferred{intern(applied.operation), intern(applied.type()), applied.flops(),
-                      reads_sizes(applied.operation, types)};
+                      reads_sizes(applied.operation, types), is_elementwise(applied.definition)};
     } catch (const Error&) {
       return std::nullopt;
     }
