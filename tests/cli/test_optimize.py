@@ -56,6 +56,64 @@ class Optimize(unittest.TestCase):
     def optimize(self, *flags, status=0):
         return self.call("optimize", self.source, "-o", self.target, *flags, status=status)
 
+    def declared(self, values):
+        return [[size.dim_param or size.dim_value for size in value.type.tensor_type.shape.dim] for value in values]
+
+    def test_pinned_sizes_are_folded_and_shown_only_on_request(self):
+        graph = """(float[n,1,h,w] x, float[n] k) => (float[n,1,h,w] y, float[n] z) <int64[2] front = {1, 1}> {
+            s = Shape<start=2>(x)  t = Concat<axis=0>(front, s)  p = Resize<mode="cubic">(P, , , t)  y = Add(x, p)  z = Sin(k) }"""
+        self.save(graph, P=normal(1, 1, 8, 8))
+        feeds = {"x": normal(2, 1, 5, 6), "k": normal(2)}
+        for flags, inputs in (
+            (["--dim", "h=5", "--dim", "w=6"], [["n", 1, "h", "w"], ["n"]]),
+            (["--input-shape", "x=2,1,5,6"], [[2, 1, 5, 6], [2]]),
+            (["--input-shape", "x=2,1,5,6", "--input-shape", "k=2"], [[2, 1, 5, 6], [2]]),
+        ):
+            self.optimize(*flags)
+            result = onnx.load(self.target).graph
+            self.assertEqual((self.declared(result.input), self.declared(result.output)), (inputs, inputs))
+            self.assertEqual(operators(self.target), ["Add", "Sin"])
+            np.testing.assert_allclose(outputs(self.target, feeds)[0], outputs(self.source, feeds)[0], atol=1e-5)
+        self.optimize("--input-shape", "x=2,1,5,6", "--input-shape", "k=7")
+        self.assertEqual(self.declared(onnx.load(self.target).graph.output), [[2, 1, 5, 6], [7]])
+
+    def test_an_input_shape_must_fit(self):
+        self.save("(float[n,3] x) => (float[n,3] y) { y = Sin(x) }")
+        for flags, cause in (
+            (["x=2,4"], "cannot have the shape [2, 4]"),
+            (["x=2"], "cannot have the shape [2]"),
+            (["x=9,3", "--dim", "n=1..8"], "cannot have the shape [9, 3]"),
+            (["x=2,-3"], "not a whole number"),
+            (["z=2,3"], "there is no input 'z'"),
+        ):
+            self.assertIn(cause, self.optimize("--input-shape", *flags, status=2).stderr)
+
+    def test_an_input_shape_pins_a_text_graph(self):
+        self.source, self.target = self.folder / "in.tg", self.folder / "out.tg"
+        self.source.write_text("input x: f32[n, 3]\noutput y = exp(x)\n")
+        self.optimize("--input-shape", "x=2,3")
+        self.assertIn("x: f32[2, 3]", self.target.read_text())
+
+    def test_outputs_are_chosen_by_globs(self):
+        self.save(
+            "(float[n,4] x) => (float[n,4] logits, float[n,4] k0, float[n,4] k1) { logits = Sin(x)  k0 = Cos(x)  k1 = Exp(x) }"
+        )
+        for selections, wanted in (
+            (["*", "logits[:, -1]"], {"logits": (2,), "k0": (2, 4), "k1": (2, 4)}),
+            (["k1", "k?[-1:]", "*"], {"k1": (2, 4), "k0": (1, 4), "logits": (2, 4)}),
+        ):
+            self.optimize(*(f"--output={selection}" for selection in selections))
+            names = [output.name for output in onnx.load(self.target).graph.output]
+            shapes = [value.shape for value in outputs(self.target, {"x": normal(2, 4)})]
+            self.assertEqual(list(zip(names, shapes, strict=True)), list(wanted.items()))
+        self.assertIn("there is no output 'v*'", self.optimize("--output", "v*", status=2).stderr)
+        self.assertIn("selected twice", self.optimize("--output", "k*[0]", "--output", "*0[1]", status=2).stderr)
+
+    def test_the_flops_of_opaque_layers_are_counted(self):
+        self.save("(uint8[n,8] x) => (int32[n,6] y) { y = MatMulInteger(x, W) }", W=np.ones((8, 6), np.uint8))
+        report = json.loads(self.optimize("--report", "-").stdout)
+        self.assertEqual(report["before"]["flops"], "96*n")
+
     def test_the_readme_shows_what_its_example_prints(self):
         readme = (ROOT / "README.md").read_text()
         printed = self.call("optimize", "examples/adapter.tg", "-o", self.folder / "out.tg").stdout

@@ -47,6 +47,23 @@ TEST_CASE("a cast between integers drops the high bits") {
   CHECK(value_of("cast(a, to=\"u8\")", "i32[] = -1") == constant("u8[] = 255"));
 }
 
+TEST_CASE("updates of one place are scattered in order") {
+  const auto scattered = [](std::string_view reduction) {
+    return value_of(fmt::format("scatter_elements(a, b, gather(a, sub(b, 1)), reduction=\"{}\")", reduction),
+                    "f32[3] = [2, 3, 5]", "i64[4] = [1, -2, 1, 0]");
+  };
+  CHECK(scattered("none") == constant("f32[3] = [5, 2, 5]"));
+  CHECK(scattered("add") == constant("f32[3] = [7, 9, 5]"));
+  CHECK(scattered("mul") == constant("f32[3] = [10, 24, 5]"));
+}
+
+TEST_CASE("rounding and remainders keep their signs") {
+  CHECK(value_of("round(a)", "f32[3] = [0.5, 1.5, -2.5]") == constant("f32[3] = [0, 2, -2]"));
+  CHECK(value_of("mod(a, b)", "i32[2] = [-7, 7]", "i32[2] = [3, -3]") == constant("i32[2] = [2, -2]"));
+  CHECK(value_of("fmod(a, b)", "i32[2] = [-7, 7]", "i32[2] = [3, -3]") == constant("i32[2] = [-1, 1]"));
+  CHECK_THROWS_AS(value_of("mod(a, b)", "i32[] = 1", "i32[] = 0"), Error);
+}
+
 TEST_CASE("the extreme of nothing is the opposite end of the type") {
   CHECK(value_of("max(a)", "f32[0] = []") == constant("f32[] = -inf"));
   CHECK(value_of("min(a)", "f32[0] = []") == constant("f32[] = inf"));

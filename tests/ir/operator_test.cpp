@@ -71,6 +71,15 @@ TEST_CASE("every half-precision value survives widening, and narrowing rounds to
   CHECK(std::isinf(widen_half(ElementType::f16, narrow_to_half(ElementType::f16, 65520))));
 }
 
+TEST_CASE("a program's own operator may have the name of one that came later") {
+  OperatorTable table = builtin_operators();
+  const Operator own_floor{"floor"};
+  table.add(own_floor);
+  CHECK(table.find("floor") == &own_floor);
+  const Operator own_add{"add"};
+  CHECK_THROWS_AS(table.add(own_add), Error);
+}
+
 TEST_CASE("replacements chain, and hand on names") {
   Graph graph = parse_graph("input x: f32[2]\na = neg(x)\nb = neg(a)\noutput y = relu(b)", "g");
   const ValueId b = graph[graph[graph.outputs()[0].value].producer].operands[0];

@@ -1,6 +1,7 @@
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/ir/term.hpp"
 #include "tautomer/optimize/optimize.hpp"
+#include "tautomer/target/node_cost.hpp"
 #include "tautomer/target/portable.hpp"
 #include "testing.hpp"
 
@@ -39,6 +40,19 @@ TEST_CASE("a target's rates alone decide the order of a product") {
       CHECK(best_term(graph, MemoryBound({.per_byte_read = 10}), rules) == few_bytes);
     }
   }
+}
+
+TEST_CASE("a shape that must be computed is charged as a node") {
+  const target::Portable portable(10, target::OnnxFormat{18});
+  const ir::Size m = ir::Size::named("m");
+  const ir::Size n = ir::Size::named("n");
+  const std::vector<ir::Type> operands{{ir::ElementType::f32, {m, n, 6}}};
+  const auto cost_of = [&](const ir::Shape& shape) {
+    return target::NodeCost(portable, ir::Operation("reshape", {{"shape", shape}}), false, true, operands)
+        .exact<double>({});
+  };
+  CHECK(cost_of({m, n, 2, 3}) == 10);
+  CHECK(cost_of({n, m, 6}) == 20);
 }
 
 TEST_CASE("ONNX Runtime's bugs restrict only graphs that are written as ONNX") {

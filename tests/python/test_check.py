@@ -36,8 +36,11 @@ class Check(Case):
         self.assertEqual(len(sizes_checked(weighted(GATED), bind={"gate": [0, 1]})), 3)
 
     def test_parts_of_outputs_are_compared_with_the_same_parts(self):
-        for selection in ("y[-1]", "y[..., 3:-4]", "y [0, 5]", "y[2]"):
+        for selection in ("y[-1]", "y[..., 3:-4]", "y [0, 5]", "y[2]", "*[1]"):
             self.assertGreater(len(sizes_checked(weighted(LAYERS), outputs=selection)), 1)
+
+    def test_an_input_shape_is_the_one_checked(self):
+        self.assertEqual(len(sizes_checked(weighted(LAYERS), input_shapes={"x": (5, 32)})), 1)
 
     def test_defaults_may_be_overridden_unless_frozen(self):
         model = weighted(LAYERS.replace("float[n,32] x", "float[n,32] x, float[32,32] U"))

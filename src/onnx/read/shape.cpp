@@ -159,7 +159,8 @@ void reshape(NodeContext& context) {
   // A computed size that turns out 0 copies the input's too. That is ignored only where there are then no elements.
   for (std::size_t axis = 0; zero_copies && axis < sizes->size() && (axis < input.rank() || !input.ranked); ++axis) {
     Size& size = (*sizes)[axis];
-    if (size.is_constant() || !target::may_be_zero(size, context.ranges())) continue;
+    if (size.is_constant() || !target::may_be_zero(size, context.ranges()) || context.size_facts().is_positive(size))
+      continue;
     if (input.ranked && target::zero_implies_zero(size, count)) continue;
     size = context.unknown_size();
     is_exact = false;

@@ -218,18 +218,29 @@ void SizeFacts::require_positive(const ir::Size& size, const ir::Ranges& ranges)
   if (instances.size() > 1 || std::ranges::count(numbers, numbers.front()) != std::ssize(numbers)) return;
   Instance* instance = own_instance(ir::Symbol(name, numbers.front()));
   if (instance == nullptr) return;
-  // The instances of a name share one range, which a subgraph's cannot narrow.
-  if (instance->outer) return void(constraining_.insert(place_));
   constexpr std::int64_t most_tried = 4096;
   std::int64_t low = instance->low;
   while (low < most_tried && ir::evaluate(size, {{name, low}}) < 1) ++low;
   learn(std::exchange(instance->low, low) != low);
 }
 
+bool SizeFacts::is_positive(const ir::Size& size) const {
+  const auto has_low = [&](const ir::Symbol& symbol) {
+    const auto found = names_.find(symbol.name());
+    return symbol.kind() == ir::Symbol::Kind::named && found != names_.end() &&
+           found->second.instances[symbol.instance()].low > 0;
+  };
+  return size.constant_part() >= 0 && !size.is_constant() &&
+         std::ranges::all_of(size.monomials(), [&](const ir::Monomial& term) {
+           return term.coefficient > 0 && std::ranges::all_of(term.symbols, has_low);
+         });
+}
+
 ir::Ranges SizeFacts::narrowed(ir::Ranges promised) const {
   for (const auto& [text, name] : names_) {
     std::map<std::uint32_t, std::int64_t> lows;
     for (std::uint32_t number = 0; number < name.instances.size(); ++number) {
+      // The instances of a name share one range, which a subgraph's cannot narrow.
       if (name.instances[number].outer) continue;
       std::int64_t& low = lows[name.equal.find(number)];
       low = std::max(low, name.instances[number].low);

@@ -53,6 +53,8 @@ class SizeFacts {
   /// Notes that a node fails unless `size` is at least 1.
   void require_positive(const ir::Size& size, const ir::Ranges& ranges);
 
+  /// Whether nodes need each name in it to be positive, which the ranges do not say of a single instance.
+  bool is_positive(const ir::Size& size) const;
   /// `promised`, narrowed by what is known.
   ir::Ranges narrowed(ir::Ranges promised) const;
   /// Whether the nodes at `place` need anything of sizes.
