@@ -61,7 +61,8 @@ class Optimize(unittest.TestCase):
 
     def test_pinned_sizes_are_folded_and_shown_only_on_request(self):
         graph = """(float[n,1,h,w] x, float[n] k) => (float[n,1,h,w] y, float[n] z) <int64[2] front = {1, 1}> {
-            s = Shape<start=2>(x)  t = Concat<axis=0>(front, s)  p = Resize<mode="cubic">(P, , , t)  y = Add(x, p)  z = Sin(k) }"""
+            s = Shape<start=2>(x)  t = Concat<axis=0>(front, s)  p = Resize<mode="cubic">(P, , , t)
+            y = Add(x, p)  z = Sin(k) }"""
         self.save(graph, P=normal(1, 1, 8, 8))
         feeds = {"x": normal(2, 1, 5, 6), "k": normal(2)}
         for flags, inputs in (
@@ -96,7 +97,8 @@ class Optimize(unittest.TestCase):
 
     def test_outputs_are_chosen_by_globs(self):
         self.save(
-            "(float[n,4] x) => (float[n,4] logits, float[n,4] k0, float[n,4] k1) { logits = Sin(x)  k0 = Cos(x)  k1 = Exp(x) }"
+            """(float[n,4] x) => (float[n,4] logits, float[n,4] k0, float[n,4] k1) {
+            logits = Sin(x)  k0 = Cos(x)  k1 = Exp(x) }"""
         )
         for selections, wanted in (
             (["*", "logits[:, -1]"], {"logits": (2,), "k0": (2, 4), "k1": (2, 4)}),

@@ -24,9 +24,14 @@ class CleanUp(RoundTripCase):
         return ops(self.check_optimized(proto, random_feeds(proto), random_feeds(proto, n=1, s=2)))
 
     def test_operators_that_do_nothing_go(self):
-        for body in ("k = Tile(x, ones)", 'k = Pad<mode="edge">(x, zeros)', "k = Resize(x, , unit)", "k = CastLike(x, x)",
-                     "a, b, c = Split<axis=2, num_outputs=3>(x)  k = Concat<axis=2>(a, b, c)",
-                     "a = Cast<to=11>(x)  k = Cast<to=1>(a)"):  # fmt: skip
+        for body in (
+            "k = Tile(x, ones)",
+            'k = Pad<mode="edge">(x, zeros)',
+            "k = Resize(x, , unit)",
+            "k = CastLike(x, x)",
+            "a, b, c = Split<axis=2, num_outputs=3>(x)  k = Concat<axis=2>(a, b, c)",
+            "a = Cast<to=11>(x)  k = Cast<to=1>(a)",
+        ):
             with self.subTest(body):
                 self.assertEqual(
                     self.left_of(f"{body}  y = Sin(k)", ones=[1] * 4, zeros=[0] * 8, unit=np.ones(4, "f")), ["Sin"]
@@ -77,10 +82,15 @@ class CleanUp(RoundTripCase):
             "pads": [0, 1, 0, 0, 0, 2, 1, 0],
             "axes": [1, 2],
         }
-        for body in ("s = Add(a, B)  k = Clip(s, low, high)", 'r = Elu(a)  k = Pad<mode="reflect">(r, pads)',
-                     "r = Sin(a)  s = Cos(a)  k = Concat<axis=2>(r, s)", "m = ReduceMean(a, axes)  s = Sigmoid(m)  k = Mul(a, s)"):  # fmt: skip
+        for body in (
+            "s = Add(a, B)  k = Clip(s, low, high)",
+            'r = Elu(a)  k = Pad<mode="reflect">(r, pads)',
+            "r = Sin(a)  s = Cos(a)  k = Concat<axis=2>(r, s)",
+            "m = ReduceMean(a, axes)  s = Sigmoid(m)  k = Mul(a, s)",
+        ):
             with self.subTest(body):
-                text = f"c = Conv(x, W)  a = Transpose<perm=[0,2,3,1]>(c)  {body}  t = Transpose<perm=[0,3,1,2]>(k)  y = Conv(t, W)"
+                text = f"""c = Conv(x, W)  a = Transpose<perm=[0,2,3,1]>(c)  {body}
+                    t = Transpose<perm=[0,3,1,2]>(k)  y = Conv(t, W)"""
                 self.assertNotIn("Transpose", self.left_of(text, **weights))
 
     def test_a_reshape_takes_numbers_where_they_can_say_it(self):
@@ -95,17 +105,23 @@ class CleanUp(RoundTripCase):
             )
 
     def test_each_size_is_measured_once(self):
-        layer = "d{0} = Shape(v{0})  p{0} = Gather(d{0}, order)  r{0} = Reshape(v{0}, p{0})  t{0} = Transpose(r{0})  v{1} = Sin(t{0})"
+        layer = """d{0} = Shape(v{0})  p{0} = Gather(d{0}, order)  r{0} = Reshape(v{0}, p{0})
+            t{0} = Transpose(r{0})  v{1} = Sin(t{0})"""
         body = "  ".join(["v0 = Cos(x)", *(layer.format(i, i + 1) for i in range(4)), "y = Cos(v4)"])
         left = self.left_of(body, "n,s", opset=13, order=[1, 0])
         self.assertEqual((left.count("Shape"), left.count("Gather")), (1, 1))
 
     def test_equal_weights_are_stored_once(self):
-        text = "(float[n,32] x) => (float[n,32] y) { a = MatMul(x, A)  r = Relu(a)  b = MatMul(r, B)  s = Relu(b)  y = MatMul(s, C) }"
+        text = """(float[n,32] x) => (float[n,32] y) {
+            a = MatMul(x, A)  r = Relu(a)  b = MatMul(r, B)  s = Relu(b)  y = MatMul(s, C) }"""
         almost = normal(32, 32)
         almost[-1, -1] = 0
         result = self.check_optimized(model(text, A=normal(32, 32), B=almost, C=normal(32, 32)))
         self.assertEqual([tensor.name for tensor in result.graph.initializer], ["A", "B"])
+
+    def test_a_library_function_is_not_folded_where_its_last_bit_decides(self):
+        self.assertEqual(self.left_of("t = Tan(W)  y = Add(x, t)", "4", W=normal(4)), ["Add"])
+        self.assertIn("Tan", self.left_of("t = Tan(W)  f = Floor(t)  y = Add(x, f)", "4", W=normal(4)))
 
     def test_a_default_that_callers_can_override_is_not_shared(self):
         proto = model(

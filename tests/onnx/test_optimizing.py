@@ -119,7 +119,8 @@ class MixedChain(Chain):
         if self.rng.random() < 0.5:
             condition = self.node("Less", self.size_as_float(), self.weight(np.float32(4.5)))
             self.lines.append(
-                f"""{name} = If({condition}) <then_branch = t () => ({kind} {name}t) {{ {lines}  {name}t = Identity({value}) }},
+                f"""{name} = If({condition}) <
+                then_branch = t () => ({kind} {name}t) {{ {lines}  {name}t = Identity({value}) }},
                 else_branch = e () => ({kind} {name}e) {{ {lines}  {name}e = Neg({value}) }}>"""
             )
         else:

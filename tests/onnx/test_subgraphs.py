@@ -84,6 +84,15 @@ class Branches(RoundTripCase):
         )
         self.assertEqual(ops(self.check_optimized(proto)), ["SequenceConstruct", "SequenceMap", "ConcatFromSequence"])
 
+    def test_an_operator_of_another_domain_keeps_the_names_of_its_subgraphs_inputs(self):
+        proto = model(
+            """(float[n] x) => (float[n] y) { a = Identity(x)
+            y = local.Search(a) <decoder = d (float[n] x) => (float[n] logits) { logits = Neg(x) }> }""",
+            more=LOCAL,
+        )
+        result = self.send(proto, "optimize")
+        self.assertEqual([node.attribute for node in result.graph.node], [proto.graph.node[1].attribute])
+
 
 class Loops(RoundTripCase):
     def loop(self, body, carried="float[?,4]", **weights):
@@ -129,7 +138,8 @@ class Loops(RoundTripCase):
     def test_a_scan_knows_its_slices(self):
         proto = model(
             """(float[4] h, float[4,t] x) => (float[4] last, float[?,4] y) {
-            last, y = Scan<num_scan_inputs=1, scan_input_axes=[1], body = b (float[4] a, float[4] e) => (float[4] r, float[4] o) {
+            last, y = Scan<num_scan_inputs=1, scan_input_axes=[1],
+            body = b (float[4] a, float[4] e) => (float[4] r, float[4] o) {
                 s = Shape(e)  u = Reshape(e, s)  w = Sqrt(W)  p = Mul(u, w)  r = Add(a, p)  o = Neg(r) }>(h, x) }""",
             W=normal(4) ** 2,
         )
@@ -150,7 +160,8 @@ class Functions(RoundTripCase):
         self.assertEqual((ops(result), result.functions), (["f", "f"], proto.functions))
 
     def test_a_gain_inside_every_call_is_made_in_place(self):
-        function = "f (a) => (r) { k = Constant<value_int=3>()  c = CastLike(k, a)  b = Cast<to=1>(a)  m = Mul(b, c)  r = Sin(m) }"
+        function = """f (a) => (r) {
+            k = Constant<value_int=3>()  c = CastLike(k, a)  b = Cast<to=1>(a)  m = Mul(b, c)  r = Sin(m) }"""
         result = self.check_optimized(self.with_function("p = local.f(x)  y = local.f(p)", function))
         self.assertEqual(ops(result), ["f", "f"])
         self.assertEqual([node.op_type for node in result.functions[0].node], ["Constant", "Mul", "Sin"])

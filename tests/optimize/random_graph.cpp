@@ -190,7 +190,8 @@ class Generator {
       }
       case 0: return binary(pick(std::vector{"add", "sub"}), conv(x, 4), conv(x, 4));
       case 3: return conv(conv(x, 4), 2);
-      case 4: return selected(conv(x, 2));
+      case 4:
+      case 8: return selected(conv(x, 2));
       case 5: {
         const ValueId first = conv(x, 2);
         ir::Node twin = graph_[graph_[first].producer];

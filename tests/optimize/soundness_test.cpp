@@ -143,7 +143,7 @@ void check_trace(const Rewrite& rewrite) {
 TEST_CASE("every node that the rules add to a random graph's e-graph has the value of its class") {
   const Rules rules;
   std::set<std::string> used;
-  const auto [first, last] = testing::seeds(500);
+  const auto [first, last] = testing::seeds(700);
   for (std::uint64_t seed = first; seed <= last; ++seed) {
     const ir::Graph graph = testing::random_graph(seed);
     CAPTURE(seed);

@@ -193,8 +193,8 @@ void spell_loss(NodeContext& context) {
   const std::optional<std::int64_t> ignored = context.integer("ignore_index");
   const std::string reduction = context.text("reduction").value_or("mean");
   if (shape.empty()) return;
-  const Term is_ignored =
-      ignored ? targets.cast(ElementType::i64).map("equal", static_cast<double>(*ignored)) : targets < targets;
+  const Term is_ignored = ignored ? targets.cast(ElementType::i64).map("equal", static_cast<double>(*ignored))
+                                  : targets.with(context.add_scalar(ElementType::boolean, 0)).broadcast(shape);
   const Term classes = is_ignored.map("where", targets.with(0.0), targets);
   const Term picked = logarithms.apply(Operation("gather_elements", {{"axis", Size(1)}}),
                                        classes.reshape(spliced(shape, 1, 1, Shape{1})));

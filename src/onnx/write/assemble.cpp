@@ -105,6 +105,16 @@ class Assembler {
     std::map<std::string, std::string> renamed;
     for (std::size_t i = 0; i < source.captures.size(); ++i)
       renamed.emplace(source.captures[i].name, name_of(draft.captures[i]));
+    // The operators of other domains may find the inputs and outputs of their subgraphs by name.
+    for_each_subgraph(*source.node, [&](const pb::GraphProto& graph) {
+      for (const auto* ports : {&graph.input(), &graph.output()}) {
+        for (const pb::ValueInfoProto& port : *ports) {
+          const bool hides_capture =
+              std::ranges::any_of(draft.captures, [&](WireId wire) { return name_of(wire) == port.name(); });
+          if (!is_default_domain(node.domain()) && !hides_capture) renamed.emplace(port.name(), port.name());
+        }
+      }
+    });
     const auto rename = [&](std::string& name) {
       const auto [entry, is_new] = renamed.try_emplace(name, name);
       const auto is_taken = [&](const std::string& other) {

@@ -34,6 +34,10 @@ class GuardPlacer {
     const ir::Node& node = graph_[id];
     if (node.facts && node.facts->only_forwards) return forward_demands(node);
     const Arithmetic* arithmetic = node.results.empty() ? nullptr : of(node.results.front()).arithmetic;
+    if (node.facts && node.facts->evaluate &&
+        std::ranges::any_of(node.results, [&](ValueId result) { return demands_[result.index()].bits; })) {
+      guards_[node.results.front().index()].exact = Hazard::discontinuity;
+    }
     if (arithmetic == nullptr || arithmetic->is_discontinuous()) return demand(node, &Demand::bits);
     if (!is_float(graph_[node.results.front()].type.element)) return;
     keep_bits(node, *arithmetic);
