@@ -82,7 +82,7 @@ class Layers(unittest.TestCase):
             graph[str(name)] = [header for header in includes(path) if (base / header).exists()]
             allowed = OPTIMIZE_FOLDERS[: OPTIMIZE_FOLDERS.index(name.parts[0]) + 1]
             self.assertEqual([header for header in graph[str(name)] if header.split("/")[0] not in allowed], [], name)
-            self.assertNotIn("tautomer/target/portable.hpp", includes(path), name)
+            self.assertNotIn("tautomer/target/targets.hpp", includes(path), name)
         graphlib.TopologicalSorter(graph).prepare()
 
     def test_violations_are_recognized(self):

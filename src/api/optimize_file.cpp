@@ -7,7 +7,7 @@
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/place.hpp"
-#include "tautomer/target/portable.hpp"
+#include "tautomer/target/targets.hpp"
 
 namespace tautomer::api {
 namespace {
@@ -23,6 +23,7 @@ constexpr int most_rereads = 4;
 
 void append_report(optimize::Report& report, optimize::Report more) {
   report.after = std::move(more.after);
+  report.seconds_after = more.seconds_after;
   report.declined = std::move(more.declined);
   report.merged += more.merged;
   report.folded += more.folded;
@@ -33,8 +34,9 @@ void append_report(optimize::Report& report, optimize::Report more) {
 }
 
 void check_options(const OptimizeRequest& request) {
-  if (request.target != "portable")
-    throw Error("--target", "unknown target " + quote(request.target) + "; the only one is 'portable'");
+  if (request.target != "portable" && request.target != "onnxruntime")
+    throw Error("--target",
+                "unknown target " + quote(request.target) + "; the choices are 'portable' and 'onnxruntime'");
   if (request.op_cost < 0) throw Error("--op-cost", "expected a whole number from 0 up");
   if (!(request.max_growth_percent >= 0)) throw Error("--max-growth", "expected a number from 0 up");
   if (request.threads < 1) throw Error("--threads", "expected a whole number from 1 up");
@@ -54,9 +56,13 @@ void specialize(ir::Graph& graph, OptimizeRequest& request) {
 }  // namespace
 
 Optimization::Optimization(OptimizeRequest request)
-    : request_(std::move(request)), input_format_(graph_format(request_.input)) {
+    : request_(std::move(request)),
+      input_format_(graph_format(request_.input)),
+      profile_(request_.profile.empty() ? target::Profile::shipped() : target::Profile::read(request_.profile)) {
   check_options(request_);
-  output_format(request_.output);  // A bad name should not cost a whole search.
+  // A bad name should not cost a whole search.
+  if (output_format(request_.output) == GraphFormat::text && request_.dispatch)
+    throw Error("--dispatch", "a .tg file has no conditionals; write a .onnx file");
   if (input_format_ == GraphFormat::onnx) {
     read_onnx();
   } else {
@@ -75,7 +81,7 @@ void Optimization::settle(const optimize::Rules& rules) {
   const auto reread = [&](const ir::Graph& graph, const onnx::Writer& writer) {
     return at_place(request_.output, [&] { return writer.reread(graph); });
   };
-  if (!report_.finished || graph_.live_nodes().size() > most_nodes_reread) return;
+  if (!report_.finished || request_.dispatch || graph_.live_nodes().size() > most_nodes_reread) return;
   std::optional<onnx::Model> written = reread(graph_, writer_);
   for (int pass = 0; written && pass < most_rereads && report_.finished; ++pass) {
     const onnx::ImportOptions first = import_options();
@@ -123,9 +129,7 @@ void Optimization::read_text_graph() {
   text_ = read_text(request_.input);
   graph_ = ir::parse_graph(text_, request_.input);
   size_ = {graph_.node_count(), text_.size()};
-  std::vector<onnx::Input> inputs;
-  for (const ir::ValueId input : graph_.inputs()) inputs.push_back({graph_[input].name, graph_[input].type});
-  signature_ = signature_of(request_, std::move(inputs), graph_.ranges);
+  signature_ = signature_of(request_, graph_);
   graph_.ranges = signature_.ranges;
   if (signature_.bindings.empty() && signature_.shaped.empty()) return;
   graph_ = at_place(request_.input + ": --bind",
@@ -135,7 +139,11 @@ void Optimization::read_text_graph() {
 optimize::Report Optimization::search(ir::Graph& graph, const onnx::Writer& writer, const optimize::Rules& rules,
                                       std::uint64_t growth_allowance) const {
   const bool writes_onnx = output_format(request_.output) == GraphFormat::onnx;
-  const target::Portable target(request_.op_cost, writes_onnx ? std::optional(writer.format()) : std::nullopt);
+  const std::optional format = writes_onnx ? std::optional(writer.format()) : std::nullopt;
+  const target::Portable portable(request_.op_cost, format, profile_);
+  const target::OnnxRuntime runtime(request_.op_cost, format, profile_);
+  // Before opset 11 the branches of an `If` must have one shape, and `Greater` came to integers in 9.
+  if (request_.dispatch && format->opset < 11) throw Error("--dispatch", "this needs a model of opset 11 or later");
   return optimize::optimize(graph, rules,
                             {.assumed = request_.assumed,
                              .numerics = request_.numerics,
@@ -143,7 +151,8 @@ optimize::Report Optimization::search(ir::Graph& graph, const onnx::Writer& writ
                              .threads = request_.threads,
                              .stop = request_.stop,
                              .progress = request_.progress,
-                             .target = &target});
+                             .target = request_.target == "portable" ? &portable : &runtime,
+                             .dispatch = request_.dispatch});
 }
 
 void Optimization::write_text_graph(const std::string& path, OptimizeResult& result) const {

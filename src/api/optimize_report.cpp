@@ -27,10 +27,12 @@ Json::Object work_json(const std::optional<Work>& work, const ir::Substitution& 
           {"bytes_moved", to_string(work->bytes)}};
 }
 
-Json graph_json(const std::optional<Work>& work, const FileSize& size, const ir::Substitution& known) {
+Json graph_json(const std::optional<Work>& work, const FileSize& size, std::optional<double> seconds,
+                const ir::Substitution& known) {
   Json::Object members = work_json(work, known);
   members.emplace_back("nodes", size.nodes);
   members.emplace_back("file_bytes", size.bytes);
+  members.emplace_back("estimated_seconds", seconds);
   return members;
 }
 
@@ -49,6 +51,7 @@ const char* cause_name(Declined::Cause cause) {
     case Declined::Cause::sizes: return "sizes";
     case Declined::Cause::fusion: return "fusion";
     case Declined::Cause::numerics: return "numerics";
+    case Declined::Cause::time: return "time";
     case Declined::Cause::check: break;
   }
   return "check";
@@ -109,7 +112,15 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
   Json::Object dims;
   for (const auto& [name, range] : result.dims) dims.emplace_back(name, Json::Array{range.low, range.high});
   Json::Array rewrites;
-  for (const optimize::Rewrite& rewrite : report.applied) rewrites.emplace_back(rewrite_json(rewrite, known));
+  for (const optimize::Rewrite& rewrite : report.applied) {
+    Json::Object members = rewrite_json(rewrite, known);
+    members.emplace_back("dispatched_when",
+                         rewrite.dispatched_when.empty() ? Json() : Json(to_string(rewrite.dispatched_when)));
+    rewrites.emplace_back(std::move(members));
+  }
+  Json::Array regrets;
+  for (const auto& [sizes, factor] : report.regrets)
+    regrets.emplace_back(Json::Object{{"sizes", Json::Object(sizes.begin(), sizes.end())}, {"factor", factor}});
   Json::Array declined;
   for (const Declined& one : report.declined) declined.push_back(declined_json(one, known));
 
@@ -124,13 +135,14 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
       {"target", request.target},
       {"op_cost", request.op_cost},
       {"numerics", request.numerics == optimize::Numerics::exact ? "exact" : "real"},
-      {"before", graph_json(report.before, result.before, known)},
-      {"after", graph_json(report.after, result.after, known)},
+      {"before", graph_json(report.before, result.before, report.seconds_before, known)},
+      {"after", graph_json(report.after, result.after, report.seconds_after, known)},
       {"merged", report.merged},
       {"folded", report.folded},
       {"too_large_to_fold", report.too_large_to_fold},
       {"rewrites", rewrites},
       {"declined", declined},
+      {"dearer_elsewhere", regrets},
       {"warnings", array_of(warnings(result))},
   };
 }

@@ -89,9 +89,26 @@ std::string settling_flags(const ir::Condition& condition, const std::vector<std
   return fmt::format("To settle it, promise a range with{}, or give a typical size with{}.", ranges, typical);
 }
 
+/// What was done for some sizes, and what that means for others.
+std::string size_notes(const optimize::Report& report) {
+  std::string text;
+  std::map<std::string, std::size_t> dispatched;
+  for (const optimize::Rewrite& rewrite : report.applied) {
+    if (!rewrite.dispatched_when.empty()) ++dispatched[to_string(rewrite.dispatched_when)];
+  }
+  for (const auto& [condition, count] : dispatched)
+    text += fmt::format("In {}, an If takes a cheaper form when {}.\n", counted(count, "place"), condition);
+  for (const auto& [sizes, factor] : std::span(report.regrets).first(std::min(report.regrets.size(), most_notes))) {
+    std::string where;
+    for (const auto& [name, size] : sizes) where += fmt::format("{}{}={}", where.empty() ? "" : ", ", name, size);
+    text += fmt::format("At {} the result is {:.2g} times as dear as the input.\n", where, factor);
+  }
+  return report.regrets.empty() ? text : text + "  --dispatch keeps a form for each side, and needs no --assume.\n";
+}
+
 std::string notes(const OptimizeResult& result) {
   const optimize::Report& report = result.report;
-  std::string text;
+  std::string text = size_notes(report);
   std::set<std::string> conditions;
   for (const Declined& declined : report.declined) {
     const std::string condition = to_string(declined.cheaper_when);
@@ -110,6 +127,9 @@ std::string notes(const OptimizeResult& result) {
                         counted(static_cast<std::size_t>(count), "cheaper form"), first->detail,
                         count > 1 ? ", and --report lists the others" : "");
   }
+  if (const auto count = std::ranges::count(report.declined, Declined::Cause::time, &Declined::cause); count > 0) {
+    text += fmt::format("{} declined by estimated time.\n", counted(static_cast<std::size_t>(count), "cheaper form"));
+  }
   if (report.too_large_to_fold > 0) {
     text += fmt::format("{} stayed unfolded to keep the model small; --max-growth PERCENT allows more.\n",
                         counted(report.too_large_to_fold, "constant"));
@@ -125,6 +145,10 @@ std::string summary(const OptimizeRequest& request, const OptimizeResult& result
   if (report.before && report.after) {
     const ir::Substitution known = known_sizes(request, result);
     text += flops_line(at_known(report.before->flops, known), at_known(report.after->flops, known));
+  }
+  if (request.target != "portable" && report.seconds_before && report.seconds_after && result.changed) {
+    text += fmt::format("Time   {:.3g} ms -> {:.3g} ms, estimated for one thread\n", 1e3 * *report.seconds_before,
+                        1e3 * *report.seconds_after);
   }
   const auto nodes = [](const FileSize& size) { return with_commas(static_cast<std::int64_t>(size.nodes)); };
   text += result.changed ? fmt::format("Nodes  {} -> {}\n", nodes(result.before), nodes(result.after))

@@ -119,4 +119,16 @@ Signature signature_of(const OptimizeRequest& request, std::vector<onnx::Input> 
   return signature;
 }
 
+Signature signature_of(const OptimizeRequest& request, const ir::Graph& graph) {
+  std::vector<onnx::Input> inputs;
+  for (const ir::ValueId input : graph.inputs()) inputs.push_back({graph[input].name, graph[input].type});
+  return signature_of(request, std::move(inputs), graph.ranges);
+}
+
+Signature read_signature(const OptimizeRequest& request) {
+  return graph_format(request.input) == GraphFormat::text
+             ? signature_of(request, read_graph(request.input))
+             : signature_of(request, onnx::Model::read(request.input).inputs(), {});
+}
+
 }  // namespace tautomer::api

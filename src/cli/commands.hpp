@@ -6,6 +6,8 @@
 namespace tautomer::cli {
 
 Command optimize_command();
+Command compare_command();
+Command calibrate_command();
 Command synth_command();
 Command prove_command();
 Command derive_command();

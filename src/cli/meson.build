@@ -1,8 +1,12 @@
 cli_sources = files(
+  'calibrate.cpp',
+  'check.cpp',
   'command_line.cpp',
+  'compare.cpp',
   'console.cpp',
   'derive.cpp',
   'extract.cpp',
+  'hand_over.cpp',
   'main.cpp',
   'optimize.cpp',
   'outputs.cpp',

@@ -2,8 +2,10 @@
 
 #include <memory>
 
+#include "check.hpp"
 #include "commands.hpp"
 #include "console.hpp"
+#include "hand_over.hpp"
 #include "outputs.hpp"
 #include "tautomer/api/graph_file.hpp"
 #include "tautomer/api/optimize_file.hpp"
@@ -24,6 +26,7 @@ struct OptimizeFlags {
   std::vector<std::string> input_shapes;
   std::string numerics = "real";
   std::string html;
+  bool check = false;
   SearchFlags search;
 };
 
@@ -69,6 +72,7 @@ void read_pairs(std::string_view flag, const std::vector<std::string>& pairs, co
 void check_paths(const OptimizeFlags& flags) {
   const api::OptimizeRequest& request = flags.request;
   std::vector<std::string> inputs = rule_files(request.rules);
+  if (!request.profile.empty()) inputs.push_back(request.profile);
   for (const auto& [name, value] : request.bindings) inputs.push_back(std::get<std::string>(value));
   const bool writes_onnx = extension_of(request.output) == ".onnx";
   const std::string side_file = writes_onnx ? onnx::side_file_of(request.output) : "";
@@ -88,6 +92,9 @@ Exit run_optimize(OptimizeFlags& flags) {
   read_pairs("--assume", flags.assumed, parse_size, request.assumed);
   read_pairs("--bind", flags.bindings, [](std::string_view text) { return std::string(text); }, request.bindings);
   check_paths(flags);
+  if (flags.check && (request.dry_run || request.input == "-"))
+    throw Error("--check", "this needs an input file, and no --dry-run");
+  if (flags.check && hand_over("--check") != Exit::yes) return Exit::bad_input;
   request.numerics = flags.numerics == "exact" ? optimize::Numerics::exact : optimize::Numerics::real;
   request.threads = flags.search.thread_count();
   request.stop = flags.search.start();
@@ -95,12 +102,15 @@ Exit run_optimize(OptimizeFlags& flags) {
 
   OptionalFile report_file(flags.search.report);
   OptionalFile page_file(flags.html);
-  const api::OptimizeResult result = api::optimize_file(request);
+  const api::Optimization optimization(request);
+  if (const Exit verdict = flags.check ? check_result(optimization) : Exit::yes; verdict != Exit::yes) return verdict;
+  const api::OptimizeResult result = optimization.write(request.output);
   const Json report = report_file.is_wanted() || page_file.is_wanted() ? api::report_json(request, result) : Json();
   if (report_file.is_wanted()) report_file.write(report.dump());
   if (page_file.is_wanted()) page_file.write(viewer::report_page(report));
   for (const std::string& warning : api::warnings(result)) warn(warning);
-  const std::string summary = api::summary(request, result);
+  const std::string summary =
+      api::summary(request, result) + (flags.check ? "It agrees with the input in ONNX Runtime.\n" : "");
   if (request.output == "-" || flags.search.report == "-" || flags.html == "-") {
     note(std::string_view(summary).substr(0, summary.size() - 1));
   } else {
@@ -128,7 +138,9 @@ Command optimize_command() {
           {"--bind", &flags->bindings, "NAME=VALUE", "Make an input a constant: FILE.npy, or numbers such as 0,1"},
           {"--freeze", &request.freeze, "", "Treat initializers that callers could override as constants"},
           {"--output", &request.outputs, "NAME", "Keep only these outputs, or parts: 'present.*', 'logits[:, -1]'"},
-          {"--target", &request.target, "NAME", "Where the result will run: 'portable' (the default)"},
+          {"--target", &request.target, "NAME", "'portable' (the default) chooses by FLOPs, 'onnxruntime' by time"},
+          {"--profile", &request.profile, "FILE", "Estimate time by what 'tautomer calibrate' measured"},
+          {"--dispatch", &request.dispatch, "", "Where no form wins at every size, keep two under an If"},
           {"--op-cost", &request.op_cost, "N", "FLOPs charged for each run-time operator (default: 1024)"},
           {"--numerics",
            &flags->numerics,
@@ -140,6 +152,7 @@ Command optimize_command() {
           {"--rules", &request.rules, "SET", "A rule file, 'synthesized' or 'core' (default: those two)"},
           {"--skip-rule", &request.skipped_rules, "NAME", "Do not use this rule"},
           {"--keep-node", &request.kept_nodes, "NAME", "Leave this node as it is"},
+          {"--check", &flags->check, "", "Write the result only if it agrees with the input in ONNX Runtime"},
           {"--dry-run", &request.dry_run, "", "Say what would change, and write no graph"},
           {"--html", &flags->html, "PAGE.html", "Write the report as a page that shows each rewrite"},
       }),

@@ -14,6 +14,7 @@ ir_lib = static_library(
     'ops/reduction.cpp',
     'ops/resampling.cpp',
     'ops/statistics.cpp',
+    'ops/transformer.cpp',
     'ops/window.cpp',
     'ranges.cpp',
     'size.cpp',

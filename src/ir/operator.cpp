@@ -129,7 +129,7 @@ const OperatorTable& builtin_operators() {
     for (const auto family : {ops::product, ops::elementwise, ops::layout, ops::reduction, ops::window}) {
       for (Operator& op : family()) all.push_back(std::move(op));
     }
-    for (const auto family : {ops::logic, ops::indexing, ops::statistics, ops::resampling}) {
+    for (const auto family : {ops::logic, ops::indexing, ops::statistics, ops::resampling, ops::transformer}) {
       for (Operator& op : family()) all.emplace_back(std::move(op)).yields_its_name = true;
     }
     return all;

@@ -39,6 +39,7 @@ onnx_lib = static_library(
     'read/state.cpp',
     'read/window.cpp',
     'write/assemble.cpp',
+    'write/branches.cpp',
     'write/calls.cpp',
     'write/draft.cpp',
     'write/encode.cpp',

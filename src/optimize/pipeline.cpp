@@ -4,22 +4,25 @@
 
 #include "analysis/numerics.hpp"
 #include "passes/clean_up.hpp"
+#include "report/outlook.hpp"
+#include "rules/compiled.hpp"
 #include "search/apply.hpp"
 #include "search/forgone.hpp"
 #include "search/verifier.hpp"
 #include "tautomer/optimize/optimize.hpp"
-#include "tautomer/target/portable.hpp"
+#include "tautomer/target/targets.hpp"
 
 namespace tautomer::optimize {
 namespace {
 
+constexpr Partitioning linear_regions{.at_nonlinear = true, .members = Members::all, .most_nodes = 1024};
+constexpr Partitioning attention_blocks{.at_nonlinear = false, .members = Members::attending, .most_nodes = 48};
+constexpr Partitioning short_runs{.at_nonlinear = false, .members = Members::unfused, .most_nodes = 24};
+
 /// The ways in which the graph is divided, in turn. Linear regions are taken whole, so that long products are ordered
 /// at once; the short runs at the end find what lies across their borders.
-constexpr std::array partitionings{
-    Partitioning{.at_nonlinear = true, .around_fusions = true, .most_nodes = 1024},
-    Partitioning{.at_nonlinear = true, .around_fusions = false, .most_nodes = 1024},
-    Partitioning{.at_nonlinear = false, .around_fusions = true, .most_nodes = 24},
-};
+constexpr std::array partitionings{Partitioning{.at_nonlinear = true, .members = Members::unfused, .most_nodes = 1024},
+                                   attention_blocks, linear_regions, short_runs};
 
 /// With fewer e-nodes, the runs across borders would find only what the linear regions have found.
 constexpr std::size_t least_budget_across_borders = 128;
@@ -31,9 +34,11 @@ class Pipeline {
  public:
   Pipeline(ir::Graph& graph, const Rules& rules, const target::Target& target, const Options& options)
       : graph_(graph),
+        rules_(rules),
         options_(options),
         vocabulary_(implied_ranges(graph)),
-        costs_(target, vocabulary_.ranges(), options.assumed),
+        costs_(target, vocabulary_.ranges(), options.dispatch ? ir::SizeValues() : options.assumed),
+        recognizer_(vocabulary_, costs_),
         numerics_(constants_, options.numerics),
         threads_(options.threads),
         searches_(rules, costs_, options, vocabulary_, threads_, report_),
@@ -41,7 +46,7 @@ class Pipeline {
         log_(graph, costs_, report_) {}
 
   Report run() {
-    report_.before = total_work();
+    const std::optional<Outlook> before = measure(report_.before, report_.seconds_before);
     const std::uint64_t most_constant_bytes = constant_bytes(analyse()) + options_.growth_allowance;
     bool has_settled = false;
     for (int round = 0; round < most_rounds && !has_settled && !options_.stop.requested(); ++round) {
@@ -50,26 +55,32 @@ class Pipeline {
       has_settled = !rewrite_regions() && !fold_up_to(most_constant_bytes) && !retry_without_learned_guards();
     }
     if (has_settled) explain_guards();
+    if (has_settled && options_.dispatch) dispatch(most_constant_bytes);
     report_.finished &= has_settled && !options_.stop.requested();
     log_.finish();
-    report_.after = total_work();
+    const std::optional<Outlook> after = measure(report_.after, report_.seconds_after);
+    if (before && after) report_.regrets = regrets_between(*before, *after, costs_);
     return std::move(report_);
   }
 
  private:
   GraphInfo analyse() { return {graph_, vocabulary_}; }
 
-  std::optional<Work> total_work() try {
+  std::optional<Outlook> measure(std::optional<Work>& work, std::optional<double>& seconds) try {
     const GraphInfo info = analyse();
-    return count_work(info, info.order());
+    work = count_work(info, info.order());
+    Outlook outlook = outlook_of(info, *work, costs_, recognizer_);
+    seconds = outlook.seconds;
+    return outlook;
   } catch (const Overflow&) {
     return std::nullopt;
   }
 
-  /// Makes the changes of the next partitioning that yields any. Returns whether another round may find more.
+  /// Makes the changes of the next partitioning that yields any. Fusing comes last, since it hides nodes from the
+  /// rules. Returns whether another round may find more.
   bool rewrite_regions() {
     const GraphInfo info = analyse();
-    FusedGroups fusions(info, costs_);
+    FusedGroups fusions(info, costs_, recognizer_);
     GraphFacts facts{info, fusions, constants_, numerics_.guards(info)};
     log_.forget_declined(false);
     std::vector<Region> previous;
@@ -77,16 +88,61 @@ class Pipeline {
       const Partitioning& how = partitionings[turn_++ % partitionings.size()];
       std::vector<Region> regions = partition_graph(info, fusions, facts.guards, how);
       if (regions == previous) continue;
-      const std::vector<SearchedRegion> searched =
-          searches_.search(regions, facts, how.at_nonlinear ? 0 : least_budget_across_borders);
-      const Applied applied = apply_changes(graph_, searched, verifier_.verify(searched), log_);
-      bool has_tightened = false;
-      for (const std::vector<NodeId>& nodes : applied.failed) has_tightened |= numerics_.tighten(graph_, nodes);
-      graph_.replace(applied.replacements);
-      if (has_tightened || !applied.replacements.empty()) return true;
+      if (apply(search(regions, facts, how), Making::accepted)) return true;
       previous = std::move(regions);
     }
-    return false;
+    return apply(searches_.search(fusable_groups(facts), facts), Making::accepted);
+  }
+
+  std::vector<SearchedRegion> search(const std::vector<Region>& regions, GraphFacts& facts, const Partitioning& how) {
+    return searches_.search(regions, facts, how.at_nonlinear ? 0 : least_budget_across_borders);
+  }
+
+  /// Returns whether the graph or its guards have changed.
+  bool apply(const std::vector<SearchedRegion>& searched, Making making) {
+    const Applied applied = apply_changes(graph_, searched, verifier_.verify(searched, making), making, log_);
+    bool has_tightened = false;
+    for (const std::vector<NodeId>& nodes : applied.failed) has_tightened |= numerics_.tighten(graph_, nodes);
+    graph_.replace(applied.replacements);
+    return has_tightened || !applied.replacements.empty();
+  }
+
+  /// A fused kernel rounds in its own way, so none takes the place of a node whose bits matter.
+  std::vector<const Recognized*> fusable_groups(const GraphFacts& facts) const {
+    std::vector<const Recognized*> groups;
+    const auto is_exact = [&](NodeId node) {
+      const ValueId result = graph_[node].results.front();
+      return is_float(graph_[result].type.element) && facts.guards[result.index()].is_exact();
+    };
+    for (const Recognized& group : facts.fusions.all()) {
+      const Laws laws =
+          stricter(facts.guards[group.root.index()].laws, rewrite::laws_of(graph_[group.root].type.element));
+      if (!group.spelling->forms.empty() && rules_.compiled().fusions.contains(group.spelling->rule) &&
+          laws == Laws::real && std::ranges::none_of(group.nodes, is_exact)) {
+        groups.push_back(&group);
+      }
+    }
+    return groups;
+  }
+
+  /// Puts the forms that are cheaper at some sizes under conditionals. Those of subgraphs are left out, since a second
+  /// run would find each branch there again.
+  void dispatch(std::uint64_t most_constant_bytes) {
+    const std::size_t first_added = graph_.node_count();
+    for (const Partitioning& how : {attention_blocks, linear_regions, short_runs}) {
+      const GraphInfo info = analyse();
+      FusedGroups fusions(info, costs_, recognizer_);
+      GraphFacts facts{info, fusions, constants_, numerics_.guards(info)};
+      std::vector<Region> regions = partition_graph(info, fusions, facts.guards, how);
+      std::erase_if(regions, [&](const Region& region) {
+        return std::ranges::any_of(region,
+                                   [&](NodeId id) { return graph_[id].scope != 0 || id.index() >= first_added; });
+      });
+      apply(search(regions, facts, how), Making::dispatched);
+    }
+    clean_up(graph_, {vocabulary_, numerics_, options_.stop}, 0, report_);
+    fold_up_to(most_constant_bytes);
+    log_.forget_outdated();
   }
 
   /// A second run would start without the guards that failed checks added, so this one must end that way too.
@@ -99,7 +155,7 @@ class Pipeline {
 
   void explain_guards() {
     const GraphInfo info = analyse();
-    FusedGroups fusions(info, costs_);
+    FusedGroups fusions(info, costs_, recognizer_);
     log_forgone_changes({info, fusions, constants_, numerics_.guards(info)}, partitionings.front(), searches_, log_);
   }
 
@@ -111,10 +167,12 @@ class Pipeline {
   }
 
   ir::Graph& graph_;
+  const Rules& rules_;
   const Options& options_;
   Report report_;
   rewrite::Vocabulary vocabulary_;
   CostModel costs_;
+  Recognizer recognizer_;
   ConstantFacts constants_;
   NumericsAnalysis numerics_;
   ThreadPool threads_;

@@ -60,7 +60,9 @@ Size clamped_offset(const Size& bound, const Size& length, const ir::Ranges& ran
 /// `Slice` clamps its bounds itself.
 Size unclamped(const Size& offset, const Size& length, const ir::Ranges& ranges) {
   const ir::Symbol* clamp = offset.as_symbol();
-  if (clamp == nullptr || clamp->kind() != ir::Symbol::Kind::min || (clamp->left() != length && clamp->right() != length)) return offset;
+  if (clamp == nullptr || clamp->kind() != ir::Symbol::Kind::min ||
+      (clamp->left() != length && clamp->right() != length))
+    return offset;
   const Size& bound = clamp->left() == length ? clamp->right() : clamp->left();
   return provably_nonnegative(bound, ranges) ? bound : offset;
 }
@@ -74,6 +76,18 @@ void collect_bounds(const Size& offset, const Size& length, std::vector<std::int
   if (const ir::Symbol* clamp = offset.as_symbol(); clamp != nullptr && clamp->kind() != ir::Symbol::Kind::named) {
     collect_bounds(clamp->left(), length, bounds);
     collect_bounds(clamp->right(), length, bounds);
+  }
+}
+
+/// Appends the minima, maxima and quotients in `size` that `functions` lacks.
+void collect_functions(const Size& size, std::vector<ir::Symbol>& functions) {
+  for (const ir::Monomial& monomial : size.monomials()) {
+    for (const ir::Symbol& symbol : monomial.symbols) {
+      if (symbol.kind() == ir::Symbol::Kind::named || std::ranges::count(functions, symbol) > 0) continue;
+      functions.push_back(symbol);
+      collect_functions(symbol.left(), functions);
+      collect_functions(symbol.right(), functions);
+    }
   }
 }
 
@@ -158,17 +172,19 @@ std::optional<SliceBounds> strided_bounds(const OnnxNode& node) {
 std::int64_t size_node_count(const OnnxNode& node) {
   const ir::Operation& operation = node.operation;
   std::vector<Size> computed;
+  std::vector<ir::Symbol> functions;
   if (operation.is("reshape")) {
     computed = reshape_form(node).sizes;
   } else if (operation.is("slice") || operation.is("strided_slice")) {
     const SliceBounds bounds = slice_bounds(node);
     computed = {bounds.start, bounds.stop};
+    for (const Size& bound : computed) collect_functions(bound, functions);
   } else if (operation.is("broadcast_to") || operation.is("stretch")) {
     computed = expansion(node.operands[0].shape, operation.sizes("shape"));
   } else if (!operation.is("resize") || node.operands.size() == 1) {
     ir::map_sizes(operation, [&](const Size& size) { return computed.emplace_back(size); });
   }
-  return ir::constant_extents(computed) ? 0 : 1;
+  return ir::constant_extents(computed) ? 0 : 1 + (2 * std::ssize(functions));
 }
 
 Shape expansion(const Shape& from, Shape to) {

@@ -148,6 +148,8 @@ constexpr auto kernels = std::to_array<KernelTypes>({
     {"conv_transpose", "ConvTranspose", only(floats)},
     {"max_pool", "MaxPool", {{{7, floats}, {12, bytes | types(f64)}}}},
     {"resize", "Resize", only(floats, 13)},
+    {"attention", "Attention", only(floats, 23)},
+    {"rotary_embedding", "RotaryEmbedding", only(floats, 23)},
 });
 
 /// The types that the specification allows from opset 19 on, for the operators that have more there than those above.
@@ -232,6 +234,10 @@ bool opset_expresses(const OnnxNode& node) {
     const ir::ElementType index = operands[operation.op().index_operand].element;
     if (index != i64 && (index != i32 || operation.name().ends_with("_nd"))) return false;
   }
+  if (operation.is("attention")) {
+    return operands[1].rank() == operands[0].rank() && operands[2].rank() == operands[0].rank() &&
+           operation.real("scale") > 0;
+  }
   if (operation.is("prelu")) return ir::broadcast(operands[0].shape, operands[1].shape) == operands[0].shape;
   if (operation.is("strided_slice")) return strided_bounds(node).has_value();
   if (onnx_name(operation).starts_with("Reduce") && operation.axes().empty()) {
@@ -264,8 +270,21 @@ std::string_view onnx_name(const ir::Operation& operation) {
   return kernel != nullptr ? kernel->onnx_name : std::string_view();
 }
 
+std::string_view extension_name(const OnnxNode& node) {
+  const auto& [operation, operands, opset, ranges] = node;
+  if (operands.empty() || operands[0].element != f32) return {};
+  if (operation.is("gelu") && !has_kernel("gelu", f32, opset))
+    return operation.flag("approximate") ? "FastGelu" : "Gelu";
+  if (operation.is("multi_head_attention")) {
+    return operands[1].rank() == operands[2].rank() && operation.real("scale") > 0 ? "MultiHeadAttention" : "";
+  }
+  const bool has_positions = operation.is("rotary_embedding") && operands.size() == 4 && operands[3].element == i64;
+  return has_positions && !has_kernel("rotary_embedding", f32, opset) ? "RotaryEmbedding" : "";
+}
+
 Support support_of(const OnnxNode& node, bool reads_transpose) {
   const auto& [operation, operands, opset, ranges] = node;
+  if (!extension_name(node).empty()) return avoids_bugs(node) ? Support::extension : Support::valid;
   if (operands.empty() && !operation.is("sizes") && !operation.is("arange")) return Support::none;
   const ir::ElementType element = operands.empty()        ? ir::parse_element_type(operation.text("type"))
                                   : operation.is("where") ? operands[1].element

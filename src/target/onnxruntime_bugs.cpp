@@ -36,11 +36,32 @@ bool pool_has_kernel(const ir::Operation& operation) {
   return kernel.size() <= 3;
 }
 
+bool is_attention(const ir::Operation& operation) {
+  return operation.is("attention") || operation.is("multi_head_attention");
+}
+
+/// A mask broadcasts along the batch and the heads alone.
+bool attention_runs(const OnnxNode& node) {
+  const auto length = [&](std::size_t i) { return node.operands[i].shape[node.operands[i].rank() - 2]; };
+  if (may_be_zero(node.operands[0].shape.back() * node.operands[2].shape.back(), node.ranges)) return false;
+  if (node.operands.size() == 3) return true;
+  const Shape& mask = node.operands[3].shape;
+  return mask.size() == 4 && mask[2] == length(0) && mask[3] == length(1);
+}
+
 }  // namespace
 
 bool avoids_bugs(const OnnxNode& node) {
   const auto& [operation, operands, opset, ranges] = node;
   if (operation.is("matmul")) return matmul_runs(node);
+  // Before opset 11 the branches of an `If` must have one shape, and before 9 there is no `ConstantOfShape`.
+  if (opset < 11 && size_to_guard(node)) return false;
+  if (is_attention(operation)) return attention_runs(node);
+  if (operation.is("rotary_embedding") && operands.size() == 4) {
+    // A table that is shorter than the sequence is refused.
+    const ir::Size rows = operands[1].shape[0];
+    return rows == product(operands[3].shape) || provably_at_most(operands[3].shape[1], rows, ranges);
+  }
   if (operation.is("einsum")) {
     // `Einsum` divides by zero when it transposes some empty tensors.
     const auto is_risk = [&](const ir::Type& type) { return may_be_empty(type, node.ranges); };
@@ -48,7 +69,7 @@ bool avoids_bugs(const OnnxNode& node) {
   }
   if (operation.is("avg_pool") || operation.is("max_pool")) return pool_has_kernel(operation);
   if (operation.is("local_response_norm")) return operands[0].rank() == 4 && operation.integer("size") % 2 == 1;
-  if (operation.is("instance_norm")) return operands[0].rank() > 2 && !may_be_empty(operands[0], ranges);
+  if (operation.is("instance_norm")) return operands[0].rank() > 2 && !may_be_zero(operands[0].shape[1], ranges);
   // These refuse some empty operands, and it takes many cases to say which.
   if (std::ranges::count(
           split("resize pad_from gather_nd scatter_nd argmax argmin normalize group_norm conv_transpose", ' '),
@@ -62,9 +83,22 @@ bool avoids_bugs(const OnnxNode& node) {
   }
   if (operation.is("layer_norm") || operation.is("rms_norm")) {
     const Shape normalized(operands[0].shape.begin() + operation.integer("axis"), operands[0].shape.end());
-    return std::ranges::all_of(operands.subspan(1), [&](const ir::Type& type) { return type.shape == normalized; });
+    return !may_be_empty({operands[0].element, normalized}, ranges) &&
+           std::ranges::all_of(operands.subspan(1), [&](const ir::Type& type) { return type.shape == normalized; });
   }
   return true;
+}
+
+std::optional<ir::Size> size_to_guard(const OnnxNode& node) {
+  const bool attends = is_attention(node.operation);
+  if (!attends && !(node.operation.is("rotary_embedding") && node.operands.size() == 4)) return std::nullopt;
+  Shape sizes;
+  for (const ir::Type& operand : node.operands.first(attends ? 2 : 1)) {
+    for (const ir::Size& size : operand.shape) {
+      if (may_be_zero(size, node.ranges) && std::ranges::count(sizes, size) == 0) sizes.push_back(size);
+    }
+  }
+  return sizes.empty() ? std::nullopt : std::optional(product(sizes));
 }
 
 bool needs_einsum(const OnnxNode& node) {

@@ -17,7 +17,7 @@
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/json.hpp"
 #include "tautomer/support/text.hpp"
-#include "tautomer/target/portable.hpp"
+#include "tautomer/target/targets.hpp"
 
 namespace {
 

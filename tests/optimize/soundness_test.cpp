@@ -8,7 +8,7 @@
 #include "search/saturate.hpp"
 #include "tautomer/egraph/explain.hpp"
 #include "tautomer/ir/graph_text.hpp"
-#include "tautomer/target/portable.hpp"
+#include "tautomer/target/targets.hpp"
 #include "testing.hpp"
 
 using namespace tautomer;

@@ -2,7 +2,7 @@
 #include "tautomer/ir/term.hpp"
 #include "tautomer/optimize/optimize.hpp"
 #include "tautomer/target/node_cost.hpp"
-#include "tautomer/target/portable.hpp"
+#include "tautomer/target/targets.hpp"
 #include "testing.hpp"
 
 using namespace tautomer;

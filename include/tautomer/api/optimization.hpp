@@ -7,6 +7,7 @@
 #include "tautomer/api/optimize_file.hpp"
 #include "tautomer/onnx/model.hpp"
 #include "tautomer/optimize/specialize.hpp"
+#include "tautomer/target/profile.hpp"
 
 namespace tautomer::api {
 
@@ -19,6 +20,9 @@ struct Signature {
   /// The named sizes that the request's input shapes pin. `inputs` has those shapes.
   ir::SizeValues shaped;
 };
+
+/// That of the request's input, without optimizing it.
+Signature read_signature(const OptimizeRequest& request);
 
 /// `optimize_file` in two steps, for a front end that looks at the result before it keeps it.
 class Optimization {
@@ -45,6 +49,7 @@ class Optimization {
 
   OptimizeRequest request_;
   GraphFormat input_format_;
+  target::Profile profile_;
   Signature signature_;
   ir::Graph graph_;
   onnx::Writer writer_;

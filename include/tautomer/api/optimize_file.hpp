@@ -40,6 +40,9 @@ struct OptimizeRequest {
   Progress progress;
   std::string target = "portable";
   std::map<std::string, ir::Extents, std::less<>> input_shapes;
+  /// A file that `tautomer calibrate` wrote; empty for the shipped one.
+  std::string profile;
+  bool dispatch = false;
 };
 
 struct FileSize {

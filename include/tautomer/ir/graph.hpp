@@ -68,6 +68,10 @@ struct Node {
   std::shared_ptr<const OpaqueFacts> facts;
 };
 
+/// Marks the opaque node that chooses between two equal forms at run time. Its first operand is a size. Where that is
+/// positive its results are the next operands, and elsewhere the last ones.
+inline constexpr std::string_view dispatch_label = "dispatch on sizes";
+
 struct Output {
   std::string name;
   ValueId value;

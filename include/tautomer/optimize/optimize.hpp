@@ -42,6 +42,9 @@ struct Options {
   Progress progress;
   /// If null, the portable target with `op_cost`, which any other ignores. `can_write` restricts either further.
   const target::Target* target = nullptr;
+  /// Where no form wins at every size, keeps two under an opaque node that only the ONNX writer knows. `assumed` then
+  /// decides nothing.
+  bool dispatch = false;
 };
 
 /// The run-time work of some nodes. Shared nodes count once, constant subgraphs are free, and an opaque node counts as
@@ -65,6 +68,8 @@ struct Rewrite {
   std::shared_ptr<const Trace> trace;
   /// For each of the trace's values: its name in the graph, if it has one.
   std::vector<std::string> value_names;
+  /// Not empty if the old form stays, for the sizes at which this does not hold.
+  ir::Condition dispatched_when;
 };
 
 struct Declined {
@@ -73,14 +78,22 @@ struct Declined {
     fusion,    ///< It saves too little to break up a pattern that run-times fuse.
     check,     ///< It gave other values than the original.
     numerics,  ///< It could change floating-point results by more than rounding.
+    time,      ///< It is estimated to take longer.
   };
 
   Rewrite rewrite;
   Cause cause = Cause::sizes;
   /// For `sizes`: where it is cheaper.
   ir::Condition cheaper_when;
-  /// For `check`: how the values differ. For `numerics`: which value is at stake, and why.
+  /// For `check`: how the values differ. For `numerics`: which value is at stake, and why. For `time`: how much longer.
   std::string detail;
+};
+
+/// Sizes other than the assumed ones, at which the result is dearer than the graph was.
+struct Regret {
+  /// Those that differ.
+  ir::SizeValues sizes;
+  double factor = 1;
 };
 
 struct Report {
@@ -98,6 +111,11 @@ struct Report {
   std::vector<std::string> warnings;
   /// False if `Options::stop` cut the search short. The graph is then still right, and no dearer.
   bool finished = true;
+  /// Estimated for one thread. Empty if a size is neither fixed nor assumed, or the target has no profile.
+  std::optional<double> seconds_before;
+  std::optional<double> seconds_after;
+  /// Those by over 10%, the worst first.
+  std::vector<Regret> regrets;
 };
 
 /// Rewrites `graph` into an equivalent one. Each rewrite is never dearer within the graph's ranges and cheaper

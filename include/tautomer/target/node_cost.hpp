@@ -24,11 +24,14 @@ class NodeCost {
   NodeCost(const Target& target, const ir::Operation& operation, bool computes, bool charged = true,
            std::optional<std::span<const ir::Type>> operands = std::nullopt)
       : rates_(target.rates(operation)),
+        nodes_(!charged ? 0 : 1 + (operands ? target.size_nodes({operation, *operands}) : 0)),
         copies_(!computes && !operation.is("reshape") && !operation.is("expand_dims")) {
-    rates_.per_node *= !charged ? 0 : 1 + (operands ? target.size_nodes({operation, *operands}) : 0);
+    rates_.per_node *= nodes_;
   }
 
   const Rates& rates() const { return rates_; }
+  /// The run-time nodes that it is charged for.
+  std::int64_t nodes() const { return nodes_; }
 
   /// What a rewrite is accepted by.
   template <class Number>
@@ -53,6 +56,7 @@ class NodeCost {
   static constexpr double constant_weight = 1e-3 / 4;
 
   Rates rates_;
+  std::int64_t nodes_ = 0;
   bool copies_ = false;
 };
 

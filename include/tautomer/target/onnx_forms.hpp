@@ -42,7 +42,7 @@ std::optional<SliceBounds> strided_bounds(const OnnxNode& node);
 ir::Shape expansion(const ir::Shape& from, ir::Shape to);
 
 /// The nodes that compute the sizes which a node takes as an input. Measurements are shared, so this counts one for
-/// the list, or none if that is a constant.
+/// the list, or none if that is a constant, and two for each minimum, maximum or quotient in the bounds of a slice.
 std::int64_t size_node_count(const OnnxNode& node);
 
 }  // namespace tautomer::target

@@ -32,6 +32,8 @@ enum class Support : std::uint8_t {
   none,
   /// Valid ONNX, which may lack a kernel, round an attribute, or go wrong at some size.
   valid,
+  /// Only as one of ONNX Runtime's own operators.
+  extension,
   full,
 };
 
@@ -39,6 +41,8 @@ enum class Support : std::uint8_t {
 Support support_of(const OnnxNode& node, bool reads_transpose = false);
 /// Whether the opset has the operator `name` of the graph, and ONNX Runtime a kernel for that element type.
 bool has_kernel(std::string_view name, ir::ElementType element, std::int64_t opset);
+/// The operator of the domain `com.microsoft` that must stand for the node; empty if none can, or a standard one does.
+std::string_view extension_name(const OnnxNode& node);
 /// The ONNX operator of the same meaning; empty if there is none.
 std::string_view onnx_name(const ir::Operation& operation);
 

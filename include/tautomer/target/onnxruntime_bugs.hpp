@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "tautomer/target/onnx_support.hpp"
@@ -12,6 +13,10 @@ namespace tautomer::target {
 
 /// Whether the node meets no bug at any size, once it is written in the forms below.
 bool avoids_bugs(const OnnxNode& node);
+
+/// The kernels for attention refuse empty operands, or end the process, and so does the own `RotaryEmbedding`. Such a
+/// node goes under an `If` on this size, and gives zeros where that is 0. Empty if it needs none.
+std::optional<ir::Size> size_to_guard(const OnnxNode& node);
 
 /// `MatMul` fails on an empty tensor times a vector, so such a `matmul` is written as `Einsum`.
 bool needs_einsum(const OnnxNode& node);

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
-#include <vector>
 
 #include "tautomer/ir/graph.hpp"
 
@@ -32,27 +33,17 @@ struct NewNode {
   bool reads_transpose = false;
 };
 
-/// The live part of a graph, as a search for fused operators reads it.
-class Dataflow {
- public:
-  virtual const ir::Graph& graph() const = 0;
-  /// Operands' producers first.
-  virtual const std::vector<ir::NodeId>& order() const = 0;
-  /// One entry for each use.
-  virtual std::span<const ir::NodeId> users(ir::ValueId value) const = 0;
-  /// False if it depends on constants and parameters alone.
-  virtual bool is_run_time(ir::ValueId value) const = 0;
+/// For the first two operands: the shape to which the writer must broadcast it first, if it must.
+using Expansions = std::array<std::optional<ir::Shape>, 2>;
 
- protected:
-  ~Dataflow() = default;
+/// How the run-time treats the nodes that spell out a fused operator.
+enum class Fusing : std::uint8_t {
+  never,
+  by_tools,  ///< Its tools for transformers look for them.
+  on_load,   ///< It fuses them by itself.
 };
 
-/// Nodes that the target runs as one kernel.
-struct FusedGroup {
-  std::vector<ir::NodeId> nodes;
-  /// A rewrite may break it up only to save more than this share of the cost of the nodes touched.
-  std::int64_t margin_percent = 0;
-};
+class Profile;
 
 /// Any thread may ask, and the answers never change.
 class Target {
@@ -63,9 +54,15 @@ class Target {
   virtual Rates rates(const ir::Operation& operation) const = 0;
   /// How many more nodes it takes to compute the sizes that this one needs. Each pays its `per_node`.
   virtual std::int64_t size_nodes(const NewNode& /*node*/) const { return 0; }
+  virtual Expansions expanded_operands(const NewNode& /*node*/) const { return {}; }
   virtual bool can_write(const NewNode& /*node*/) const { return true; }
-  /// No node is in two groups.
-  virtual std::vector<FusedGroup> fused_groups(const Dataflow& /*dataflow*/) const { return {}; }
+  /// For an operation that is often spelled out, such as `layer_norm`.
+  virtual Fusing fusing(const ir::Operation& /*fused*/) const { return Fusing::never; }
+
+  /// What estimates time, if anything does. A change that would take longer is then refused.
+  virtual const Profile* profile() const { return nullptr; }
+  /// Whether estimated time takes the place of the rates, which then only propose orders of contractions.
+  virtual bool chooses_by_time() const { return false; }
 };
 
 }  // namespace tautomer::target

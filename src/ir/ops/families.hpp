@@ -18,6 +18,7 @@ std::vector<Operator> logic();
 std::vector<Operator> indexing();
 std::vector<Operator> statistics();
 std::vector<Operator> resampling();
+std::vector<Operator> transformer();
 
 inline constexpr StepId first(0);
 inline constexpr StepId second(1);

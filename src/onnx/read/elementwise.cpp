@@ -245,6 +245,13 @@ void gelu(NodeContext& context) {
   context.yield(Operation("gelu", {{"approximate", Size(form == "tanh" ? 1 : 0)}}), context.inputs());
 }
 
+/// ONNX Runtime's own two, of which the second may add a bias first.
+void own_gelu(NodeContext& context) {
+  keep_shape_and_count(context);
+  if (!context.has(1))
+    context.yield(Operation("gelu", {{"approximate", as_flag(context.op().ends_with("FastGelu"))}}), context.inputs());
+}
+
 void yield_cast(NodeContext& context, ElementType to) {
   context.set_element(to);
   keep_shape(context);
@@ -389,7 +396,8 @@ std::vector<Reader> elementwise_readers() {
       {"BitwiseXor", bitwise<std::bit_xor<>>},
       {"BitwiseNot",
        [](NodeContext& context) { combine_integers(context, [](std::int64_t a, std::int64_t) { return -1 - a; }); }},
-      {"com.microsoft.BiasAdd com.microsoft.BiasGelu com.microsoft.FastGelu com.microsoft.Gelu "
+      {"com.microsoft.Gelu com.microsoft.FastGelu", own_gelu},
+      {"com.microsoft.BiasAdd com.microsoft.BiasGelu "
        "com.microsoft.QLinearLeakyRelu com.microsoft.QLinearSigmoid com.microsoft.QuickGelu",
        keep_shape_and_count, false},
       {"Bernoulli RandomNormalLike RandomUniformLike", converting("dtype", 0), false},

@@ -1,6 +1,7 @@
-// Whole layers that stay opaque: attention, recurrence, and ONNX Runtime's fused and quantized operators. These
-// readers give their shapes and FLOPs.
+// Whole layers: attention, recurrence, and ONNX Runtime's fused and quantized operators. Most stay opaque, with the
+// shapes and FLOPs that these readers give.
 #include <algorithm>
+#include <cmath>
 
 #include "read/readers.hpp"
 #include "read/spelled_layers.hpp"
@@ -60,9 +61,65 @@ void describe_attention(NodeContext& context, std::string_view query_heads, std:
   context.set_shape(values, 2);
 }
 
+/// Yields `operation` on the queries, keys, values and input `mask`, if the node has nothing else.
+bool yield_attention(NodeContext& context, const ir::Operation& operation, std::size_t mask, const Size& width) {
+  std::vector<ir::ValueId> operands{context.input(0), context.input(1), context.input(2)};
+  if (context.has(mask)) operands.push_back(context.input(mask));
+  const double scale = context.real("scale").value_or(0);
+  if (std::ranges::count_if(context.inputs(), &ir::ValueId::valid) != std::ssize(operands) ||
+      context.named_outputs().size() != 1 || !width.is_constant() || width == 0 || scale < 0) {
+    return false;
+  }
+  return context.yield(
+      operation.with("scale", scale > 0 ? scale : 1 / std::sqrt(static_cast<double>(width.constant_part()))), operands);
+}
+
+void attention(NodeContext& context) {
+  describe_attention(context, "q_num_heads", "kv_num_heads", 4);
+  if (context.has_constant_inputs()) return spell_attention(context);
+  if (context.integer("is_causal").value_or(0) != 0 || context.real("softcap").value_or(0) != 0) return;
+  const ir::Operation operation("attention", {{"scale", 1.0},
+                                              {"heads", Size(context.integer("q_num_heads").value_or(0))},
+                                              {"key_heads", Size(context.integer("kv_num_heads").value_or(0))}});
+  // A mask that is shorter than the keys is padded, and not broadcast.
+  if (context.has(3) &&
+      (context.shape(3).empty() || context.shape(3).back() != by_heads(context, 1, "kv_num_heads")[2]))
+    return;
+  yield_attention(context, operation, 3, by_heads(context, 0, "q_num_heads")[3]);
+}
+
+/// `order` lists the inputs that are the features, the cosines, the sines and the positions.
+void yield_rotary_embedding(NodeContext& context, const std::array<std::size_t, 4>& order) {
+  std::vector<ir::ValueId> operands;
+  for (const std::size_t index : order) {
+    if (context.has(index)) operands.push_back(context.input(index));
+  }
+  const Size turned = context.integer("rotary_embedding_dim").value_or(0);
+  if (turned != 0 && turned != by_heads(context, 0, "num_heads")[3]) return;
+  context.yield(
+      ir::Operation("rotary_embedding", {{"heads", Size(context.integer("num_heads").value_or(0))},
+                                         {"interleaved", as_flag(context.integer("interleaved").value_or(0) != 0)}}),
+      operands);
+}
+
+void rotary_embedding(NodeContext& context) {
+  keep_shape_and_count(context);
+  context.has_constant_inputs() ? spell_rotary_embedding(context) : yield_rotary_embedding(context, {0, 1, 2, 3});
+}
+
+void own_rotary_embedding(NodeContext& context) {
+  keep_shape_and_count(context);
+  yield_rotary_embedding(context, {0, 2, 3, 1});
+}
+
 void multi_head_attention(NodeContext& context) {
   constexpr std::size_t past_length_input = 8;
   describe_attention(context, "num_heads", "num_heads", 6);
+  const ir::Operation operation("multi_head_attention",
+                                {{"scale", 1.0}, {"heads", Size(head_count(context, "num_heads"))}});
+  if (context.integer("unidirectional").value_or(0) == 0 &&
+      yield_attention(context, operation, 5, by_heads(context, 0, "num_heads")[3]))
+    return;
   // With that input the caches are buffers of a fixed size.
   if (!context.has(past_length_input)) return;
   for (const std::size_t output : {1, 2}) context.set_shape(context.unknown_shape(4), output);
@@ -231,10 +288,8 @@ auto foldable(std::function<void(NodeContext&)> describe, void (*spell)(NodeCont
 
 std::vector<Reader> layer_readers() {
   return {
-      {"Attention",
-       foldable([](NodeContext& context) { describe_attention(context, "q_num_heads", "kv_num_heads", 4); },
-                spell_attention)},
-      {"RotaryEmbedding", foldable(keep_shape_and_count, spell_rotary_embedding)},
+      {"Attention", attention},
+      {"RotaryEmbedding", rotary_embedding},
       {"RNN", foldable(recurrent(1), spell_recurrence)},
       {"GRU", foldable(recurrent(3), spell_recurrence)},
       {"LSTM", foldable(recurrent(4), spell_recurrence)},
@@ -248,8 +303,8 @@ std::vector<Reader> layer_readers() {
       {"com.microsoft.DynamicQuantizeLSTM", recurrent(4), false},
       {"com.microsoft.SkipLayerNormalization com.microsoft.SkipSimplifiedLayerNormalization", skip_norm, false},
       {"com.microsoft.EmbedLayerNormalization", embed_and_norm, false},
-      {"com.microsoft.BiasSoftmax com.microsoft.GroupNorm com.microsoft.QLinearSoftmax com.microsoft.RotaryEmbedding",
-       keep_shape_and_count, false},
+      {"com.microsoft.BiasSoftmax com.microsoft.GroupNorm com.microsoft.QLinearSoftmax", keep_shape_and_count, false},
+      {"com.microsoft.RotaryEmbedding", own_rotary_embedding, false},
       {"com.microsoft.BiasSplitGelu", split_gelu, false},
       {"com.microsoft.FusedMatMul", fused_matmul, false},
       {"com.microsoft.FusedGemm", [](NodeContext& context) { describe_gemm(context, 1); }, false},

@@ -7,6 +7,7 @@
 #include "file/functions.hpp"
 #include "file/scopes.hpp"
 #include "tautomer/support/error.hpp"
+#include "write/branches.hpp"
 #include "write/signature.hpp"
 
 namespace tautomer::onnx {
@@ -33,6 +34,16 @@ struct AttributeSetter {
   }
 };
 
+using Opsets = google::protobuf::RepeatedPtrField<pb::OperatorSetIdProto>;
+
+/// Imports version 1 of the domain of a new node, unless some version is there.
+void import_domain(const DraftNode& node, Opsets& opsets) {
+  if (node.domain.empty() || std::ranges::count(opsets, node.domain, &pb::OperatorSetIdProto::domain) > 0) return;
+  pb::OperatorSetIdProto& opset = *opsets.Add();
+  opset.set_domain(std::string(node.domain));
+  opset.set_version(1);
+}
+
 using NameOf = std::function<std::string(WireId)>;
 
 class Assembler {
@@ -52,9 +63,13 @@ class Assembler {
   void run(pb::ModelProto& model) {
     pb::GraphProto& graph = *model.mutable_graph();
     add_contents(main_scope, graph);
+    for (const DraftNode& node : draft_.nodes) import_domain(node, *model.mutable_opset_import());
     add_signature(draft_, origin_, graph);
     add_declarations(main_scope, graph);
     if (origin_.document == nullptr) return;
+    for (const DraftFunction& function : draft_.functions) {
+      for (const DraftNode& node : function.nodes) import_domain(node, *model.mutable_opset_import());
+    }
     for (const pb::TensorAnnotation& annotation : origin_.document->graph->quantization_annotation()) {
       const auto wire = wires_named_.find(annotation.tensor_name());
       if (wire != wires_named_.end() && wire->second->is_original) *graph.add_quantization_annotation() = annotation;
@@ -70,8 +85,63 @@ class Assembler {
 
   void add_contents(ScopeId scope, pb::GraphProto& graph) {
     const NameOf own_name = [&](WireId wire) { return name_of(wire); };
-    for (const DraftNode* node : nodes_[scope.index()]) write_node(*node, own_name, *graph.add_node());
+    const auto read_elsewhere = [&] {
+      std::vector<WireId> wires;
+      for (const Port& output : draft_.outputs) wires.push_back(output.wire);
+      for (const DraftNode& node : draft_.nodes) {
+        if (node.scope == scope) continue;
+        for (const auto* read : {&node.inputs, &node.captures}) wires.insert(wires.end(), read->begin(), read->end());
+      }
+      return wires;
+    };
+    write_nodes(nodes_[scope.index()], read_elsewhere, own_name, *graph.mutable_node());
     for (const DraftWeight* weight : weights_[scope.index()]) add_weight(*weight, graph);
+  }
+
+  using Nodes = google::protobuf::RepeatedPtrField<pb::NodeProto>;
+
+  void write_nodes(std::span<const DraftNode* const> drafts, const std::function<std::vector<WireId>()>& read_elsewhere,
+                   const NameOf& name_for, Nodes& nodes) {
+    if (std::ranges::any_of(drafts, [](const DraftNode* draft) { return draft->conditional.has_value(); })) {
+      return write_nested(nest_in_branches(drafts, read_elsewhere()), name_for, nodes);
+    }
+    for (const DraftNode* draft : drafts) write_node(*draft, name_for, *nodes.Add());
+  }
+
+  void write_nested(const std::vector<NestedNode>& drafts, const NameOf& name_for, Nodes& nodes) {
+    for (const auto& [draft, branches] : drafts) {
+      pb::NodeProto& node = *nodes.Add();
+      write_node(*draft, name_for, node);
+      if (!draft->conditional) continue;
+      node.mutable_input()->DeleteSubrange(1, node.input_size() - 1);
+      for (const std::size_t side : {0, 1}) {
+        pb::AttributeProto& attribute = *node.add_attribute();
+        attribute.set_name(side == 0 ? "then_branch" : "else_branch");
+        attribute.set_type(pb::AttributeProto::GRAPH);
+        attribute.mutable_g()->set_name(fmt::format("{}_{}", node.output(0), attribute.name()));
+        write_nested(branches.at(side), name_for, *attribute.mutable_g()->mutable_node());
+        add_branch_outputs(*draft, side, name_for, *attribute.mutable_g());
+      }
+    }
+  }
+
+  /// A branch must make each of its results itself, and once.
+  void add_branch_outputs(const DraftNode& conditional, std::size_t side, const NameOf& name_for,
+                          pb::GraphProto& branch) {
+    for (std::size_t i = 0; i < conditional.outputs.size(); ++i) {
+      std::string name = name_for(conditional.inputs[1 + (side * conditional.outputs.size()) + i]);
+      const auto makes = [&](const pb::NodeProto& node) { return std::ranges::count(node.output(), name) > 0; };
+      if (std::ranges::none_of(branch.node(), makes) ||
+          std::ranges::count(branch.output(), name, &pb::ValueInfoProto::name) > 0) {
+        pb::NodeProto& identity = *branch.add_node();
+        identity.set_op_type("Identity");
+        identity.add_input(name);
+        while (name == identity.input(0) || wires_named_.contains(name))
+          name = fmt::format("{}_{}", identity.input(0), ++renamings_);
+        identity.add_output(name);
+      }
+      declare(*branch.add_output(), name, conditional.conditional->result_types[i]);
+    }
   }
 
   void write_node(const DraftNode& draft, const NameOf& name_for, pb::NodeProto& node) {
@@ -89,6 +159,7 @@ class Assembler {
       source.bodies.empty() ? rename_in_sealed(draft, source, node) : write_bodies(draft, source, node);
     } else {
       node.set_op_type(draft.op);
+      if (!draft.domain.empty()) node.set_domain(std::string(draft.domain));
     }
     if (node.name() != draft.name) node.set_name(draft.name);
     for (const WireId input : draft.inputs) node.add_input(name_for(input));
@@ -225,10 +296,14 @@ class Assembler {
       attribute.set_type(pb::AttributeProto::TENSOR);
       store(constant.data, false, *attribute.mutable_t());
     }
-    for (DraftNode node : draft.nodes) {
+    std::vector<DraftNode> nameless = draft.nodes;
+    std::vector<const DraftNode*> nodes;
+    for (DraftNode& node : nameless) {
       node.name.clear();
-      write_node(node, local_name, *function.add_node());
+      nodes.push_back(&node);
+      import_domain(node, *function.mutable_opset_import());
     }
+    write_nodes(nodes, [&] { return draft.ports.outputs; }, local_name, *function.mutable_node());
     for (std::size_t i = 0; i < draft.ports.outputs.size(); ++i)
       function.set_output(static_cast<int>(i), local_name(draft.ports.outputs[i]));
   }

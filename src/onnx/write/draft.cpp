@@ -346,8 +346,23 @@ class Drafter {
     return wire;
   }
 
+  void write_dispatch(const ir::Node& node) {
+    std::vector<WireId> results;
+    for (const ValueId operand : std::span(node.operands).subspan(1)) results.push_back(wire_for(operand));
+    const std::vector<WireId> wires = encode_conditional(wire_for(node.operands.front()), std::move(results),
+                                                         {graph_.types(node.results), true}, draft_);
+    for (std::size_t i = 0; i < wires.size(); ++i) {
+      draft_.wires[wires[i].index()].name = graph_[node.results[i]].name;
+      set_wire(node.results[i], wires[i], "If");
+    }
+  }
+
   void write_new(ValueId value) {
     draft_.changed = true;
+    if (graph_[value].kind == ValueKind::result) {
+      const ir::Node& node = graph_[graph_[value].producer];
+      if (node.operation.is_opaque() && node.operation.text("label") == ir::dispatch_label) return write_dispatch(node);
+    }
     const WireId wire = graph_[value].data ? draft_.add_weight(*graph_[value].data) : encode_node(value);
     if (std::string& name = draft_.wires[wire.index()].name; name.empty()) name = graph_[value].name;
     set_wire(value, wire, graph_[value].data ? "" : target::onnx_name(graph_[graph_[value].producer].operation));

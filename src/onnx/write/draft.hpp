@@ -35,6 +35,13 @@ enum class Mobility : std::uint8_t {
   free,
 };
 
+/// A new `If`. Its inputs are the condition, the results of one branch, and those of the other.
+struct DraftConditional {
+  std::vector<ir::Type> result_types;
+  /// Whether a branch takes in all new nodes that only it needs, or just those that make its results.
+  bool takes_all = false;
+};
+
 struct DraftNode {
   /// If valid, the node is a copy, and only its wires and name count.
   SourceId source;
@@ -49,6 +56,9 @@ struct DraftNode {
   /// Where it belongs, unless its users need it further out. Invalid for wherever they need it.
   ScopeId scope;
   Mobility mobility = Mobility::free;
+  /// Of a new node; empty for the default one.
+  std::string_view domain;
+  std::optional<DraftConditional> conditional;
 };
 
 /// An initializer: a copy if `source` is valid, and else `data`.

@@ -82,6 +82,13 @@ constexpr auto attribute_names = std::to_array<AttributeName>({
     {"resize", "exclude_outside", "exclude_outside"},
     {"resize", "mode", "mode"},
     {"resize", "rounding", "nearest_mode"},
+    {"attention", "scale", "scale"},
+    {"attention", "heads", "q_num_heads", true},
+    {"attention", "key_heads", "kv_num_heads", true},
+    {"multi_head_attention", "scale", "scale"},
+    {"multi_head_attention", "heads", "num_heads"},
+    {"rotary_embedding", "heads", "num_heads", true},
+    {"rotary_embedding", "interleaved", "interleaved"},
     // Older opsets lack these.
     {"argmax", "last", "select_last_index", true},
     {"argmin", "last", "select_last_index", true},
@@ -133,12 +140,15 @@ class NodeEncoder {
     if (operation_.is("fmod")) attributes_.emplace_back("fmod", std::int64_t{1});
     if (operation_.is("max_pool") && node_.opset >= 10)
       attributes_.emplace_back("dilations", operation_.integers("dilations"));
-    if (operation_.is("gelu") && operation_.flag("approximate")) attributes_.emplace_back("approximate", "tanh");
+    if (op_ == "Gelu" && operation_.flag("approximate")) attributes_.emplace_back("approximate", "tanh");
     if (operation_.is("cast")) cast();
     if (op_.starts_with("Conv")) {
       attributes_.emplace_back("kernel_shape", *ir::constant_extents({shape(1).begin() + 2, shape(1).end()}));
     }
     if (operation_.is("matmul")) matmul(sizes);
+    if (op_ == "MultiHeadAttention" && inputs_.size() == 4) inputs_.insert(inputs_.end() - 1, 2, WireId());
+    if (op_ == "RotaryEmbedding" && !target::extension_name(node_).empty())
+      std::rotate(inputs_.begin() + 1, inputs_.end() - 1, inputs_.end());
   }
 
   WireId add() { return draft_.add_node(std::string(op_), std::move(inputs_), std::move(attributes_)); }
@@ -269,9 +279,25 @@ WireId encode_sizes(const ir::Operation& operation, Draft& draft, SizeWires& siz
 
 WireId encode(const target::OnnxNode& node, std::vector<WireId> inputs, Draft& draft, SizeWires& sizes) {
   if (node.operation.is("sizes")) return encode_sizes(node.operation, draft, sizes);
-  NodeEncoder encoder(node, target::onnx_name(node.operation), std::move(inputs), draft);
+  const std::string_view extension = target::extension_name(node);
+  NodeEncoder encoder(node, extension.empty() ? target::onnx_name(node.operation) : extension, std::move(inputs),
+                      draft);
   encoder.translate(sizes);
-  return encoder.add();
+  const WireId result = encoder.add();
+  if (!extension.empty()) draft.nodes.back().domain = "com.microsoft";
+  const std::optional<Size> guarded = target::size_to_guard(node);
+  if (!guarded) return result;
+  const ir::Type type = ir::apply(node.operation, node.operands).type();
+  const WireId zeros = draft.add_node("Expand", {draft.add_scalar(0, type.element), sizes.vector(type.shape)});
+  return encode_conditional(sizes.scalar(*guarded), {result, zeros}, {{type}}, draft).front();
+}
+
+std::vector<WireId> encode_conditional(WireId size, std::vector<WireId> results, DraftConditional conditional,
+                                       Draft& draft) {
+  results.insert(results.begin(), draft.add_node("Greater", {size, draft.add_scalar(0)}));
+  DraftNode node{.op = "If", .inputs = std::move(results), .conditional = std::move(conditional)};
+  while (node.outputs.size() < node.conditional->result_types.size()) node.outputs.push_back(draft.add_wire());
+  return draft.nodes.emplace_back(std::move(node)).outputs;
 }
 
 WireId encode_from_front(const ir::Tensor& indices, const Size& length, Draft& draft, SizeWires& sizes) {

@@ -18,4 +18,8 @@ WireId encode_from_front(const ir::Tensor& indices, const ir::Size& length, Draf
 /// The product of a tensor and a vector, by way of a column.
 WireId encode_through_column(const target::OnnxNode& node, std::vector<WireId> inputs, Draft& draft);
 
+/// An `If` on whether `size` is positive. `results` are those of one branch, and then those of the other.
+std::vector<WireId> encode_conditional(WireId size, std::vector<WireId> results, DraftConditional conditional,
+                                       Draft& draft);
+
 }  // namespace tautomer::onnx

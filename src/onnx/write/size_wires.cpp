@@ -42,10 +42,7 @@ WireId SizeWires::node(const char* op, std::vector<WireId> inputs, std::vector<D
 }
 
 WireId SizeWires::measure(WireId tensor, const Integers& axes) {
-  const bool is_contiguous =
-      std::ranges::adjacent_find(axes, [](std::int64_t a, std::int64_t b) { return b != a + 1; }) == axes.end();
-  if (origin_.opset >= 15 && is_contiguous)
-    return node("Shape", {tensor}, {{"end", axes.back() + 1}, {"start", axes.front()}});
+  // The `start` and `end` of a `Shape` would do, but the shape inference of ONNX Runtime's tools ignores them.
   return node("Gather", {node("Shape", {tensor}), draft_.add_list(axes)});
 }
 

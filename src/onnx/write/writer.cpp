@@ -157,7 +157,10 @@ Written summary(const FileContents& contents) {
 FileContents serialize(const ir::Graph& graph, const std::shared_ptr<const Origin>& origin, const std::string& path,
                        const std::string& side_file) {
   if (origin != nullptr) return serialize(graph, *origin, path, side_file);
-  const auto is_recent = [&](ir::NodeId node) { return graph[node].operation.is("rms_norm"); };
+  const auto is_recent = [&](ir::NodeId node) {
+    const ir::Operation& operation = graph[node].operation;
+    return operation.is("rms_norm") || operation.is("attention") || operation.is("rotary_embedding");
+  };
   const std::int64_t opset = std::ranges::any_of(graph.live_nodes(), is_recent) ? fullest_opset : fresh_opset;
   return serialize(graph, Origin{nullptr, opset}, path, side_file);
 }

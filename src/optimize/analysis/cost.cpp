@@ -49,6 +49,45 @@ CostModel::CostModel(const target::Target& target, ir::Ranges ranges, const ir::
   for (auto& [name, range] : ranges_.declared) {
     if (range.high != 0) range.low = std::max<std::int64_t>(range.low, 1);
   }
+  typical_ = point_with({});
+  ir::SizeValues large;
+  for (const auto& [name, size] : assumed) large[name] = std::max(size, large_end(name));
+  if (large != assumed) far_ = point_with(large);
+}
+
+bool CostModel::is_settled(const ir::Size& size) const {
+  std::vector<std::string> names;
+  collect_names(size, names);
+  return std::ranges::all_of(names, [&](const std::string& name) {
+    return assumed_.contains(name) || ranges_.of(name).high == ranges_.of(name).low;
+  });
+}
+
+std::int64_t CostModel::large_end(std::string_view name) const {
+  const ir::Range range = ranges_.of(name);
+  return range.high.value_or(std::max(large_size, range.low));
+}
+
+SizePoint CostModel::point_with(const ir::SizeValues& sizes) const {
+  std::map<std::string, double, std::less<>> values(sizes.begin(), sizes.end());
+  for (const auto& [name, size] : assumed_) values.emplace(name, size.constant_part());
+  for (const auto& entry : ranges_.declared) values.emplace(entry.first, large_end(entry.first));
+  return SizePoint(std::move(values), large_size);
+}
+
+std::vector<ir::SizeValues> CostModel::departures() const {
+  std::vector<ir::SizeValues> all;
+  for (const bool is_large : {true, false}) {
+    ir::SizeValues together;
+    for (const auto& [name, size] : assumed_) {
+      const std::int64_t end = is_large ? std::max(large_end(name), size.constant_part()) : ranges_.of(name).low;
+      if (end == size) continue;
+      all.push_back({{name, end}});
+      together[name] = end;
+    }
+    if (together.size() > 1) all.push_back(std::move(together));
+  }
+  return all;
 }
 
 Cost CostModel::cost(const GraphInfo& info, std::span<const NodeId> nodes) const {
@@ -79,12 +118,8 @@ bool CostModel::improves(const Cost& before, const Cost& after) const {
   return ties && is_gain(before.work.bytes - after.work.bytes);
 }
 
-bool CostModel::saves_over(const ir::Size& saving, const ir::Size& base, std::int64_t percent) const {
-  std::vector<std::string> names;
-  collect_names(base, names);
-  collect_names(saving, names);
-  const SizePoint typical = sample_points(names).front();
-  return typical(saving) * 100 > typical(base) * static_cast<double>(percent);
+bool CostModel::has_no_more_flops(const Cost& before, const Cost& after) const {
+  return provably_nonnegative(substitute(before.work.flops - after.work.flops, assumed_), ranges_);
 }
 
 ir::Condition CostModel::cheaper_when(const Cost& before, const Cost& after) const {
@@ -96,8 +131,7 @@ SizePoint CostModel::point(const std::vector<std::string>& names,
                            const std::function<bool(const std::string&)>& is_large) const {
   std::map<std::string, double, std::less<>> values;
   for (const std::string& name : names) {
-    const ir::Range range = ranges_.of(name);
-    const std::int64_t value = is_large(name) ? range.high.value_or(std::max(large_size, range.low)) : range.low;
+    const std::int64_t value = is_large(name) ? large_end(name) : ranges_.of(name).low;
     const auto assumed = assumed_.find(name);
     values[name] = static_cast<double>(assumed == assumed_.end() ? value : assumed->second.constant_part());
   }

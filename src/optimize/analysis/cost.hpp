@@ -34,22 +34,35 @@ class CostModel {
   /// Whether `after` is never dearer and cheaper somewhere, or is so once the assumed sizes are put in.
   /// Where the totals are equal, the data moved decides.
   bool improves(const Cost& before, const Cost& after) const;
-  /// Whether `saving` is more than `percent` of `base` at typical sizes: the assumed ones, or else large ones.
-  bool saves_over(const ir::Size& saving, const ir::Size& base, std::int64_t percent) const;
+  /// Whether `after` never has more FLOPs, or has no more once the assumed sizes are put in.
+  bool has_no_more_flops(const Cost& before, const Cost& after) const;
   /// Where `after` is cheaper, in the sizes that are not assumed.
   ir::Condition cheaper_when(const Cost& before, const Cost& after) const;
 
+  /// Whether the assumed and the pinned sizes make it a number.
+  bool is_settled(const ir::Size& size) const;
+  /// The assumed sizes, and large ones for the rest.
+  const SizePoint& typical() const { return typical_; }
+  /// The assumed sizes with one of them, or all, at an end of its range. There are none without assumptions.
+  std::vector<ir::SizeValues> departures() const;
+  /// Large sizes, whatever is assumed. Empty if that is `typical`.
+  const std::optional<SizePoint>& far() const { return far_; }
+  /// `typical`, but for these sizes.
+  SizePoint point_with(const ir::SizeValues& sizes) const;
   /// A few points at which to look for cheaper forms of a graph with these sizes. The first is the most typical, and
   /// the last has the smallest sizes.
   std::vector<SizePoint> sample_points(const std::vector<std::string>& names) const;
 
  private:
+  std::int64_t large_end(std::string_view name) const;
   bool is_gain(const ir::Size& saving) const;
   SizePoint point(const std::vector<std::string>& names, const std::function<bool(const std::string&)>& is_large) const;
 
   const target::Target& target_;
   ir::Ranges ranges_;
   ir::Substitution assumed_;
+  SizePoint typical_;
+  std::optional<SizePoint> far_;
 };
 
 }  // namespace tautomer::optimize

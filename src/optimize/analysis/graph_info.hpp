@@ -15,7 +15,7 @@ using rewrite::Laws;
 
 /// The type, the binding time and the users of each value, for some nodes of a graph. It must be made again after a
 /// replacement.
-class GraphInfo final : public target::Dataflow {
+class GraphInfo {
  public:
   /// Of the live nodes.
   GraphInfo(const ir::Graph& graph, rewrite::Vocabulary& vocabulary)
@@ -23,8 +23,8 @@ class GraphInfo final : public target::Dataflow {
   /// `order` lists operands' producers first.
   GraphInfo(const ir::Graph& graph, rewrite::Vocabulary& vocabulary, std::vector<NodeId> order);
 
-  const ir::Graph& graph() const override { return graph_; }
-  const std::vector<NodeId>& order() const override { return order_; }
+  const ir::Graph& graph() const { return graph_; }
+  const std::vector<NodeId>& order() const { return order_; }
   /// Null for a node that is opaque or kept.
   const rewrite::Inferred* inferred(NodeId node) const { return inferred_[node.index()]; }
   /// The node that makes `value`, if that may be rewritten.
@@ -32,9 +32,10 @@ class GraphInfo final : public target::Dataflow {
   rewrite::TypeId type(ValueId value) const { return values_[value.index()].type; }
   BindingTime binding_time(ValueId value) const { return values_[value.index()].binding_time; }
   BindingTime binding_time(NodeId node) const;
-  bool is_run_time(ValueId value) const override { return binding_time(value) == BindingTime::run_time; }
+  bool is_run_time(ValueId value) const { return binding_time(value) == BindingTime::run_time; }
   bool is_run_time(NodeId node) const { return binding_time(node) == BindingTime::run_time; }
-  std::span<const NodeId> users(ValueId value) const override;
+  /// One entry for each use.
+  std::span<const NodeId> users(ValueId value) const;
   /// Whether it is an output, or is referred to by name.
   bool is_visible(ValueId value) const { return values_[value.index()].visible; }
 

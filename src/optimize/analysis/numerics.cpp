@@ -136,13 +136,28 @@ class GuardPlacer {
         if (of(a).source == of(b).source && !is_matrix_power) {
           put_fence(a, Hazard::product);
         } else if (of(a).is_rescaled && of(b).is_rescaled) {
-          put_fence(a, Hazard::magnitude);
-          put_fence(b, Hazard::magnitude);
+          put_fence(before_scale(a), Hazard::magnitude);
+          put_fence(before_scale(b), Hazard::magnitude);
         } else if (of(a).has_open_sum && of(b).has_open_sum) {
-          put_fence(elements(b) < elements(a) ? b : a, Hazard::product);
+          put_fence(before_scale(elements(b) < elements(a) ? b : a), Hazard::product);
         }
       }
     }
+  }
+
+  /// What `value` is a multiple of by a number near 1, such as the scale of attention. That may move as it likes.
+  ValueId before_scale(ValueId value) const {
+    constexpr double farthest = 256;
+    const Provenance& made = of(of(value).source);
+    if (made.arithmetic == nullptr || !made.arithmetic->is(ir::Function::mul)) return value;
+    const std::vector<ValueId>& factors = graph_[graph_[made.source].producer].operands;
+    for (const std::size_t side : {0, 1}) {
+      const ConstantProfile* scale = of(factors[side]).constant;
+      if (scale != nullptr && scale->lowest == scale->highest && scale->lowest > 1 / farthest &&
+          scale->lowest < farthest)
+        return factors[1 - side];
+    }
+    return value;
   }
 
   /// With each named size taken to be large.

@@ -25,7 +25,7 @@ double SizePoint::signed_value(const ir::Size& size) const {
     for (const ir::Symbol& symbol : monomial.symbols) {
       if (symbol.kind() == ir::Symbol::Kind::named) {
         const auto found = values_.find(symbol.name());
-        term *= found == values_.end() ? 1 : found->second;
+        term *= found == values_.end() ? otherwise_ : found->second;
         continue;
       }
       const double left = signed_value(symbol.left());

@@ -12,8 +12,10 @@ namespace tautomer::optimize {
 /// A value for each named size, at which costs become numbers.
 class SizePoint {
  public:
-  explicit SizePoint(std::map<std::string, double, std::less<>> values = {}) : values_(std::move(values)) {}
-  /// Never negative. A name without a value counts as 1.
+  /// A name without a value counts as `otherwise`.
+  explicit SizePoint(std::map<std::string, double, std::less<>> values = {}, double otherwise = 1)
+      : values_(std::move(values)), otherwise_(otherwise) {}
+  /// Never negative.
   double operator()(const ir::Size& size) const;
   double elements(const ir::Shape& shape) const;
   double bytes(const ir::Type& type) const {
@@ -26,6 +28,7 @@ class SizePoint {
   double signed_value(const ir::Size& size) const;
 
   std::map<std::string, double, std::less<>> values_;
+  double otherwise_;
 };
 
 /// The named sizes that the inputs and the attributes of a graph use, dead nodes included.

@@ -4,9 +4,17 @@
 
 namespace tautomer::optimize {
 
+std::optional<double> Outline::scalar(ValueId value) const {
+  const auto input = std::ranges::lower_bound(graph.inputs(), value);
+  if (input == graph.inputs().end() || *input != value || product(graph[value].type.shape) != 1) return std::nullopt;
+  const std::optional<ir::Operation>& uniform =
+      inputs[static_cast<std::size_t>(input - graph.inputs().begin())].uniform;
+  return uniform ? std::optional(rewrite::scalar_constant(*uniform)->real_at(0)) : std::nullopt;
+}
+
 Outline outline_region(const Placement& placement, GraphFacts& facts, const ir::Ranges& ranges) {
   const ir::Graph& graph = facts.info.graph();
-  Outline outline;
+  Outline outline{.spelled = placement.spelled, .borrowed = placement.borrowed};
   ir::Graph& local = outline.graph;
   for (std::size_t index = 0; index < placement.values.size(); ++index) {
     const ValueId value = placement.values[index];

@@ -25,6 +25,12 @@ struct Outline {
   /// By node: the position in `fusions` of the fused group that it is part of.
   std::vector<std::optional<std::size_t>> fusion_of;
   std::vector<FusionStake> fusions;
+  /// As in `Placement`.
+  Recognized spelled;
+  std::size_t borrowed = 0;
+
+  /// The value of an input that is a constant with one element.
+  std::optional<double> scalar(ValueId value) const;
 };
 
 Outline outline_region(const Placement& placement, GraphFacts& facts, const ir::Ranges& ranges);

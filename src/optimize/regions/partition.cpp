@@ -44,6 +44,12 @@ std::vector<bool> partly_used(const GraphInfo& info) {
   return partly;
 }
 
+bool takes_part(NodeId id, const FusedGroups& fusions, Members members) {
+  const std::optional<std::size_t> group = fusions.group_of(id);
+  if (members == Members::attending) return group && fusions.all()[*group].spelling->fusing == target::Fusing::by_tools;
+  return members == Members::all || !group;
+}
+
 bool must_keep_bits(const ir::Graph& graph, const Guards& guards, NodeId id) {
   return guards[graph[id].results.front().index()].is_exact();
 }
@@ -80,7 +86,7 @@ std::vector<Region> partition_graph(const GraphInfo& info, const FusedGroups& fu
   std::vector<bool> is_member(graph.node_count());
   for (const NodeId id : info.order()) {
     if (info.inferred(id) == nullptr || !info.is_run_time(id) || graph[id].operation.is("identity") ||
-        (how.around_fusions && fusions.group_of(id))) {
+        !takes_part(id, fusions, how.members)) {
       continue;
     }
     members.push_back(id);

@@ -3,17 +3,23 @@
 #include <cstddef>
 #include <vector>
 
-#include "analysis/fusion.hpp"
 #include "analysis/numerics.hpp"
+#include "fusion/groups.hpp"
 
 namespace tautomer::optimize {
+
+/// Which nodes take part.
+enum class Members : std::uint8_t {
+  all,
+  unfused,    ///< Those outside of fused groups.
+  attending,  ///< Those of the groups that only tools would fuse, such as attention.
+};
 
 /// One way to divide a graph. Opaque and kept nodes are never part of a region.
 struct Partitioning {
   /// Whether a region ends at each operator that is not linear, unless a slice might pass through it.
   bool at_nonlinear = true;
-  /// Whether the nodes of fused groups are left out.
-  bool around_fusions = true;
+  Members members = Members::unfused;
   /// Larger regions are split into runs of this many nodes.
   std::size_t most_nodes = 0;
 };

@@ -1,6 +1,7 @@
 #include "regions/placement.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_set>
 
 namespace tautomer::optimize {
@@ -16,7 +17,28 @@ class Placer {
   Placer(GraphFacts& facts, rewrite::Vocabulary& vocabulary)
       : facts_(facts), info_(facts.info), graph_(facts.info.graph()), vocabulary_(vocabulary) {}
 
+  Placement place(const Recognized& group) {
+    for (const NodeId id : group.context) {
+      add_node(id, 0);
+      placement_.outputs.push_back(locals_.at(graph_[id].results.front()));
+    }
+    placement_.borrowed = placement_.values.size();
+    add_region(group.nodes);
+    placement_.spelled = {group.spelling, locals_.at(group.root)};
+    placement_.key += {U's', static_cast<char32_t>(group.spelling->number), static_cast<char32_t>(placement_.borrowed),
+                       placement_.spelled.root.index()};
+    for (const ValueId input : group.inputs)
+      placement_.key += placement_.spelled.inputs.emplace_back(local(input, 0)).index();
+    return std::move(placement_);
+  }
+
   Placement place(const Region& region) {
+    add_region(region);
+    return std::move(placement_);
+  }
+
+ private:
+  void add_region(const Region& region) {
     placement_.is_exact = facts_.guards[graph_[region.front()].results.front().index()].is_exact();
     placement_.key += placement_.is_exact ? U'e' : U'r';
     for (const NodeId id : region) add_node(id, 0);
@@ -28,10 +50,8 @@ class Placer {
       placement_.outputs.push_back(locals_.at(result));
       placement_.key += {U'o', locals_.at(result).index()};
     }
-    return std::move(placement_);
   }
 
- private:
   ValueId local(ValueId value, int depth) {
     if (const auto found = locals_.find(value); found != locals_.end()) return found->second;
     if (!info_.is_run_time(value) && info_.rewritable(value) != nullptr && depth < deepest_constant) {
@@ -87,9 +107,11 @@ class Placer {
   void add_fusion(std::size_t group) {
     const auto position = std::ranges::find(placement_.fusions, group) - placement_.fusions.begin();
     if (position == std::ssize(placement_.fusions)) placement_.fusions.push_back(group);
-    // The vocabulary numbers types, so the two polynomials pose as a shape.
+    // The vocabulary numbers types, so the stake poses as a shape.
     const FusionStake& stake = facts_.fusions.stake(group);
-    const ir::Type as_shape{ir::ElementType::other, {stake.cost, stake.margin_percent}};
+    const ir::Type as_shape{
+        ir::ElementType::other,
+        {stake.cost, std::bit_cast<std::int64_t>(stake.seconds), std::bit_cast<std::int64_t>(stake.penalty)}};
     placement_.key += {U'p', static_cast<char32_t>(position), vocabulary_.intern(as_shape).index()};
   }
 
@@ -111,6 +133,10 @@ bool GraphFacts::is_transposed(ValueId value) const {
 
 Placement place_region(const Region& region, GraphFacts& facts, rewrite::Vocabulary& vocabulary) {
   return Placer(facts, vocabulary).place(region);
+}
+
+Placement place_fusion(const Recognized& group, GraphFacts& facts, rewrite::Vocabulary& vocabulary) {
+  return Placer(facts, vocabulary).place(group);
 }
 
 }  // namespace tautomer::optimize

@@ -24,6 +24,10 @@ struct Placement {
   std::vector<ValueId> outputs;
   /// The fused groups that it overlaps.
   std::vector<std::size_t> fusions;
+  /// Set if the region spells out a fused operator. Its root and inputs are local numbers here, and it has no nodes.
+  Recognized spelled;
+  /// The local numbers below this are of values that the region may read, but must leave as they are.
+  std::size_t borrowed = 0;
   /// Equal for regions that have the same outline, such as repeated layers.
   std::u32string key;
   /// Whether only rewrites that keep every bit are allowed.
@@ -42,5 +46,6 @@ struct GraphFacts {
 
 /// Keys are comparable only if they come from one `vocabulary`.
 Placement place_region(const Region& region, GraphFacts& facts, rewrite::Vocabulary& vocabulary);
+Placement place_fusion(const Recognized& group, GraphFacts& facts, rewrite::Vocabulary& vocabulary);
 
 }  // namespace tautomer::optimize

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "fusion/guesses.hpp"
 #include "rules/context.hpp"
 #include "tautomer/prove/prove.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
@@ -17,9 +18,16 @@ constexpr std::string_view contraction_name = "contraction-order";
 /// Without this one, no rule of any set would see into a `gemm`.
 constexpr std::string_view always_on = "gemm-as-matmul";
 
+constexpr auto fusing_rules = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {fuse_attention, "nodes that are proved to compute attention become one"},
+    {fuse_gelu, "nodes that are proved to compute a GELU become one"},
+    {fuse_norm, "nodes that are proved to compute a layer, RMS or instance normalization become one"},
+    {fuse_rotary_embedding, "nodes that are proved to compute a rotary embedding become one"},
+});
+
 std::vector<RuleDefinition> rule_definitions() {
   std::vector<RuleDefinition> rules;
-  for (const auto family : {layout_rules, selection_rules, layer_rules}) {
+  for (const auto family : {layout_rules, selection_rules, layer_rules, kernel_form_rules}) {
     for (RuleDefinition& rule : family()) rules.push_back(std::move(rule));
   }
   return rules;
@@ -84,6 +92,7 @@ std::vector<ComputedRule> computed_rules() {
        "products, sums and means are gathered into contractions, and put in their cheapest order"}};
   for (const RuleDefinition& rule : rule_definitions())
     rules.push_back({std::string(rule.name), std::string(rule.summary)});
+  for (const auto& [name, summary] : fusing_rules) rules.push_back({std::string(name), std::string(summary)});
   return rules;
 }
 
@@ -110,21 +119,26 @@ Rules::Rules(std::span<const std::string> sets, std::span<const std::string> ski
   };
   const bool has_core = loaded.contains("core");
   std::vector<egraph::Rule> computed;
+  std::vector<egraph::Rule> by_time;
   for (const RuleDefinition& rule : rule_definitions()) {
     if (!(has_core || rule.name == always_on) || !filter.admits(rule.name)) continue;
     const egraph::Reason reason = reason_for(rule.name);
     for (const std::string_view root : rule.roots) {
       const ir::Operator& op = ir::builtin_operators().at(root);
       for (std::size_t arity = op.min_operands; arity <= op.max_operands; ++arity)
-        computed.push_back(engine_rule(rule, op, arity, reason));
+        (rule.saves_time_alone ? by_time : computed).push_back(engine_rule(rule, op, arity, reason));
     }
   }
   std::optional<egraph::Reason> contraction;
   if (has_core && filter.admits(contraction_name)) contraction = reason_for(contraction_name);
+  std::map<std::string_view, egraph::Reason> fusions;
+  for (const auto& rule : fusing_rules) {
+    if (has_core && filter.admits(rule.first)) fusions.emplace(rule.first, reason_for(rule.first));
+  }
   filter.check_names();
-  compiled_ =
-      std::make_shared<const Compiled>(Compiled{std::move(names), rewrite::TensorRules(rewrite::RuleSet(), computed),
-                                                rewrite::TensorRules(written, computed), contraction});
+  compiled_ = std::make_shared<const Compiled>(Compiled{
+      std::move(names), rewrite::TensorRules(rewrite::RuleSet(), computed), rewrite::TensorRules(written, computed),
+      contraction, rewrite::TensorRules(rewrite::RuleSet(), by_time), std::move(fusions)});
 }
 
 }  // namespace tautomer::optimize

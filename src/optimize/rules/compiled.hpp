@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,10 @@ struct Rules::Compiled {
   rewrite::TensorRules all;
   /// The reason under which contraction orders are added; empty if they are not.
   std::optional<egraph::Reason> contraction;
+  /// The computed rules that save no FLOPs, for a target that chooses by time.
+  rewrite::TensorRules by_time;
+  /// The reasons of the rules that fuse, by name, unless they are skipped.
+  std::map<std::string_view, egraph::Reason> fusions;
 };
 
 }  // namespace tautomer::optimize

@@ -77,10 +77,13 @@ struct RuleDefinition {
   std::vector<std::string_view> roots;
   rewrite::Laws needs;
   void (*apply)(const RuleContext&);
+  /// Its forms suit the kernels of one run-time, and are never cheaper in FLOPs.
+  bool saves_time_alone = false;
 };
 
 std::vector<RuleDefinition> layout_rules();
 std::vector<RuleDefinition> selection_rules();
 std::vector<RuleDefinition> layer_rules();
+std::vector<RuleDefinition> kernel_form_rules();
 
 }  // namespace tautomer::optimize

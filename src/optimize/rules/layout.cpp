@@ -156,6 +156,9 @@ void reshape_first(const RuleContext& context) {
       Shape rows = to;
       rows.back() = context.shape(form.operands[0]).back();
       context.equate(context.add(form.operation, {context.reshape(form.operands[0], rows), form.operands[1]}));
+    } else if (form.operation.is("softmax") || form.operation.is("log_softmax")) {
+      if (form.operation.axis() + 1 != from.size() || common_tail(from, to) == 0) continue;
+      context.equate(context.add(form.operation.with("axis", ir::Size(-1)), {context.reshape(form.operands[0], to)}));
     } else if (context.is_elementwise(form)) {
       std::vector<ClassId> operands;
       for (const ClassId id : form.operands) operands.push_back(reshaped_operand(context, id, from, to));
@@ -181,6 +184,11 @@ void join_broadcasts(const RuleContext& context) {
   }
 }
 
+/// It fits only if each axis that is repeated has size 1.
+void tile_as_broadcast(const RuleContext& context) {
+  context.equate(context.broadcast(context.call.operands[0], context.shape(context.root)));
+}
+
 }  // namespace
 
 std::vector<RuleDefinition> layout_rules() {
@@ -193,6 +201,7 @@ std::vector<RuleDefinition> layout_rules() {
        join_transposes},
       {"join-reshapes", "two reshapes are one", {"reshape", "expand_dims"}, Laws::exact, join_reshapes},
       {"join-broadcasts", "two broadcasts are one", {"broadcast_to"}, Laws::exact, join_broadcasts},
+      {"tile-as-broadcast", "copies along axes of size 1 are a broadcast", {"tile"}, Laws::exact, tile_as_broadcast},
       {"join-casts", "a cast that loses nothing is skipped by the next", {"cast"}, Laws::exact, join_casts},
       {"transpose-first",
        "a transpose moves before an operator that is elementwise or names its axes",
@@ -200,7 +209,7 @@ std::vector<RuleDefinition> layout_rules() {
        Laws::exact,
        transpose_first},
       {"reshape-first",
-       "a reshape moves before an elementwise operator or a product with a matrix",
+       "a reshape moves before an elementwise operator, a softmax or a product with a matrix",
        {"reshape", "expand_dims"},
        Laws::exact,
        reshape_first},

@@ -17,10 +17,12 @@ std::vector<NodeId> all_nodes(const ir::Graph& graph) {
 
 class ChangeCoster {
  public:
-  ChangeCoster(const Outline& outline, const ir::Graph& grown, const CostModel& costs, rewrite::Vocabulary& vocabulary)
+  ChangeCoster(const Outline& outline, const ir::Graph& grown, const CostModel& costs,
+               std::span<const SizePoint> points, rewrite::Vocabulary& vocabulary)
       : outline_(outline),
         graph_(grown),
         costs_(costs),
+        points_(points),
         info_(grown, vocabulary, all_nodes(grown)),
         original_(grown.live_nodes()) {}
 
@@ -33,17 +35,30 @@ class ChangeCoster {
     Change change{replacements, without(*before, *after)};
     std::erase_if(change.removed,
                   [&](NodeId node) { return !info_.is_run_time(node) || is_fence(graph_[node].operation); });
-    change.before = costs_.cost(info_, change.removed);
-    change.after = costs_.cost(info_, without(*after, *before));
+    const std::vector<NodeId> added = without(*after, *before);
+    change.costs = {costs_.cost(info_, change.removed), costs_.cost(info_, added),
+                    kernel_count(added) - kernel_count(change.removed)};
     for (const NodeId link : without(loose_links(*after, all), loose_links(*before, earlier))) {
-      ++change.after.work.operators;
-      change.after.total += costs_.target().rates(graph_[link].operation).per_node;
+      ++change.costs.after.work.operators;
+      change.costs.after.total += costs_.target().rates(graph_[link].operation).per_node;
     }
-    if (!is_worth_lost_fusions(change)) {
-      change.declined = Declined::Cause::fusion;
-    } else if (!costs_.improves(change.before, change.after)) {
-      change.declined = Declined::Cause::sizes;
+    if (costs_.target().profile() != nullptr) {
+      const Timer timer_before = timer(*before, earlier);
+      const Timer timer_after = timer(*after, all);
+      change.costs.time_before = timer_before.times(change.removed, points_);
+      change.costs.time_after = timer_after.times(added, points_, true);
+      if (const std::optional<SizePoint>& far = costs_.far()) {
+        change.costs.is_slower_far_off = timer_after.times(added, {&*far, 1}, true)
+                                             .front()
+                                             .is_clearly_above(timer_before.time(change.removed, *far));
+      }
     }
+    change.costs.fuses = outline_.spelled.spelling != nullptr && std::ranges::any_of(added, [&](NodeId node) {
+                           return is_fused_operator(graph_[node].operation);
+                         });
+    if (!change.costs.fuses) change.costs.stake = stake_of(change, *before, earlier);
+    change.declined = objection(change.costs, costs_);
+    if (change.declined) change.dispatch_margin = dispatch_margin(change.costs, costs_, points_);
     return change;
   }
 
@@ -104,7 +119,21 @@ class ChangeCoster {
     });
   }
 
-  bool is_worth_lost_fusions(const Change& change) const {
+  std::ptrdiff_t kernel_count(const std::vector<NodeId>& nodes) const {
+    return std::ranges::count_if(nodes, [&](NodeId id) {
+      const ir::Operation& operation = graph_[id].operation;
+      return info_.is_run_time(id) && !is_fence(operation) && !operation.is("reshape") && !operation.is("expand_dims");
+    });
+  }
+
+  /// For the nodes that are `live` after `replacements`.
+  Timer timer(const std::vector<NodeId>& live, const Replacements& replacements) const {
+    return {costs_.target(), info_, live, stand_ins(graph_, replacements),
+            [this](ValueId value) { return outline_.scalar(value); }};
+  }
+
+  std::optional<FusionStake> stake_of(const Change& change, const std::vector<NodeId>& live,
+                                      const Replacements& earlier) const {
     std::set<std::size_t> broken;
     std::vector<NodeId> others;
     for (const NodeId node : change.removed) {
@@ -114,19 +143,22 @@ class ChangeCoster {
         others.push_back(node);
       }
     }
-    if (broken.empty()) return true;
-    ir::Size touched = costs_.cost(info_, others).total;
-    std::int64_t margin_percent = 0;
+    if (broken.empty()) return std::nullopt;
+    FusionStake stake{costs_.cost(info_, others).total};
+    if (costs_.target().profile() != nullptr)
+      stake.seconds = timer(live, earlier).time(others, points_.front()).total();
     for (const std::size_t fusion : broken) {
-      touched += outline_.fusions[fusion].cost;
-      margin_percent = std::max(margin_percent, outline_.fusions[fusion].margin_percent);
+      stake.cost += outline_.fusions[fusion].cost;
+      stake.seconds += outline_.fusions[fusion].seconds;
+      stake.penalty += outline_.fusions[fusion].penalty;
     }
-    return costs_.saves_over(change.before.total - change.after.total, touched, margin_percent);
+    return stake;
   }
 
   const Outline& outline_;
   const ir::Graph& graph_;
   const CostModel& costs_;
+  std::span<const SizePoint> points_;
   GraphInfo info_;
   std::vector<NodeId> original_;
 };
@@ -134,8 +166,9 @@ class ChangeCoster {
 }  // namespace
 
 std::vector<Change> accept_changes(const Outline& outline, const ir::Graph& grown, const Replacements& candidate,
-                                   const CostModel& costs, const SizePoint& point, rewrite::Vocabulary& vocabulary) {
-  const ChangeCoster coster(outline, grown, costs, vocabulary);
+                                   const CostModel& costs, std::span<const SizePoint> points, std::size_t extracted_at,
+                                   rewrite::Vocabulary& vocabulary) {
+  const ChangeCoster coster(outline, grown, costs, points, vocabulary);
   const std::vector<Replacements> parts = split_candidate(grown, candidate);
   std::vector<Change> changes;
   Replacements accepted;
@@ -144,7 +177,7 @@ std::vector<Change> accept_changes(const Outline& outline, const ir::Graph& grow
     if (change && !change->declined && !accepted.empty()) change = coster.effect(accepted, part);
     if (!change) return;
     if (!change->declined) accepted = joined(std::move(accepted), part);
-    if (!change->declined || point(change->before.total - change->after.total) > 0)
+    if (!change->declined || points[extracted_at](change->costs.before.total - change->costs.after.total) > 0)
       changes.push_back(std::move(*change));
   };
   std::ranges::for_each(parts, consider);

@@ -18,6 +18,6 @@ struct Applied {
 /// Adds the nodes of the changes that passed their checks to `graph`, and logs all changes. `checks` is as
 /// `Verifier::verify` returns it.
 Applied apply_changes(ir::Graph& graph, std::span<const SearchedRegion> regions, std::span<const CheckResult> checks,
-                      ChangeLog& log);
+                      Making making, ChangeLog& log);
 
 }  // namespace tautomer::optimize

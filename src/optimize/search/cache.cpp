@@ -45,7 +45,18 @@ std::vector<SearchedRegion> SearchCache::search(const std::vector<Region>& regio
   for (const SearchedRegion& region : searched) distinct.insert(region.placement.key);
   const std::size_t budget = std::min(budget_for(distinct.size()), most_budget);
   if (budget < least_budget) return {};
+  fill_results(searched, facts, budget);
+  return searched;
+}
 
+std::vector<SearchedRegion> SearchCache::search(std::span<const Recognized* const> groups, GraphFacts& facts) {
+  std::vector<SearchedRegion> searched;
+  for (const Recognized* group : groups) searched.push_back({place_fusion(*group, facts, vocabulary_)});
+  fill_results(searched, facts, region_budget);
+  return searched;
+}
+
+void SearchCache::fill_results(std::vector<SearchedRegion>& searched, GraphFacts& facts, std::size_t budget) {
   const ir::Graph& graph = facts.info.graph();
   std::vector<Job> jobs;
   for (auto& [placement, result] : searched) {
@@ -66,7 +77,6 @@ std::vector<SearchedRegion> SearchCache::search(const std::vector<Region>& regio
     std::string warning = fmt::format("left the region at {} as it is: {}", quote(job.name), job.failure);
     if (std::ranges::count(report_.warnings, warning) == 0) report_.warnings.push_back(std::move(warning));
   }
-  return searched;
 }
 
 }  // namespace tautomer::optimize

@@ -27,6 +27,8 @@ class SearchCache {
   /// if that would be under `least_budget`. Results last as long as the cache.
   std::vector<SearchedRegion> search(const std::vector<Region>& regions, GraphFacts& facts, std::size_t least_budget,
                                      std::size_t most_budget = SIZE_MAX);
+  /// Searches each group for the best way to write its fused operator.
+  std::vector<SearchedRegion> search(std::span<const Recognized* const> groups, GraphFacts& facts);
 
  private:
   struct Job {
@@ -40,6 +42,7 @@ class SearchCache {
   };
 
   void run(Job& job, std::size_t budget) const;
+  void fill_results(std::vector<SearchedRegion>& searched, GraphFacts& facts, std::size_t budget);
 
   const Rules& rules_;
   const CostModel& costs_;

@@ -2,7 +2,22 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace tautomer::optimize {
+
+namespace {
+
+std::string describe_slowdown(const Rivals& rivals) {
+  double worst = 0;
+  for (std::size_t point = 0; point < rivals.time_before.size(); ++point) {
+    if (rivals.time_after[point].is_clearly_above(rivals.time_before[point]))
+      worst = std::max(worst, rivals.time_after[point].total() / rivals.time_before[point].total());
+  }
+  return worst == 0 ? "it is not surely faster" : fmt::format("it would take up to {:.2g} times as long", worst);
+}
+
+}  // namespace
 
 std::vector<NodeId> ChangeLog::removed_nodes(const SearchedRegion& region, const Change& change) const {
   const std::vector<ValueId>& outer = region.placement.values;
@@ -16,7 +31,7 @@ std::vector<NodeId> ChangeLog::removed_nodes(const SearchedRegion& region, const
 
 Rewrite ChangeLog::describe(const SearchedRegion& region, const Change& change) const {
   const Explanation& explanation = change.explanation;
-  Rewrite rewrite{{}, change.before.work, change.after.work, explanation.rules, explanation.trace};
+  Rewrite rewrite{{}, change.costs.before.work, change.costs.after.work, explanation.rules, explanation.trace};
   for (const ValueId origin : explanation.origins) {
     rewrite.value_names.push_back(origin.valid() ? graph_[region.placement.values[origin.index()]].name : "");
   }
@@ -27,7 +42,8 @@ Rewrite ChangeLog::describe(const SearchedRegion& region, const Change& change) 
 }
 
 void ChangeLog::applied(const SearchedRegion& region, const Change& change, const std::string& doubt) {
-  const Rewrite& rewrite = report_.applied.emplace_back(describe(region, change));
+  Rewrite& rewrite = report_.applied.emplace_back(describe(region, change));
+  if (change.declined) rewrite.dispatched_when = costs_.cheaper_when(change.costs.before, change.costs.after);
   if (doubt.empty()) return;
   report_.warnings.push_back(fmt::format("a rewrite at {} rests on its proof alone, since {}",
                                          quote(rewrite.nodes.empty() ? "" : rewrite.nodes.back()), doubt));
@@ -38,12 +54,22 @@ void ChangeLog::declined(const SearchedRegion& region, const Change& change, Dec
   const auto [entry, is_new] = declined_.try_emplace(removed_nodes(region, change));
   if (!is_new) return;
   entry->second = {.rewrite = describe(region, change), .cause = cause, .detail = std::move(detail)};
-  if (cause == Declined::Cause::sizes) entry->second.cheaper_when = costs_.cheaper_when(change.before, change.after);
+  if (cause == Declined::Cause::sizes)
+    entry->second.cheaper_when = costs_.cheaper_when(change.costs.before, change.costs.after);
+  if (cause == Declined::Cause::time) entry->second.detail = describe_slowdown(change.costs);
 }
 
 void ChangeLog::forget_declined(bool failed_checks_too) {
   std::erase_if(declined_,
                 [&](const auto& entry) { return failed_checks_too || entry.second.cause != Declined::Cause::check; });
+}
+
+void ChangeLog::forget_outdated() {
+  std::vector<bool> is_live(graph_.node_count());
+  for (const NodeId node : graph_.live_nodes()) is_live[node.index()] = true;
+  std::erase_if(declined_, [&](const auto& entry) {
+    return !std::ranges::all_of(entry.first, [&](NodeId node) { return is_live[node.index()]; });
+  });
 }
 
 void ChangeLog::finish() {

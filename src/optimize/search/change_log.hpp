@@ -25,6 +25,8 @@ class ChangeLog {
 
   /// Each round finds again what it declines, except for what failed a check: the guards then keep that away.
   void forget_declined(bool failed_checks_too);
+  /// Forgets those that would remove a node which the graph has lost since.
+  void forget_outdated();
   /// Moves the declined changes to the report.
   void finish();
 

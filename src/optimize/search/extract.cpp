@@ -2,17 +2,21 @@
 
 #include <algorithm>
 
+#include "rules/context.hpp"
+
 namespace tautomer::optimize {
 
 RegionExtractor::RegionExtractor(const Outline& outline, SaturatedRegion& saturated, const target::Target& target,
                                  const Options& options)
     : source_(outline.graph),
+      borrowed_(outline.borrowed),
       saturated_(saturated),
       graph_(saturated.graph),
       target_(target),
       options_(options),
       problem_(graph_.engine().id_bound()),
-      start_(graph_.engine().id_bound(), extract::no_node) {
+      start_(graph_.engine().id_bound(), extract::no_node),
+      is_factor_(graph_.engine().id_bound()) {
   const std::map<NodeKey, ValueId> originals = original_nodes();
   for (const ClassId owner : graph_.engine().classes()) {
     if (!graph_.facts(owner).type.valid()) continue;
@@ -31,7 +35,8 @@ std::map<RegionExtractor::NodeKey, ValueId> RegionExtractor::original_nodes() {
   is_own_.resize(source_.value_count());
   for (std::size_t index = 0; index < source_.node_count(); ++index) {
     const ir::Node& node = source_[NodeId(index)];
-    is_own_[node.results.front().index()] = info.is_run_time(NodeId(index)) && !is_fence(node.operation);
+    is_own_[node.results.front().index()] =
+        info.is_run_time(NodeId(index)) && !is_fence(node.operation) && node.results.front().index() >= borrowed_;
     NodeKey key;
     for (const ValueId operand : node.operands) key.push_back(class_of(operand));
     key.push_back(saturated_.vocabulary.intern(node.operation).index());
@@ -80,10 +85,12 @@ void RegionExtractor::add_node(ClassId owner, const rewrite::TensorNode& node,
   } else {
     entry.original = source_.inputs()[node.leaf];
   }
-  entry.is_free =
-      !node.operation.valid() || is_fence(operation(entry)) || (entry.original.valid() && !entry.at_run_time);
+  entry.is_free = !node.operation.valid() || is_fence(operation(entry)) ||
+                  (entry.original.valid() && (!entry.at_run_time || entry.original.index() < borrowed_));
   const extract::NodeIndex index = problem_.add_node(owner.index(), 0, std::span(key).first(node.operands.size()));
   entries_.push_back(entry);
+  for (const ClassId operand : node.operands)
+    is_factor_[operand.index()] = is_factor_[operand.index()] || operation(entry).is("matmul");
   // The earliest original of each class makes a choice without cycles.
   extract::NodeIndex& first = start_[owner.index()];
   if (entry.original.valid() && (first == extract::no_node || entry.original < entries_[first].original)) first = index;
@@ -110,6 +117,44 @@ Candidate RegionExtractor::cheapest(const SizePoint& point, const SizePoint& typ
   for (extract::NodeIndex node = 0; node < entries_.size(); ++node) {
     problem_.set_cost(node, cost(node, point) + (tie_weight > 0 ? tie_weight * cost(node, typical) : 0));
   }
+  return solve();
+}
+
+double RegionExtractor::seconds(extract::NodeIndex node, const SizePoint& point) const {
+  const Entry& entry = entries_[node];
+  const EGraphBuilder builder(graph_);
+  target::SizedNode sized_node{operation(entry),
+                               {},
+                               sized(saturated_.vocabulary[entry.inferred->type], point),
+                               point(entry.inferred->flops),
+                               is_factor_[problem_.owner(node)]};
+  for (const extract::ClassIndex child : problem_.children(node)) {
+    const ClassId operand(child);
+    const std::optional<ir::Tensor> scalar = builder.scalar(operand);
+    sized_node.operands.push_back(sized(graph_.type(operand), point, builder.is_known_early(operand),
+                                        scalar ? std::optional(scalar->real_at(0)) : std::nullopt));
+  }
+  Written written{entry.cost.nodes()};
+  if (!entry.original.valid() && operation(entry).is("matmul")) {
+    const std::span<const extract::ClassIndex> children = problem_.children(node);
+    written.expanded =
+        target_.expanded_operands({operation(entry), types_of(std::array{ClassId(children[0]), ClassId(children[1])})});
+  }
+  return time_of(*target_.profile(), std::move(sized_node), written, point).total();
+}
+
+Candidate RegionExtractor::fastest(const SizePoint& point) {
+  // In this unit a FLOP takes about 1, which is the scale of what constants cost.
+  constexpr double unit = 1e-11;
+  for (extract::NodeIndex node = 0; node < entries_.size(); ++node) {
+    const Entry& entry = entries_[node];
+    problem_.set_cost(node,
+                      entry.is_free || !entry.at_run_time ? cost(node, point) / 100 : seconds(node, point) / unit);
+  }
+  return solve();
+}
+
+Candidate RegionExtractor::solve() {
   return build(extract::solve(problem_, {.start = start_, .stop = options_.stop}).choice);
 }
 

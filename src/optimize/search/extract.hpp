@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/replacements.hpp"
+#include "analysis/time.hpp"
 #include "report/explain.hpp"
 #include "search/saturate.hpp"
 #include "tautomer/extract/extract.hpp"
@@ -29,6 +30,8 @@ class RegionExtractor {
 
   /// The cheapest form at `point`. Among equals it prefers what is cheaper at `typical`, and then the original.
   Candidate cheapest(const SizePoint& point, const SizePoint& typical);
+  /// The same by estimated time, for a target with a profile.
+  Candidate fastest(const SizePoint& point);
 
  private:
   /// An e-node of the problem.
@@ -53,10 +56,13 @@ class RegionExtractor {
   std::vector<ir::Type> types_of(std::span<const ClassId> operands) const;
   void add_node(ClassId owner, const rewrite::TensorNode& node, const std::map<NodeKey, ValueId>& originals);
   double cost(extract::NodeIndex node, const SizePoint& point) const;
+  double seconds(extract::NodeIndex node, const SizePoint& point) const;
+  Candidate solve();
   bool can_stay(const Entry& entry, const std::vector<ValueId>& operands) const;
   Candidate build(const extract::Choice& choice) const;
 
   const ir::Graph& source_;
+  std::size_t borrowed_;
   SaturatedRegion& saturated_;
   rewrite::TensorEGraph& graph_;
   const target::Target& target_;
@@ -66,6 +72,8 @@ class RegionExtractor {
   std::vector<Entry> entries_;
   /// By value: whether the region computes it at run time, and so may replace it.
   std::vector<bool> is_own_;
+  /// By class: whether some `matmul` reads it.
+  std::vector<bool> is_factor_;
   std::unordered_map<const rewrite::Inferred*, bool> writable_;
   std::map<std::pair<const rewrite::Inferred*, bool>, target::NodeCost> costs_;
 };

@@ -13,6 +13,7 @@ constexpr double largest_growth = 16;
 /// Moving a slice takes an iteration for each operator that it passes.
 constexpr std::size_t directed_iterations = 48;
 constexpr std::size_t open_iterations = 8;
+constexpr std::size_t form_iterations = 2;
 constexpr std::size_t matches_for_each_node = 30;
 
 }  // namespace
@@ -29,8 +30,12 @@ SaturatedRegion::SaturatedRegion(const Outline& outline, const Rules::Compiled& 
                          .backoff = {.applications = std::max<std::size_t>(nodes / 16, 8), .iterations = 1},
                          .stop = stop});
   };
+  const Spelling* spelling = outline.spelled.spelling;
+  if (spelling != nullptr) add_fused_forms(outline.spelled, rules.fusions.at(spelling->rule));
+  if (costs.target().chooses_by_time()) run(rules.by_time, form_iterations, budget);
   // The rules that go one way run first, so that their long chains are not crowded out by those that go both ways.
   run(rules.directed, directed_iterations, budget / 2);
+  if (spelling != nullptr) return;
   if (rules.contraction)
     add_contraction_orders(outline.graph, classes, graph, points, costs.target(), *rules.contraction);
   run(rules.all, open_iterations, budget);
@@ -54,6 +59,15 @@ void SaturatedRegion::load(const Outline& outline) {
       graph.engine().merge(leaf, value.type.rank() == 0 ? scalar : graph.add(fill, {scalar}));
     }
     ++input;
+  }
+}
+
+void SaturatedRegion::add_fused_forms(const Recognized& spelled, egraph::Reason reason) {
+  for (const ir::Graph& form : spelled.spelling->forms) {
+    std::map<ValueId, ClassId> known;
+    for (std::size_t i = 0; i < spelled.inputs.size(); ++i)
+      known[form.inputs()[i]] = classes[spelled.inputs[i].index()];
+    graph.engine().merge(classes[spelled.root.index()], graph.add(form, form.outputs().front().value, known), reason);
   }
 }
 

@@ -26,6 +26,7 @@ class SaturatedRegion {
 
  private:
   void load(const Outline& outline);
+  void add_fused_forms(const Recognized& spelled, egraph::Reason reason);
   void bound_sizes(const Outline& outline, const std::vector<SizePoint>& points);
 };
 

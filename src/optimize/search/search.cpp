@@ -1,6 +1,7 @@
 #include "search/search.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "search/extract.hpp"
 
@@ -13,13 +14,48 @@ constexpr std::size_t least_budget_for_all_points = 64;
 /// A small region has few useful forms, and would spend a large budget on ever longer ones.
 constexpr std::size_t budget_for_each_node = 120;
 
-/// Ranks candidates: by what they save, or failing that by what they would save.
-std::pair<double, double> merit(const std::vector<Change>& changes, const SizePoint& typical) {
-  std::pair<double, double> saved;
+/// Ranks candidates: by what they save, or failing that by what they could save under a conditional, or would save.
+std::array<double, 3> merit(const std::vector<Change>& changes, const CostModel& costs,
+                            std::span<const SizePoint> points) {
+  std::array<double, 3> saved{};
   for (const Change& change : changes) {
-    (change.declined ? saved.second : saved.first) += 1 + typical(change.before.total - change.after.total);
+    saved[change.declined ? 2 : 0] += 1 + saving_at(change.costs, costs, points, 0);
+    for (std::size_t point = 0; change.dispatch_margin && point < points.size(); ++point) {
+      saved[1] += saving_at(change.costs, costs, points, point);
+    }
   }
   return saved;
+}
+
+/// The typical seconds before and after the changes that are accepted.
+std::pair<double, double> seconds_of(const std::vector<Change>& changes) {
+  std::pair<double, double> seconds;
+  for (const Change& change : changes) {
+    if (change.declined || change.costs.time_before.empty()) continue;
+    seconds.first += change.costs.time_before.front().total();
+    seconds.second += change.costs.time_after.front().total();
+  }
+  return seconds;
+}
+
+bool rests_on_assumption(const std::vector<Change>& changes) {
+  return std::ranges::any_of(changes,
+                             [](const Change& change) { return !change.declined && change.costs.is_slower_far_off; });
+}
+
+/// A candidate that is safe at other sizes comes first, and then one that is clearly faster. What the other saves can
+/// follow in the next round, if it is still a gain.
+bool is_better(const std::vector<Change>& a, const std::vector<Change>& b, const CostModel& costs,
+               std::span<const SizePoint> points) {
+  const auto [a_before, a_after] = seconds_of(a);
+  const auto [b_before, b_after] = seconds_of(b);
+  if (a_before > 0 && b_before > 0 && rests_on_assumption(a) != rests_on_assumption(b)) return rests_on_assumption(b);
+  const double touched = std::max(a_before, b_before);
+  const double a_left = touched - a_before + a_after;
+  const double b_left = touched - b_before + b_after;
+  if (a_before > 0 && b_before > 0 && is_noticed(std::max(a_left, b_left), std::min(a_left, b_left)))
+    return a_left < b_left;
+  return merit(a, costs, points) > merit(b, costs, points);
 }
 
 }  // namespace
@@ -33,16 +69,21 @@ SearchResult search_outline(const Outline& outline, const Rules& rules, const Co
   RegionExtractor extractor(outline, saturated, costs.target(), options);
   SearchResult best;
   NewScalars best_scalars;
-  for (const SizePoint& point : points) {
-    Candidate candidate = extractor.cheapest(point, points.front());
-    if (candidate.replacements.empty()) continue;
+  bool is_any_slower_far_off = false;
+  const auto consider = [&](Candidate candidate, std::size_t point) {
+    if (candidate.replacements.empty()) return;
     std::vector<Change> changes =
-        accept_changes(outline, candidate.graph, candidate.replacements, costs, point, saturated.vocabulary);
-    if (merit(changes, points.front()) > merit(best.changes, points.front())) {
+        accept_changes(outline, candidate.graph, candidate.replacements, costs, points, point, saturated.vocabulary);
+    for (const Change& change : changes) is_any_slower_far_off |= change.costs.is_slower_far_off;
+    if (is_better(changes, best.changes, costs, points)) {
       best = {std::move(candidate.graph), std::move(changes)};
       best_scalars = std::move(candidate.scalars);
     }
-  }
+  };
+  for (std::size_t point = 0; point < points.size(); ++point)
+    consider(extractor.cheapest(points[point], points.front()), point);
+  if (costs.target().profile() != nullptr) consider(extractor.fastest(points.front()), 0);
+  if (costs.far() && is_any_slower_far_off) consider(extractor.fastest(*costs.far()), 0);
   if (best.changes.empty()) return best;
   std::vector<Replacements> rewrites;
   for (const Change& change : best.changes) rewrites.push_back(change.replacements);

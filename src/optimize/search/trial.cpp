@@ -22,6 +22,8 @@ class TrialCopier {
   bool cuts_weights = false;
   /// If set, constants are folded under it.
   const Stop* folding = nullptr;
+  /// By node: whether its result becomes an input.
+  std::vector<bool> is_cut;
 
   /// Throws `Error` if the nodes do not fit the resized inputs.
   Trial copy(const ir::Graph& graph, const std::vector<ValueId>& old_values, const std::vector<ValueId>& new_values) {
@@ -30,6 +32,7 @@ class TrialCopier {
     std::vector<ValueId> roots = old_values;
     roots.insert(roots.end(), new_values.begin(), new_values.end());
     for (const NodeId id : graph.nodes_for(roots)) {
+      if (!is_cut.empty() && is_cut[id.index()]) continue;
       std::vector<ValueId> operands;
       for (const ValueId operand : graph[id].operands) operands.push_back(copy_of(graph, operand));
       copies_[graph[id].results.front().index()] = add(resized(graph[id].operation), std::move(operands));
@@ -117,6 +120,15 @@ ir::Lowered Trial::lowered() const {
 Trial Trial::folded(const Stop& stop) const {
   TrialCopier copier;
   copier.folding = &stop;
+  return copier.copy(graph, old_values, new_values);
+}
+
+Trial Trial::without_shared_nodes() const {
+  TrialCopier copier;
+  copier.is_cut.resize(graph.node_count());
+  std::vector<bool> is_old(graph.node_count());
+  for (const NodeId id : graph.nodes_for(old_values)) is_old[id.index()] = true;
+  for (const NodeId id : graph.nodes_for(new_values)) copier.is_cut[id.index()] = is_old[id.index()];
   return copier.copy(graph, old_values, new_values);
 }
 

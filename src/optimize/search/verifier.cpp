@@ -77,11 +77,11 @@ void Verifier::run(const Checks& checks, std::size_t most_probes, const Stop& st
   if (checks.runs_rounding) *checks.rounding = check_rounding(trial, checks.range_ends, most_probes, stop);
 }
 
-std::vector<CheckResult> Verifier::verify(std::span<const SearchedRegion> regions) {
+std::vector<CheckResult> Verifier::verify(std::span<const SearchedRegion> regions, Making making) {
   std::vector<Checks> all;
   for (const SearchedRegion& region : regions) {
     for (const Change& change : region.result->changes) {
-      if (!change.declined) all.push_back(plan(region, change));
+      if (change.is_made(making)) all.push_back(plan(region, change));
     }
   }
   const auto different = static_cast<std::size_t>(std::ranges::count_if(all, &Checks::runs_rounding));

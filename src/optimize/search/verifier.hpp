@@ -19,7 +19,7 @@ class Verifier {
       : graph_(graph), constants_(constants), threads_(threads), stop_(stop) {}
 
   /// One result for each change of each region that is not declined, in their order.
-  std::vector<CheckResult> verify(std::span<const SearchedRegion> regions);
+  std::vector<CheckResult> verify(std::span<const SearchedRegion> regions, Making making);
 
  private:
   /// The checks of one change in one region.

@@ -260,7 +260,11 @@ CheckResult check_values(const Trial& trial, const Stop& stop) try {
   const TrialRunner runner(trial, {}, stop);
   const bool is_large = runner.work(runner.sizes(base_sizes.front())) > small_work;
   if (is_large && agreeing_at_small_sizes(trial, small_work, false, stop)) return {};
-  return compare_values(runner, trial.graph.ranges);
+  CheckResult result = compare_values(runner, trial.graph.ranges);
+  if (result.verdict != Verdict::untested) return result;
+  // What is undefined on random inputs, such as a lookup, may lie before the change.
+  const Trial rest = trial.without_shared_nodes();
+  return compare_values({rest, {}, stop}, rest.graph.ranges).verdict == Verdict::agrees ? CheckResult() : result;
 } catch (const eval::Stopped&) {
   return {Verdict::stopped};
 }

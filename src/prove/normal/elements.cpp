@@ -23,6 +23,8 @@ struct Element {
   Formula value = Algebra::zero();
   /// Where it is undefined; see `poles`.
   Formula poles = Algebra::zero();
+  /// It is a polynomial in positions and sizes, which as an integer does not wrap.
+  bool is_index = false;
 };
 
 /// Writes an element of a program in index notation.
@@ -154,7 +156,7 @@ class ElementComparer {
   }
 
   Element read(const primitive::Number& constant, const Place& /*unused*/) {
-    return {number(algebra_, constant.value)};
+    return {.value = number(algebra_, constant.value), .is_index = true};
   }
 
   Element read(const primitive::Sizes& sizes, const Place& place) {
@@ -162,16 +164,20 @@ class ElementComparer {
     for (std::size_t i = 0; i < sizes.values.size(); ++i) {
       const std::optional<bool> here = cells_.is_below(flat_index(place), static_cast<std::int64_t>(i + 1));
       if (!here) break;
-      if (*here) return {algebra_.constant(sizes.values[i])};
+      if (*here) return {.value = algebra_.constant(sizes.values[i]), .is_index = true};
     }
     throw GiveUp();
   }
 
   Element read(const primitive::Map& map, const Place& place) {
-    if (map.function != Function::select) require_reals(place);
     std::array<Element, 3> in;
     for (std::size_t i = 0; i < place.step.inputs.size(); ++i) in.at(i) = read_affine(place, i);
     auto& [a, b, c] = in;
+    if (place.step.type.element == ir::ElementType::i64 && is_ring_operation(map.function) &&
+        std::ranges::all_of(std::span(in).first(place.step.inputs.size()), &Element::is_index)) {
+      return {.value = apply(algebra_, map.function, a.value, b.value, c.value), .is_index = true};
+    }
+    if (map.function != Function::select) require_reals(place);
     if (map.function == Function::select && unite(b.poles, c.poles) != Algebra::zero()) {
       b.poles = masked(b.poles, is_positive(algebra_, a.value));
       c.poles = masked(c.poles, is_zero(algebra_, a.value));
@@ -289,17 +295,27 @@ class ElementComparer {
     return total;
   }
 
-  static Element read(const primitive::Positions& /*unused*/, const Place& /*unused*/) { throw GiveUp(); }
+  static Element read(const primitive::Positions& /*unused*/, const Place& place) {
+    return {.value = place.indices[0], .is_index = true};
+  }
   static Element read(const primitive::Scatter& /*unused*/, const Place& /*unused*/) { throw GiveUp(); }
+
+  bool is_linear_index(Formula value) const {
+    return std::ranges::all_of(algebra_.terms(value), [&](const Part& term) {
+      return term.weight.denominator() == 1 &&
+             (term.formula == Algebra::one() || algebra_[term.formula].kind != Kind::product);
+    });
+  }
 
   Element read(const primitive::Gather& gather, const Place& place) {
     Element pick = read_affine(place, 1);
     const Size& length = place.input().shape[gather.axis];
     if (cells_.decide(length - 1) != true) throw GiveUp();
 
-    const std::optional<Ratio> known = algebra_.as_constant(pick.value);
-    Formula index = known && known->leans_negative() ? shifted(algebra_, pick.value, length) : pick.value;
-    if (!known || is_within(algebra_, index, length) != Algebra::one()) {
+    const bool is_known = algebra_.as_constant(pick.value) || (pick.is_index && is_linear_index(pick.value));
+    const auto fits = [&](Formula at) { return is_within(algebra_, at, length) == Algebra::one(); };
+    Formula index = !is_known || fits(pick.value) ? pick.value : shifted(algebra_, pick.value, length);
+    if (!is_known || !fits(index)) {
       index = algebra_.atom(Kind::lookup, pick.value, 0, length);
       pick.poles = unite(pick.poles, algebra_.atom(Kind::is_stray, index));
     }

@@ -22,6 +22,12 @@ std::optional<std::int64_t> small_exponent(const Algebra& algebra, Formula expon
   return constant ? small_integer(*constant) : std::nullopt;
 }
 
+/// 1 for a square root, and -1 for its reciprocal.
+std::optional<std::int64_t> root_exponent(Algebra& algebra, Formula exponent) {
+  const std::optional<std::int64_t> twice = small_exponent(algebra, algebra.scale(exponent, 2));
+  return twice == 1 || twice == -1 ? twice : std::nullopt;
+}
+
 Formula uninterpreted(Algebra& algebra, Kind kind, Function function, const Formulas& operands) {
   return algebra.atom(kind, span_of(operands), static_cast<std::int64_t>(function));
 }
@@ -82,6 +88,9 @@ Formula apply(Algebra& algebra, Function function, Formula a, Formula b, Formula
       if (const std::optional<std::int64_t> exponent = small_exponent(algebra, b)) {
         return algebra.raise(a, *exponent);
       }
+      if (const std::optional<std::int64_t> exponent = root_exponent(algebra, b)) {
+        return algebra.raise(apply(algebra, Function::sqrt, a, b, c), *exponent);
+      }
       return uninterpreted(algebra, Kind::function, function, {a, b});
     case Function::sqrt:
     case Function::tanh:
@@ -132,6 +141,10 @@ Formula poles(Algebra& algebra, Function function, Formula a, Formula b) {
   if (function == Function::sqrt) return is_positive(algebra, algebra.negate(a));
   if (function == Function::log) return algebra.add(is_positive(algebra, algebra.negate(a)), zeros(algebra, a));
   if (function != Function::pow || signs(algebra, a).positive()) return Algebra::zero();
+  if (const std::optional<std::int64_t> sign = root_exponent(algebra, b)) {
+    const Formula root = apply(algebra, Function::sqrt, a, b, b);
+    return algebra.add(poles(algebra, Function::sqrt, a, b), *sign < 0 ? zeros(algebra, root) : Algebra::zero());
+  }
   const std::optional<std::int64_t> exponent = small_exponent(algebra, b);
   if (!exponent) return uninterpreted(algebra, Kind::is_pole, function, {a, b});
   return *exponent < 0 ? zeros(algebra, a) : Algebra::zero();

@@ -5,6 +5,8 @@ The names here are the whole interface; docs/python.md describes them.
 
 from . import _loader as _loader  # Before anything imports the extension.
 from . import _native
+from ._calibrate import calibrate
+from ._compare import Comparison, Run, compare
 from ._errors import CheckError, Error
 from ._identities import Counterexample, Derivation, Step, Verdict, derive, prove
 from ._optimize import optimize
@@ -15,14 +17,18 @@ __version__: str = _native.version
 
 __all__ = [
     "CheckError",
+    "Comparison",
     "Counterexample",
     "Derivation",
     "Error",
     "Report",
     "Rule",
     "RuleSet",
+    "Run",
     "Step",
     "Verdict",
+    "calibrate",
+    "compare",
     "derive",
     "load_rules",
     "optimize",

@@ -14,7 +14,7 @@ from ._errors import Error
 Path: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T")
 
-_MOST_THREADS = 1024
+MOST_THREADS = 1024
 _SIGNAL_POLL_SECONDS = 0.05
 
 
@@ -65,8 +65,8 @@ def interruptible(work: Callable[[], T], cancel: Callable[[], None] | None = Non
 def search(work: Callable[[_native.Search], T], threads: int | None, time_limit: float | None) -> T:
     """Runs a search that Ctrl-C stops."""
     count = whole("threads", threads or 0) or os.cpu_count() or 1
-    if count > _MOST_THREADS:
-        raise Error(f"threads: at most {_MOST_THREADS} threads")
+    if count > MOST_THREADS:
+        raise Error(f"threads: at most {MOST_THREADS} threads")
     if time_limit is not None and not time_limit >= 0:
         raise Error(f"time_limit: {time_limit} is not a number from 0 up")
     limits = _native.Search(count, time_limit)

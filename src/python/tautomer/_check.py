@@ -1,9 +1,9 @@
 """Comparing a whole model with its original in ONNX Runtime."""
 
-import importlib
-from collections.abc import Mapping, Sequence
-from types import EllipsisType, ModuleType
-from typing import Any
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from types import EllipsisType
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,19 +12,28 @@ from ._calls import interruptible
 from ._errors import CheckError, Error
 from ._samples import Sample, Sampler
 from ._tensors import Array
+from ._timing import FATAL_MESSAGES_ONLY, import_runtime
+
+Feeds: TypeAlias = Mapping[str, ArrayLike]
 
 _TOLERANCE = 1e-3
 _HALF_TOLERANCE = 1e-2
 # An output that should be 0 holds only rounding errors, so the tolerance is relative to no less than this.
 _LEAST_SCALE = 1e-2
-_FATAL_MESSAGES_ONLY = 4
 
 
-def import_runtime() -> ModuleType:
+def check_tolerance(tolerance: float | None) -> None:
+    if tolerance is not None and not 0 <= tolerance < np.inf:
+        raise Error(f"tolerance: {tolerance} is not a number from 0 up")
+
+
+@contextlib.contextmanager
+def errors_of(place: str) -> Iterator[None]:
     try:
-        return importlib.import_module("onnxruntime")
-    except ImportError as error:
-        raise ImportError("check needs ONNX Runtime: pip install onnxruntime", name="onnxruntime") from error
+        yield
+    except Error as error:
+        error.args = (f"{place}: {error}",)
+        raise
 
 
 class _RunError(Exception):
@@ -35,10 +44,10 @@ class _Session:
     """A model on the CPU, run as it is written: the run-time's own rewrites would be judged along with ours."""
 
     def __init__(self, path: str) -> None:
-        self._runtime = import_runtime()
+        self._runtime = import_runtime("check")
         options = self._runtime.SessionOptions()
         options.graph_optimization_level = self._runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.log_severity_level = _FATAL_MESSAGES_ONLY
+        options.log_severity_level = FATAL_MESSAGES_ONLY
         try:
             self._session = interruptible(
                 lambda: self._runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -52,7 +61,7 @@ class _Session:
         taken = {value.name for value in self._session.get_inputs() + self._session.get_overridable_initializers()}
         feeds = {name: array for name, array in inputs.items() if name in taken}
         options = self._runtime.RunOptions()
-        options.log_severity_level = _FATAL_MESSAGES_ONLY
+        options.log_severity_level = FATAL_MESSAGES_ONLY
         try:
             values = interruptible(
                 lambda: self._session.run(names, feeds, options), lambda: setattr(options, "terminate", True)
@@ -113,61 +122,99 @@ def _describe(expected: Any, actual: Any, difference: float, tolerance: float) -
     return "in which elements are finite" if expected.dtype.kind == "f" else "in elements that must match exactly"
 
 
-def _where(sample: Sample) -> str:
-    return " at " + ", ".join(f"{name}={size}" for name, size in sample.sizes.items()) if sample.sizes else ""
+def sizes_text(sizes: Mapping[str, int]) -> str:
+    return ", ".join(f"{name}={size}" for name, size in sizes.items())
 
 
-class Comparison:
-    """Two models, loaded. Trouble with the original is an `Error`, and with the optimized one a `CheckError`."""
+class Outcome(NamedTuple):
+    sample: Sample
+    difference: float
+    fault: str | None = None
+    runs: bool = True
+    """Whether the second model gave a result."""
 
-    def __init__(self, original: str, optimized: str, selections: Sequence[str], tolerance: float | None) -> None:
+
+class Pair:
+    """Two models, loaded. Trouble with the first is an `Error`, and a second that does not load a `CheckError`."""
+
+    def __init__(
+        self,
+        first: str,
+        second: str,
+        *,
+        tolerance: float | None,
+        selections: Sequence[str] = (),
+        names: tuple[str, str] = ("the original", "the optimized model"),
+    ) -> None:
         self._selections = selections
         self._tolerance = tolerance
+        self._name = names[0]
         try:
-            self._original = _Session(original)
+            self._first = _Session(first)
         except _RunError as error:
-            raise Error(f"check: ONNX Runtime cannot load the original: {error}") from None
+            raise Error(f"ONNX Runtime cannot load {names[0]}: {error}") from None
         try:
-            self._optimized = _Session(optimized)
+            self._second = _Session(second)
         except _RunError as error:
-            raise CheckError(f"check: ONNX Runtime cannot load the optimized model: {error}") from None
+            raise CheckError(f"ONNX Runtime cannot load {names[1]}: {error}") from None
 
-    def on_given(self, sampler: Sampler, feeds: Sequence[Mapping[str, ArrayLike]]) -> list[dict[str, Any]]:
+    def on(self, samples: Sequence[Sample]) -> list[Outcome]:
         try:
-            return [self._compare(sampler.given(values)) for values in feeds]
+            return [self._compare(sample) for sample in samples]
         except _RunError as error:
-            raise Error(f"check: the original does not run on these inputs: {error}") from None
+            raise Error(f"{self._name} does not run on these inputs: {error}") from None
 
-    def on_random(self, sampler: Sampler) -> list[dict[str, Any]]:
-        """Passes over the sizes at which the original is undefined, but not over all of them."""
-        for choices in (sampler.usual_sizes(), [sampler.roomy_sizes()]):
-            results = []
-            for sizes in choices:
+    def on_random(self, sampler: Sampler, also_roomy: bool = False) -> list[Outcome]:
+        """Passes over the sizes at which the first is undefined, but not over all of them."""
+        outcomes: list[Outcome] = []
+        usual = sampler.usual_sizes()
+        for choices in (usual, [sizes for sizes in [sampler.roomy_sizes()] if sizes not in usual]):
+            for sizes in choices if also_roomy or not outcomes else ():
                 try:
-                    results.append(self._compare(sampler.random(sizes)))
+                    outcomes.append(self._compare(sampler.random(sizes)))
                 except _RunError as error:
                     failure = error
-            if results:
-                return results
-        raise Error(f"check: the original does not run on random inputs; give your own in `check`: {failure}")
+        if not outcomes:
+            raise Error(f"{self._name} does not run on random inputs; give your own: {failure}")
+        return outcomes
 
     def _expected(self, sample: Sample) -> dict[str, Any]:
-        return _selected(self._original.run(sample.inputs), self._selections)
+        return _selected(self._first.run(sample.inputs), self._selections)
 
-    def _compare(self, sample: Sample) -> dict[str, Any]:
+    def _compare(self, sample: Sample) -> Outcome:
+        where = f" at {sizes_text(sample.sizes)}" if sample.sizes else ""
         expected = self._expected(sample)
         try:
-            actual = self._optimized.run(sample.inputs, list(expected))
+            actual = self._second.run(sample.inputs, list(expected))
         except _RunError as error:
-            raise CheckError(f"check: only the original runs{_where(sample)}: {error}", sample.inputs) from None
+            return Outcome(sample, np.inf, f"only {self._name} runs{where}: {error}", runs=False)
         differences = {name: _difference(expected[name], actual[name]) for name in expected}
+        largest = max(differences.values())
         for name, difference in differences.items():
             is_half = getattr(expected[name], "dtype", None) == np.float16
             tolerance = (_HALF_TOLERANCE if is_half else _TOLERANCE) if self._tolerance is None else self._tolerance
             if difference <= tolerance:
                 continue
             if _difference(expected[name], self._expected(sample)[name]) > tolerance:
-                raise Error(f"check: the output {name!r} of the original is random, so it cannot be compared")
+                raise Error(f"the output {name!r} of {self._name} is random, so it cannot be compared")
             how = _describe(expected[name], actual[name], difference, tolerance)
-            raise CheckError(f"check: the output {name!r} differs{_where(sample)} {how}", sample.inputs)
-        return {"sizes": sample.sizes, "difference": max(differences.values())}
+            return Outcome(sample, largest, f"the output {name!r} differs{where} {how}")
+        return Outcome(sample, largest)
+
+
+def check(
+    original: str,
+    optimized: str,
+    sampler: Sampler,
+    feeds: Sequence[Feeds],
+    selections: Sequence[str],
+    tolerance: float | None,
+) -> list[dict[str, Any]]:
+    """On random inputs if there are no `feeds`. Raises `CheckError` at a difference."""
+    with errors_of("check"):
+        pair = Pair(original, optimized, tolerance=tolerance, selections=selections)
+        outcomes = pair.on([sampler.given(values) for values in feeds]) if feeds else pair.on_random(sampler)
+        for outcome in outcomes:
+            if outcome.fault is not None:
+                raise CheckError(outcome.fault, outcome.sample.inputs)
+    return [{"sizes": outcome.sample.sizes, "difference": outcome.difference} for outcome in outcomes]

@@ -13,8 +13,10 @@
 #include "tautomer/api/optimization.hpp"
 #include "tautomer/api/rule_sets.hpp"
 #include "tautomer/api/synthesis.hpp"
+#include "tautomer/optimize/kernel_work.hpp"
 #include "tautomer/prove/prove.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
+#include "tautomer/support/file.hpp"
 #include "tautomer/viewer/page.hpp"
 
 namespace tautomer::python {
@@ -87,6 +89,8 @@ void define_request(py::module_& module) {
       .def_readwrite("input_shapes", &Request::input_shapes)
       .def_readwrite("kept_nodes", &Request::kept_nodes)
       .def_readwrite("target", &Request::target)
+      .def_readwrite("profile", &Request::profile)
+      .def_readwrite("dispatch", &Request::dispatch)
       .def_readwrite("op_cost", &Request::op_cost)
       .def_readwrite("max_growth_percent", &Request::max_growth_percent)
       .def_readwrite("freeze", &Request::freeze)
@@ -145,12 +149,15 @@ void define_optimization(py::module_& module) {
     request.stop = search.stop;
     return Optimization(std::move(request));
   };
+  py::class_<api::Signature>(module, "Signature")
+      .def("inputs", inputs_of)
+      .def("sizes", sizes_of)
+      .def("bindings", bindings_of);
   py::class_<Optimization>(module, "Optimization")
       .def("write", write, WithoutGil())
-      .def("inputs", [](const Optimization& done) { return inputs_of(done.signature()); })
       .def("selections", [](const Optimization& done) { return done.request().outputs; })
-      .def("sizes", [](const Optimization& done) { return sizes_of(done.signature()); })
-      .def("bindings", [](const Optimization& done) { return bindings_of(done.signature()); });
+      .def("signature", [](const Optimization& done) { return done.signature(); });
+  module.def("read_signature", api::read_signature, WithoutGil());
   module.def("optimize", optimize, WithoutGil());
   module.def("is_text_graph",
              [](const std::string& path) { return api::graph_format(path) == api::GraphFormat::text; });
@@ -162,6 +169,18 @@ void define_optimization(py::module_& module) {
     return evaluate(ir::parse_size(text, {}), values);
   });
   module.def("report_page", [](const std::string& json) { return viewer::report_page(parse_json(json, "report")); });
+}
+
+void define_calibration(py::module_& module) {
+  module.def("kernel_work", [](const std::string& path) {
+    const ir::Graph graph = api::read_graph(path);
+    std::vector<std::pair<std::string, std::array<double, target::work_terms.size()>>> all;
+    for (const target::KernelWork& work : optimize::kernel_work(graph)) all.emplace_back(work.kernel, work.amounts());
+    return all;
+  });
+  module.def("write_json",
+             [](const std::string& path, const std::string& json) { write_file(path, parse_json(json, path).dump()); });
+  module.attr("work_terms") = Strings(target::work_terms.begin(), target::work_terms.end());
 }
 
 /// A rule set, and the name that it was loaded by.
@@ -246,6 +265,7 @@ void define(py::module_& module) {
   define_common(module);
   define_request(module);
   define_optimization(module);
+  define_calibration(module);
   define_rules(module);
   module.def("synthesize", synthesize, WithoutGil());
   module.def("prove", prove, WithoutGil());

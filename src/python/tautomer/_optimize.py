@@ -3,21 +3,20 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import onnx
 from numpy.typing import ArrayLike
 
-from . import _calls, _check, _native, _tensors
+from . import _calls, _check, _native, _tensors, _timing
 from ._calls import Path
+from ._check import Feeds
 from ._errors import Error
 from ._report import Report
 from ._rules import RuleSources, rule_files
 from ._samples import Sampler
 from ._scratch import Scratch
-
-Feeds: TypeAlias = Mapping[str, ArrayLike]
 
 
 def optimize(
@@ -31,7 +30,9 @@ def optimize(
     bind: Mapping[str, ArrayLike | Path] | None = None,
     freeze: bool = False,
     outputs: str | Iterable[str] = (),
-    target: Literal["portable"] = "portable",
+    target: Literal["portable", "onnxruntime"] = "portable",
+    profile: Mapping[str, Any] | Path | None = None,
+    dispatch: bool = False,
     op_cost: int = 1024,
     numerics: Literal["real", "exact"] = "real",
     max_growth: float = 10,
@@ -55,7 +56,9 @@ def optimize(
         bind: Inputs that become constants: an array of the input's type, Python numbers, or a `.npy` file.
         freeze: Binds each input that has an initializer to that default.
         outputs: Keeps only these outputs, or parts of them, as in "present.*" and "logits[:, -1]".
-        target: Where the result will run.
+        target: Where the result will run: "portable" chooses by FLOPs, and "onnxruntime" by estimated time.
+        profile: What `calibrate` returned or wrote, to estimate time by.
+        dispatch: Where no form wins at every size, keeps two under an `If`.
         op_cost: FLOPs charged for each run-time operator.
         numerics: Stay within the original's rounding error, or keep every bit.
         max_growth: The percentage by which folding may enlarge the model.
@@ -90,7 +93,10 @@ def optimize(
         }
         request.params, request.outputs, request.freeze = _calls.names(params), _calls.names(outputs), freeze
         request.op_cost, request.max_growth_percent = _calls.whole("op_cost", op_cost), max_growth
-        request.target = target
+        request.target, request.dispatch = target, dispatch
+        if isinstance(profile, Mapping):
+            profile = scratch.write("profile", ".json", json.dumps(dict(profile)).encode())
+        request.profile = os.fsencode(profile or "")
         request.rules = rule_files(rules, scratch)
         request.skipped_rules, request.kept_nodes = _calls.names(skip_rules), _calls.names(keep_nodes)
         if numerics == "exact":
@@ -102,7 +108,9 @@ def optimize(
             outcome = optimization.write(os.fsencode(result))
         if feeds is not None:
             allowed = 0 if tolerance is None and numerics == "exact" else tolerance
-            added["check"] = _compare(_as_onnx(source, scratch), result, request, optimization, feeds, allowed)
+            sampler = Sampler(optimization.signature(), request.assumed, request.freeze)
+            original = scratch.onnx_file("model", source)
+            added["check"] = _check.check(original, result, sampler, feeds, optimization.selections(), allowed)
         if save_to is not None:
             outcome = optimization.write(os.fsencode(save_to))
         if save_to is None or saves_text:
@@ -115,11 +123,10 @@ def optimize(
 
 def _feeds(check: bool | Feeds | Sequence[Feeds], tolerance: float | None) -> list[Feeds] | None:
     """None for no check, and an empty list for random inputs. What can be refused is refused before the search."""
-    if tolerance is not None and not 0 <= tolerance < np.inf:
-        raise Error(f"tolerance: {tolerance} is not a number from 0 up")
+    _check.check_tolerance(tolerance)
     if check is False:
         return None
-    _check.import_runtime()
+    _timing.import_runtime("check")
     if check is True:
         return []
     feeds = list(check) if isinstance(check, Sequence) else [check]
@@ -148,24 +155,3 @@ def _describe_inputs(
             # Python's numbers have no element type, so like those of the command line they take the input's.
             numbers = np.asarray(value).ravel().tolist()
             request.bind_text(name, ",".join(str(int(x) if isinstance(x, bool) else x) for x in numbers).encode())
-
-
-def _as_onnx(source: str, scratch: Scratch) -> str:
-    if not _native.is_text_graph(os.fsencode(source)):
-        return source
-    converted = scratch.path(source, ".onnx")
-    _native.text_graph_to_onnx(os.fsencode(source), os.fsencode(converted))
-    return converted
-
-
-def _compare(
-    original: str,
-    optimized: str,
-    request: _native.Request,
-    optimization: _native.Optimization,
-    feeds: Sequence[Feeds],
-    tolerance: float | None,
-) -> list[dict[str, Any]]:
-    sampler = Sampler(optimization, request.assumed, request.freeze)
-    comparison = _check.Comparison(original, optimized, optimization.selections(), tolerance)
-    return comparison.on_given(sampler, feeds) if feeds else comparison.on_random(sampler)

@@ -1,6 +1,7 @@
 """Inputs on which to compare two models: random ones at several sizes, or the user's, completed."""
 
 import contextlib
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ Sizes = dict[str, int]
 
 # Enough for the strides of a typical convolutional network.
 _ROOMY_SIZE = 32
+_MOST_ELEMENTS = 2**31
 
 
 class Sample(NamedTuple):
@@ -32,11 +34,13 @@ class _Input(NamedTuple):
 class Sampler:
     """Makes inputs for the original that keep every promise under which it was optimized."""
 
-    def __init__(self, optimization: _native.Optimization, assumed: Mapping[str, int], frozen: bool) -> None:
-        self._inputs = {entry[0]: _Input(*entry[1:]) for entry in optimization.inputs()}
-        self._ranges = optimization.sizes()
-        self._bound = {name: from_raw(raw) for name, raw in optimization.bindings().items()}
-        self._assumed = dict(assumed)
+    def __init__(
+        self, signature: _native.Signature, assumed: Mapping[str, int] | None = None, frozen: bool = False
+    ) -> None:
+        self._inputs = {entry[0]: _Input(*entry[1:]) for entry in signature.inputs()}
+        self._ranges = signature.sizes()
+        self._bound = {name: from_raw(raw) for name, raw in signature.bindings().items()}
+        self._assumed = dict(assumed or {})
         self._frozen = frozen
         self._random = np.random.default_rng(0)
 
@@ -58,6 +62,15 @@ class Sampler:
     def random(self, sizes: Sizes) -> Sample:
         return self._complete(sizes, self._bound)
 
+    def at(self, sizes: Mapping[str, int]) -> Sample:
+        """Random inputs of these sizes, and the least for those left out."""
+        for name, size in sizes.items():
+            if name not in self._ranges:
+                raise Error(f"there is no size {name!r}; the sizes are {', '.join(map(repr, self._ranges)) or 'fixed'}")
+            if self._clamp(name, size) != size:
+                raise Error(f"{size} is outside the range of {name!r}")
+        return self.random(self._settle(dict.fromkeys(self._ranges, 1) | dict(sizes), self._bound) | dict(sizes))
+
     def given(self, values: Mapping[str, ArrayLike]) -> Sample:
         """The user's inputs, with random values for those left out."""
         arrays = {name: self._given_array(name, value) for name, value in values.items()} | self._bound
@@ -65,15 +78,15 @@ class Sampler:
 
     def _given_array(self, name: str, value: ArrayLike) -> Any:
         if name not in self._inputs:
-            raise Error(f"check: there is no input {name!r}; the inputs are {', '.join(map(repr, self._inputs))}")
+            raise Error(f"there is no input {name!r}; the inputs are {', '.join(map(repr, self._inputs))}")
         declared = self._inputs[name]
         if declared.element not in DTYPE_NAMES:
             return value  # Strings, a sequence or a map, which ONNX Runtime converts.
         array = np.asarray(value, None if isinstance(value, np.ndarray) else DTYPE_NAMES[declared.element])
         if name in self._bound and not np.array_equal(array, self._bound[name]):
-            raise Error(f"check: the input {name!r} is bound to another value")
+            raise Error(f"the input {name!r} is bound to another value")
         if name not in self._bound and self._frozen and declared.has_default:
-            raise Error(f"check: the input {name!r} is frozen")
+            raise Error(f"the input {name!r} is frozen")
         return array
 
     def _clamp(self, name: str, size: int) -> int:
@@ -98,9 +111,9 @@ class Sampler:
                 if name not in self._ranges:
                     continue
                 if self._clamp(name, extent) != extent:
-                    raise Error(f"check: in the input {input_name!r}, {extent} is outside the range of {name!r}")
+                    raise Error(f"in the input {input_name!r}, {extent} is outside the range of {name!r}")
                 if sizes.setdefault(name, extent) != extent:
-                    raise Error(f"check: the inputs give {name!r} the sizes {sizes[name]} and {extent}")
+                    raise Error(f"the inputs give {name!r} the sizes {sizes[name]} and {extent}")
         return sizes
 
     def _complete(self, sizes: Sizes, arrays: Mapping[str, Array]) -> Sample:
@@ -110,9 +123,11 @@ class Sampler:
     def _random_array(self, name: str, sizes: Sizes) -> Array:
         element, shape, _ = self._inputs[name]
         if shape is None or element not in DTYPE_NAMES:
-            raise Error(f"check: the input {name!r} is no tensor of numbers with a known rank; give it in `check`")
+            raise Error(f"the input {name!r} is no tensor of numbers with a known rank; give it yourself")
         extents = [_native.evaluate_size(text, sizes) for text in shape]
         # Integers are mostly indices or masks, and 0 and 1 suit both.
         is_float = "f" in element
+        if math.prod(extents) > _MOST_ELEMENTS:
+            raise Error(f"the input {name!r} would have the shape {extents}, and so over {_MOST_ELEMENTS:,} elements")
         values = self._random.standard_normal(extents, np.float32) if is_float else self._random.integers(0, 2, extents)
         return np.asarray(values, DTYPE_NAMES[element])

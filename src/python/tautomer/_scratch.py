@@ -8,6 +8,8 @@ from typing import Self
 import onnx
 from google.protobuf.message import EncodeError
 
+from . import _native
+from ._calls import Path
 from ._errors import Error
 
 _MOST_PROTOBUF_BYTES = 2**31 - 1
@@ -58,6 +60,16 @@ class Scratch:
         side_file = os.path.basename(path) + ".data"
         onnx.save(copy, path, save_as_external_data=True, location=side_file, convert_attribute=True)
         return path
+
+    def onnx_file(self, label: str, model: onnx.ModelProto | Path) -> str:
+        """The path of a model, or of a text graph's translation."""
+        if isinstance(model, onnx.ModelProto):
+            return self.write_model(label, model)
+        if not _native.is_text_graph(os.fsencode(model)):
+            return os.fspath(model)
+        converted = self.path(os.fspath(model), ".onnx")
+        _native.text_graph_to_onnx(os.fsencode(model), os.fsencode(converted))
+        return converted
 
 
 def _serialized(model: onnx.ModelProto) -> bytes | None:

@@ -13,10 +13,14 @@ python_package = [
 
 foreach file : [
   '__init__.py',
+  '_calibrate.py',
   '_calls.py',
   '_check.py',
+  '_command.py',
+  '_compare.py',
   '_errors.py',
   '_identities.py',
+  '_kernel_cases.py',
   '_loader.py',
   '_native.pyi',
   '_notebook.py',
@@ -26,6 +30,7 @@ foreach file : [
   '_samples.py',
   '_scratch.py',
   '_tensors.py',
+  '_timing.py',
   'py.typed',
 ]
   package_python.install_sources(file, subdir: 'tautomer')

@@ -28,6 +28,7 @@ const causes = new Map([
       why: "The other form is equal for real numbers, but could differ by more than rounding in floating point.",
     },
   ],
+  ["time", { label: "Would be slower", why: "The other form has fewer FLOPs or nodes, but is not estimated to be faster." }],
   ["check", { label: "Failed the check", why: "On test inputs, the other form gave other values." }],
 ]);
 

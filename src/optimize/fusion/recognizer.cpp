@@ -1,0 +1,133 @@
+#include "fusion/recognizer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "analysis/time.hpp"
+#include "fusion/guesses.hpp"
+#include "tautomer/prove/prove.hpp"
+#include "tautomer/support/error.hpp"
+
+namespace tautomer::optimize {
+namespace {
+
+/// Gives each factor of a size a plain name. The prover then need not know what a convolution or a slice made of it.
+class SizeNamer {
+ public:
+  ir::Size operator()(ir::Size size) {
+    if (size.is_constant()) return size;
+    std::int64_t content = size.constant_part();
+    for (const ir::Monomial& monomial : size.monomials()) content = std::gcd(content, monomial.coefficient);
+    ir::Size result = content;
+    size = *exact_quotient(size, content);
+    for (const ir::Symbol& symbol : std::vector(size.monomials().front().symbols)) {
+      if (const std::optional<ir::Size> rest = exact_quotient(size, ir::Size(symbol))) {
+        result *= name_of(ir::Size(symbol));
+        size = *rest;
+      }
+    }
+    return result * (size.is_constant() ? size : name_of(size));
+  }
+
+ private:
+  const ir::Size& name_of(const ir::Size& factor) {
+    return names_.try_emplace(factor, ir::Size::named(fmt::format("n{}", names_.size()))).first->second;
+  }
+
+  std::map<ir::Size, ir::Size, ir::SizeOrder> names_;
+};
+
+bool is_provable(rewrite::Identity identity) try {
+  SizeNamer namer;
+  for (ir::Declaration& variable : identity.shapes)
+    std::ranges::transform(variable.shape, variable.shape.begin(), std::ref(namer));
+  for (ir::Term* side : {&identity.lhs, &identity.rhs}) {
+    for (ir::Term::Node& node : side->nodes) {
+      if (auto* call = std::get_if<ir::Term::Call>(&node))
+        call->operation = map_sizes(call->operation, std::ref(namer));
+    }
+  }
+  return prove::holds_for_all_sizes(identity);
+} catch (const Error&) {  // The guess is ill-formed.
+  return false;
+}
+
+void guess_around(const Guessing& guessing, ValueId anchor) {
+  const Neighbours& around = guessing.around;
+  const bool is_root =
+      around.is(anchor, {"pow"}) && std::abs(around.scalar(around.maker(anchor).operands[1]).value_or(0)) == 0.5;
+  if (is_root || around.is(anchor, {"sqrt"})) guess_norm(guessing, anchor);
+  if (around.is(anchor, {"softmax", "exp"})) guess_attention(guessing, anchor);
+  if (around.is(anchor, {"erf", "tanh"})) guess_gelu(guessing, anchor);
+  if (around.is(anchor, {"concat"})) guess_rotary_embedding(guessing, anchor);
+}
+
+}  // namespace
+
+bool is_fused_operator(const ir::Operation& operation) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"attention", "multi_head_attention", "gelu", "layer_norm", "rms_norm", "instance_norm", "rotary_embedding"});
+  return std::ranges::count(names, operation.name()) != 0;
+}
+
+std::optional<Spelling> Recognizer::prove_claim(const FusionClaim& claim, const ir::Type& type) const {
+  const target::Target& target = costs_.target();
+  Spelling spelling{spellings_.size(), claim.rule};
+  for (std::size_t index = 0; index < claim.form_count(); ++index) {
+    try {
+      ir::Graph form = claim.graph(index);
+      const std::vector<NodeId> nodes = form.live_nodes();
+      const NodeId fused =
+          *std::ranges::find_if(nodes, [&](NodeId id) { return is_fused_operator(form[id].operation); });
+      const bool can_write = target.can_write({form[fused].operation, form.types(form[fused].operands)});
+      if (index > 0 && !can_write) continue;
+      const bool holds = form[form.outputs().front().value].type == type && is_provable(claim.identity(index));
+      if (index == 0 && !holds) return std::nullopt;
+      if (index == 0) spelling.fusing = target.fusing(form[fused].operation);
+      if (index == 0 && target.profile() != nullptr) {
+        spelling.fused_seconds = Timer(target, {form, vocabulary_}).time({&fused, 1}, costs_.typical()).total();
+      }
+      if (holds && can_write) spelling.forms.push_back(std::move(form));
+    } catch (const Error&) {  // The form is ill-formed.
+      if (index == 0) return std::nullopt;
+    }
+  }
+  return spelling;
+}
+
+std::vector<Recognized> Recognizer::find(const GraphInfo& info) {
+  const ir::Graph& graph = info.graph();
+  const Neighbours around(info);
+  std::vector<Recognized> found;
+  std::vector<bool> is_taken(graph.node_count());
+  const auto in_order = [&](std::vector<NodeId> nodes) {
+    std::ranges::sort(nodes, {}, [&](NodeId node) { return around.position(node); });
+    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    return nodes;
+  };
+  const auto offer = [&](const FusionClaim& claim) {
+    const std::uint32_t scope = around.maker(claim.root).scope;
+    if (std::ranges::any_of(claim.nodes,
+                            [&](NodeId node) { return is_taken[node.index()] || graph[node].scope != scope; }))
+      return false;
+    const auto [entry, is_new] = spellings_.try_emplace(claim.key());
+    if (is_new) entry->second = prove_claim(claim, graph[claim.root].type);
+    if (!entry->second) return false;
+    for (const NodeId node : claim.nodes) is_taken[node.index()] = true;
+    found.push_back(
+        {&*entry->second, claim.root, claim.inputs(), in_order(claim.nodes), in_order(claim.context), claim.fringe});
+    return true;
+  };
+  const Guessing guessing{around, vocabulary_, offer};
+  for (const NodeId id : info.order()) {
+    if (info.inferred(id) == nullptr || is_taken[id.index()]) continue;
+    const ValueId anchor = graph[id].results.front();
+    if (is_float(graph[anchor].type.element)) guess_around(guessing, anchor);
+  }
+  return found;
+}
+
+}  // namespace tautomer::optimize

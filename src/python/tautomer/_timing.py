@@ -1,0 +1,50 @@
+"""ONNX Runtime, and how long it takes."""
+
+import importlib
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+from ._tensors import Array
+
+FATAL_MESSAGES_ONLY = 4
+
+
+def import_runtime(purpose: str) -> ModuleType:
+    try:
+        return importlib.import_module("onnxruntime")
+    except ImportError as error:
+        raise ImportError(f"{purpose} needs ONNX Runtime: pip install onnxruntime", name="onnxruntime") from error
+
+
+class TimedModel:
+    """A model as users run it: on the CPU, with the run-time's own optimizations."""
+
+    def __init__(self, model: str | bytes, threads: int = 1) -> None:
+        runtime = import_runtime("timing")
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = FATAL_MESSAGES_ONLY
+        # The threads of a model that waits for its turn would take the cores from the one that runs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self._session = runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+    def on(self, inputs: Mapping[str, Array]) -> Callable[[], Any]:
+        """Ignores the inputs that the model lacks."""
+        taken = {value.name for value in self._session.get_inputs() + self._session.get_overridable_initializers()}
+        feeds = {name: array for name, array in inputs.items() if name in taken}
+        return lambda: self._session.run(None, feeds)
+
+
+def least_seconds(runs: Sequence[Callable[[], Any]], seconds: float, least_rounds: int = 3) -> list[float]:
+    """The shortest time of each. They take turns for about `seconds`, so that noise falls on all alike."""
+    least, rounds, end = [math.inf] * len(runs), 0, time.perf_counter() + seconds
+    while rounds < least_rounds or time.perf_counter() < end:
+        for index, run in enumerate(runs):
+            start = time.perf_counter()
+            run()
+            least[index] = min(least[index], time.perf_counter() - start)
+        rounds += 1
+    return least
