@@ -9,7 +9,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 import venv
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +19,7 @@ import onnx
 import onnxruntime as ort
 
 from bench import CACHE, TOOL, measure
+from bench.latency import own_feeds, start_session
 from bench.patterns import PATTERNS
 from bench.real_models import REAL_MODELS
 
@@ -28,9 +28,16 @@ COMMON = ("onnxscript==0.7.2", "onnx==1.22.0", "onnxruntime==1.26.0")
 ENVIRONMENTS = {
     "models-venv": ("torch==2.9.1", "transformers==4.57.6", "optimum-onnx==0.1.0", "timm==1.0.32", *COMMON),
     "model-peers-venv": ("onnxslim==0.1.99", "onnxsim==0.8.1", *COMMON),
+    "newest-runtime-venv": ("onnxruntime",),
 }
 """The peers live apart from PyTorch, since they would spend seconds importing it."""
 TOOLS = ("tautomer", *PEERS)
+BY_TIME, TRANSFORMERS = "--target onnxruntime", "transformer optimizer"
+TIMED = ("input", "tautomer", BY_TIME, "onnxslim", TRANSFORMERS)
+FUSE_TRANSFORMER = (
+    "import sys; from onnxruntime.transformers.optimizer import optimize_model;"
+    "optimize_model(sys.argv[1], sys.argv[3], *map(int, sys.argv[4:]), opt_level=0).save_model_to_file(sys.argv[2])"
+)
 ONNXSCRIPT = (
     "import sys, onnx_ir as ir; from onnxscript.optimizer import optimize;"
     "ir.save(optimize(ir.load(sys.argv[1])), sys.argv[2])"
@@ -38,7 +45,7 @@ ONNXSCRIPT = (
 LAUNCHER = "import sys; from bench.measure import run; done = run(sys.argv[1:]); print([done.seconds, done.mebibytes])"
 """Times a command from a small process, since a child's peak memory starts at its parent's."""
 LATENCY_SECONDS = 2
-"""Spent on timing the models of one case, which take turns so that noise falls on all alike."""
+"""Spent on timing the models of one case, for each run-time and number of threads."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,10 @@ class Result:
     runs: dict[str, measure.Run] = field(default_factory=dict)
     nodes: dict[str, float] = field(default_factory=dict)
     flops: dict[str, float] = field(default_factory=dict)
-    milliseconds: dict[str, float] = field(default_factory=dict)
+    milliseconds: dict[tuple[str, int], dict[str, float]] = field(default_factory=dict)
+    """By the version of ONNX Runtime and the number of threads."""
+    estimates: dict[str, float] = field(default_factory=dict)
+    """In milliseconds."""
 
 
 def program(environment: str, name: str) -> Path:
@@ -127,13 +137,6 @@ def count_nodes(path: Path) -> int:
     return count(model.graph.node)
 
 
-def start_session(model: Path) -> ort.InferenceSession:
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    return ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-
-
 def random_feeds(session: ort.InferenceSession, sizes: dict[str, int]) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(0)
     # Speech without noise, at its own pace.
@@ -158,32 +161,54 @@ def checked_sessions(models: Mapping[str, Path], case: Case) -> dict[str, ort.In
     feeds = random_feeds(sessions["input"], case.sizes)
     wanted = sessions["input"].run(None, feeds)[0]
     is_chaotic = case.model in REAL_MODELS and REAL_MODELS[case.model].amplifies_rounding
-    for tool in [tool for tool in TOOLS if tool in models]:
+    for tool in [tool for tool in models if tool != "input"]:
         try:
             session = start_session(models[tool])
-            got = session.run(None, {value.name: feeds[value.name] for value in session.get_inputs()})[0]
+            got = session.run(None, own_feeds(session, feeds))[0]
             part = wanted if got.ndim == wanted.ndim else wanted[:, -1]
             allowed = (10 if is_chaotic else 1e-3) * np.abs(part).max()
             np.testing.assert_allclose(got, part, rtol=0, atol=allowed, strict=True)
             sessions[tool] = session
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
-            if tool not in PEERS:
+            if tool in ("tautomer", BY_TIME):
                 raise
             print(f"{tool} gives a wrong model: {error}", file=sys.stderr)
     return sessions
 
 
-def latencies(sessions: Mapping[str, ort.InferenceSession], sizes: dict[str, int]) -> dict[str, float]:
-    """The fastest run of each model in milliseconds."""
-    feeds = random_feeds(sessions["input"], sizes)
-    seconds: dict[str, list[float]] = {tool: [] for tool in sessions}
-    while len(seconds["input"]) < 5 or sum(map(sum, seconds.values())) < LATENCY_SECONDS:
-        for tool, session in sessions.items():
-            own = {value.name: feeds[value.name] for value in session.get_inputs()}
-            start = time.perf_counter()
-            session.run(None, own)
-            seconds[tool].append(time.perf_counter() - start)
-    return {tool: 1000 * min(times) for tool, times in seconds.items()}
+def latencies(models: Mapping[str, Path], inputs: Path) -> dict[tuple[str, int], dict[str, float]]:
+    found = {}
+    for python in (sys.executable, program("newest-runtime-venv", "python")):
+        for threads in (1, 2):
+            paths = {tool: str(models[tool]) for tool in TIMED if tool in models}
+            request = {"models": paths, "inputs": str(inputs), "threads": threads, "seconds": LATENCY_SECONDS}
+            reply = json.loads(measure.run([python, "-B", "-m", "bench.latency", json.dumps(request)]).stdout)
+            found[reply["version"], threads] = reply["milliseconds"]
+    return found
+
+
+def optimize_by_time(case: Case, source: Path, target: Path) -> dict[str, float]:
+    """At the measured sizes. Returns the estimates, if no size depends on data."""
+    inputs = onnx.load(source, load_external_data=False).graph.input
+    names = sorted({axis.dim_param for value in inputs for axis in value.type.tensor_type.shape.dim} - {""})
+    pinned = REAL_MODELS[case.model].pinned if case.model in REAL_MODELS else ()
+    flags = [f"--{'dim' if name in pinned else 'assume'}={name}={case.sizes.get(name, 1)}" for name in names]
+    flags += [flag for flag in case.flags if not flag.startswith("--assume")]
+    report = target.with_suffix(".json")
+    measure.run([TOOL, "optimize", source, "-o", target, *BY_TIME.split(), *flags, "--report", report])
+    fields = json.loads(report.read_text())
+    seconds = {"input": fields["before"]["estimated_seconds"], BY_TIME: fields["after"]["estimated_seconds"]}
+    return {tool: 1000 * value for tool, value in seconds.items()} if all(seconds.values()) else {}
+
+
+def fuse_transformer(case: Case, source: Path, target: Path) -> bool:
+    if not case.has_peers or case.model not in REAL_MODELS or not (kind := REAL_MODELS[case.model].transformer):
+        return False
+    try:
+        measure.run([program("models-venv", "python"), "-c", FUSE_TRANSFORMER, source, target, *kind])
+    except RuntimeError as error:
+        print(f"the {TRANSFORMERS} fails: {error}", file=sys.stderr)
+    return target.exists()
 
 
 def measure_case(name: str, scratch: Path) -> Result:
@@ -201,11 +226,18 @@ def measure_case(name: str, scratch: Path) -> Result:
             if tool not in PEERS:
                 raise
             print(f"{tool} fails: {error}", file=sys.stderr)
+    models[BY_TIME] = scratch / "by_time.onnx"
+    result.estimates = optimize_by_time(case, source, models[BY_TIME])
+    if fuse_transformer(case, source, fused := scratch / "fused.onnx"):
+        models[TRANSFORMERS] = fused
     sessions = checked_sessions(models, case)
-    result.nodes = {tool: count_nodes(models[tool]) for tool in sessions}
+    models = {tool: models[tool] for tool in sessions}
+    np.savez(inputs := scratch / "inputs.npz", **random_feeds(sessions["input"], case.sizes))
+    del sessions
+    result.nodes = {tool: count_nodes(path) for tool, path in models.items()}
     if name in PATTERNS:
-        result.flops = {tool: count_flops(models[tool], case.sizes, scratch) for tool in sessions}
-    result.milliseconds = latencies(sessions, case.sizes)
+        result.flops = {tool: count_flops(models[tool], case.sizes, scratch) for tool in ("input", *TOOLS)}
+    result.milliseconds = latencies(models, inputs)
     return result
 
 
@@ -218,6 +250,24 @@ def run_afresh(command: Sequence[object], target: Path) -> measure.Run:
         seconds, mebibytes = json.loads(reply)
         runs.append(measure.Run(seconds, mebibytes, ""))
     return min(runs, key=lambda run: run.seconds)
+
+
+def print_latencies(results: Sequence[Result]) -> None:
+    def speed_ups(result: Result, version: str, tool: str) -> str:
+        times = [result.milliseconds[version, threads] for threads in (1, 2)]
+        if tool == "input":
+            return " / ".join(f"{one[tool]:.4g}" for one in times)
+        return " / ".join(f"{one['input'] / one[tool]:.2f}" for one in times if tool in one)
+
+    for version in dict.fromkeys(version for version, _ in results[0].milliseconds):
+        print(f"\nONNX Runtime {version}, on one thread / two: the input's latency in ms, and speed-ups\n")
+        measure.print_table(("Case", *TIMED), ([r.name, *(speed_ups(r, version, t) for t in TIMED)] for r in results))
+    estimated = [(r, r.milliseconds[ort.__version__, 1]) for r in results if r.estimates]
+    print(f"\nEstimated over measured time, in ONNX Runtime {ort.__version__} on one thread\n")
+    ratios = {r.name: [estimate / times[tool] for tool, estimate in r.estimates.items()] for r, times in estimated}
+    measure.print_table(("Case", "input", BY_TIME), ([name, *(f"{x:.2f}" for x in xs)] for name, xs in ratios.items()))
+    if factors := [max(x, 1 / x) for xs in ratios.values() for x in xs]:
+        print(f"\nThe estimate is off by a factor of {statistics.median(factors):.2f} in the median.")
 
 
 def print_tables(results: Sequence[Result]) -> None:
@@ -234,8 +284,7 @@ def print_tables(results: Sequence[Result]) -> None:
     measure.print_table(head, ([r.name, *cells(r.nodes, 1)] for r in real))
     print("\nGFLOPs\n")
     measure.print_table(head, ([r.name, *cells(r.flops, 1e9)] for r in results if r.flops))
-    print(f"\nLatency in ms (ONNX Runtime {ort.__version__}, one thread, its own optimizations on)\n")
-    measure.print_table(head, ([r.name, *cells(r.milliseconds, 1)] for r in results))
+    print_latencies(results)
     print("\nWall time and peak memory of optimizing\n")
     measure.print_table(("Case", "Size", *TOOLS), ([r.name, f"{r.mebibytes:.0f} MiB", *costs(r)] for r in real))
     print()

@@ -1,5 +1,6 @@
 """Public models, as their publishers or one of PyTorch's two exporters wrote them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -15,6 +16,10 @@ class RealModel:
     file: str = "model.onnx"
     amplifies_rounding: bool = False
     """Its outputs change visibly with the last bit of an input, so only their shapes are compared."""
+    transformer: tuple[str, int, int] | None = None
+    """The model type, heads and width, for ONNX Runtime's transformer optimizer."""
+    pinned: Sequence[str] = ()
+    """The sizes that the run for `--target onnxruntime` promises. It assumes the others."""
 
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -27,7 +32,7 @@ SENTENCE = {"sequence_length": 128}
 PICTURE = {"num_channels": 3, "height": 224, "width": 224}
 
 REAL_MODELS = {
-    "minilm": RealModel(MINILM, "published", SENTENCE, file="onnx/model.onnx"),
+    "minilm": RealModel(MINILM, "published", SENTENCE, file="onnx/model.onnx", transformer=("bert", 12, 384)),
     "minilm_int8": RealModel(MINILM, "published", SENTENCE, file="onnx/model_quantized.onnx", amplifies_rounding=True),
     "piper": RealModel(
         "rhasspy/piper-voices",
@@ -42,8 +47,10 @@ REAL_MODELS = {
         file="onnx/model.onnx",
         amplifies_rounding=True,
     ),
-    "distilbert": RealModel(DISTILBERT, "torchscript", SENTENCE, "text-classification"),
-    "whisper_encoder": RealModel(WHISPER, "torchscript", {}, SPEECH_TASK, "encoder_model.onnx"),
+    "distilbert": RealModel(DISTILBERT, "torchscript", SENTENCE, "text-classification", transformer=("bert", 12, 768)),
+    "whisper_encoder": RealModel(
+        WHISPER, "torchscript", {}, SPEECH_TASK, "encoder_model.onnx", transformer=("bart", 6, 384)
+    ),
     "whisper_decoder": RealModel(
         WHISPER,
         "torchscript",
@@ -57,19 +64,27 @@ REAL_MODELS = {
         {"encoder_sequence_length": 128},
         "text2text-generation-with-past",
         "encoder_model.onnx",
+        transformer=("t5", 8, 512),
     ),
-    "distilgpt2": RealModel("distilbert/distilgpt2", "torchscript", SENTENCE, "text-generation"),
+    "distilgpt2": RealModel(
+        "distilbert/distilgpt2", "torchscript", SENTENCE, "text-generation", transformer=("gpt2", 12, 768)
+    ),
     "smollm2": RealModel(
         SMOLLM,
         "torchscript",
-        {"past_sequence_length": 255, "past_sequence_length + sequence_length": 256},
+        {"past_sequence_length": 2047, "past_sequence_length + sequence_length": 2048},
         "text-generation-with-past",
+        transformer=("gpt2", 9, 576),
     ),
-    "dinov2": RealModel(DINO, "torchscript", PICTURE, "feature-extraction"),
+    "dinov2": RealModel(
+        DINO, "torchscript", PICTURE, "feature-extraction", transformer=("vit", 6, 384), pinned=tuple(PICTURE)
+    ),
     "detr": RealModel(
         "facebook/detr-resnet-50", "torchscript", PICTURE | {"height": 480, "width": 640}, "object-detection"
     ),
-    "distilbert_dynamo": RealModel(DISTILBERT, "dynamo", SENTENCE, "SequenceClassification"),
-    "dinov2_dynamo": RealModel(DINO, "dynamo"),
+    "distilbert_dynamo": RealModel(
+        DISTILBERT, "dynamo", SENTENCE, "SequenceClassification", transformer=("bert", 12, 768)
+    ),
+    "dinov2_dynamo": RealModel(DINO, "dynamo", transformer=("vit", 6, 384)),
     "resnet50_dynamo": RealModel("microsoft/resnet-50", "dynamo", task="ImageClassification"),
 }

@@ -35,7 +35,7 @@ PRIVATE_LIBRARIES = {
     r"CLI/": {"cli"},
     r"pybind11/": {"python"},
 }
-OPTIMIZE_FOLDERS = ["analysis", "passes", "regions", "rules", "report", "search"]
+OPTIMIZE_FOLDERS = ["analysis", "passes", "fusion", "regions", "rules", "report", "search"]
 """Each includes only those before it."""
 
 

@@ -4,6 +4,7 @@
 
 #include "analysis/numerics.hpp"
 #include "passes/clean_up.hpp"
+#include "passes/keep_scales.hpp"
 #include "report/outlook.hpp"
 #include "rules/compiled.hpp"
 #include "search/apply.hpp"
@@ -47,6 +48,7 @@ class Pipeline {
 
   Report run() {
     const std::optional<Outlook> before = measure(report_.before, report_.seconds_before);
+    if (costs_.target().leaves_attention_to_tools()) keep_attention_scales(graph_, vocabulary_);
     const std::uint64_t most_constant_bytes = constant_bytes(analyse()) + options_.growth_allowance;
     bool has_settled = false;
     for (int round = 0; round < most_rounds && !has_settled && !options_.stop.requested(); ++round) {
@@ -107,18 +109,14 @@ class Pipeline {
     return has_tightened || !applied.replacements.empty();
   }
 
-  /// A fused kernel rounds in its own way, so none takes the place of a node whose bits matter.
+  /// A fused kernel rounds in its own way, so none makes a value whose bits matter.
   std::vector<const Recognized*> fusable_groups(const GraphFacts& facts) const {
     std::vector<const Recognized*> groups;
-    const auto is_exact = [&](NodeId node) {
-      const ValueId result = graph_[node].results.front();
-      return is_float(graph_[result].type.element) && facts.guards[result.index()].is_exact();
-    };
     for (const Recognized& group : facts.fusions.all()) {
-      const Laws laws =
-          stricter(facts.guards[group.root.index()].laws, rewrite::laws_of(graph_[group.root].type.element));
-      if (!group.spelling->forms.empty() && rules_.compiled().fusions.contains(group.spelling->rule) &&
-          laws == Laws::real && std::ranges::none_of(group.nodes, is_exact)) {
+      const Guard& guard = facts.guards[group.root.index()];
+      const Laws laws = stricter(guard.laws, rewrite::laws_of(graph_[group.root].type.element));
+      if (laws == Laws::real && !guard.is_exact() && !group.spelling->forms.empty() &&
+          rules_.compiled().fusions.contains(group.spelling->rule)) {
         groups.push_back(&group);
       }
     }

@@ -122,23 +122,29 @@ KernelWork power(const SizedNode& node) {
   return mapping(exponent == 2 || exponent == 3 ? "small_power" : "pow", node);
 }
 
+/// There are fast kernels for three arrangements of kept and folded axes, two of which need some size.
 KernelWork reduce(const SizedNode& node) {
   const std::vector<double>& shape = node.operands[0].shape;
   const ir::Axes axes = node.operation.axes();
-  // Whether each run of adjacent axes is folded.
-  std::vector<bool> runs;
+  std::vector<double> runs;
+  std::string kinds;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    const bool is_folded = std::ranges::count(axes, axis) > 0;
-    if (shape[axis] != 1 && (runs.empty() || runs.back() != is_folded)) runs.push_back(is_folded);
+    const char kind = std::ranges::count(axes, axis) > 0 ? 'f' : 'k';
+    if (!kinds.ends_with(kind)) {
+      kinds += kind;
+      runs.push_back(1);
+    }
+    runs.back() *= shape[axis];
   }
-  const double rest = count(node.result.shape);
   const bool adds = node.operation.is("sum") || node.operation.is("mean");
-  if (std::count(runs.begin(), runs.end(), true) > 1)
-    return {adds ? "sum_apart" : "max_apart", count(shape), traffic(node), rest};
-  if (runs.empty() || runs.back()) return {adds ? "sum_of_rows" : "max_of_rows", count(shape), traffic(node), rest};
-  const double rows = ratio(count(shape), count(Lengths(shape).subspan(axes.back() + 1)));
-  if (runs.size() == 2) return {adds ? "sum_of_columns" : "max_of_columns", count(shape), traffic(node), rows};
-  return {adds ? "sum_between" : "max_between", count(shape), traffic(node), rows};
+  KernelWork work{adds ? "sum_apart" : "max_apart", count(shape), traffic(node), count(node.result.shape)};
+  if (kinds == "kf" || kinds == "f") work.kernel = adds ? "sum_of_rows" : "max_of_rows";
+  const bool has_columns = kinds == "fk" && runs[0] > 16 && std::max(runs[0], runs[1]) > 256;
+  if (has_columns || (kinds == "kfk" && runs[0] > 1)) {
+    work.kernel = has_columns ? (adds ? "sum_of_columns" : "max_of_columns") : (adds ? "sum_between" : "max_between");
+    work.pieces = ratio(work.flops, runs.back());
+  }
+  return work;
 }
 
 KernelWork by_rows(std::string_view kernel, const SizedNode& node, std::size_t first_axis) {

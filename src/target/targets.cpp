@@ -37,6 +37,10 @@ Fusing Portable::fusing(const ir::Operation& fused) const {
   return fused.is("instance_norm") ? Fusing::never : Fusing::by_tools;
 }
 
+bool Portable::leaves_attention_to_tools() const {
+  return format_ && !chooses_by_time() && !has_kernel("attention", ir::ElementType::f32, format_->opset);
+}
+
 bool OnnxRuntime::can_write(const NewNode& node) const {
   const Support found = support(node);
   return found == Support::full || found == Support::extension;

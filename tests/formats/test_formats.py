@@ -41,6 +41,11 @@ class Version1(unittest.TestCase):
     def test_a_recipe(self):
         self.assertIn("transpose", self.output("synth", "--recipe", "recipe.json"))
 
+    def test_a_profile(self):
+        flags = ("--assume", "batch=4", "--profile", "profile.json", "--report", "-")
+        report = json.loads(self.output("optimize", "reported.tg", "--dry-run", *flags))
+        self.assertGreater(report["before"]["estimated_seconds"], 2e-3)
+
     def test_a_report_opens(self):
         done = call("view", "report.json", "-o", "-")
         if "has no viewer" in done.stderr:

@@ -176,9 +176,9 @@ class RoundTripCase(unittest.TestCase):
                 self.reply = reply
         return results["copy"], results["renew"]
 
-    def check_optimized(self, proto, *all_feeds):
+    def check_optimized(self, proto, *all_feeds, flags=()):
         """Optimizing gives a valid model of the same meaning, which a second run leaves alone. Returns that model."""
-        result = self.send(proto, "optimize")
+        result = self.send(proto, "optimize", *flags)
         # In opset 10, the unknown length of a new slice is given a name.
         if proto.opset_import[0].version != 10:
             self.assertEqual(result.graph.output, proto.graph.output)
@@ -189,7 +189,7 @@ class RoundTripCase(unittest.TestCase):
             largest = max((np.abs(value).max(initial=1, where=np.isfinite(value)) for value in floats), default=0)
             for name, value in run(result, feeds).items():
                 np.testing.assert_allclose(value, wanted[name], rtol=0, atol=2e-5 * largest, strict=True)
-        self.assertEqual(self.send(result, "optimize"), result, "a second run changes it")
+        self.assertEqual(self.send(result, "optimize", *flags), result, "a second run changes it")
         return result
 
     def check_interpreter(self, proto, feeds):

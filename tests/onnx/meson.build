@@ -5,7 +5,20 @@ round_trip = executable(
   override_options: test_options,
 )
 
-foreach name : ['backend', 'cleanup', 'files', 'folding', 'optimizing', 'random', 'reading', 'subgraphs', 'trust', 'writing']
+foreach name : [
+  'backend',
+  'cleanup',
+  'dispatch',
+  'files',
+  'folding',
+  'fusing',
+  'optimizing',
+  'random',
+  'reading',
+  'subgraphs',
+  'trust',
+  'writing',
+]
   test(
     'onnx-' + name,
     test_python,

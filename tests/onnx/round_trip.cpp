@@ -3,7 +3,8 @@
 // Each line of standard input is a request of words between tabs: MODE IN OUT [FLAG...]. Each gets a line of JSON.
 // `copy` writes the graph as it is, `renew` first replaces every node that can be written by an equal new one, `fold`
 // replaces every node of constants by its value, `optimize` optimizes, and `text` reads a text graph. The flags are
-// `freeze`, `bind:NAME=INTEGER`, `from:NAME=LOWEST_SIZE`, and `grow` for no limit on folding.
+// `freeze`, `bind:NAME=INTEGER`, `from:NAME=LOWEST_SIZE`, and for optimizing `like:NAME=TYPICAL_SIZE`, `onnxruntime`,
+// `dispatch`, and `grow` for no limit on folding.
 #include <algorithm>
 #include <iostream>
 #include <string>
@@ -75,8 +76,14 @@ void fold(ir::Graph& graph) {
 
 onnx::Written make_cheaper(const std::vector<std::string>& words) {
   const double growth = std::ranges::count(words, "grow") > 0 ? 1e6 : api::OptimizeRequest().max_growth_percent;
-  const api::OptimizeResult result =
-      api::optimize_file({.input = words[1], .output = words[2], .max_growth_percent = growth});
+  api::OptimizeRequest request{.input = words[1], .output = words[2], .max_growth_percent = growth};
+  if (std::ranges::count(words, "onnxruntime") > 0) request.target = "onnxruntime";
+  request.dispatch = std::ranges::count(words, "dispatch") > 0;
+  for (const std::string& word : words) {
+    const std::size_t equals = word.find('=');
+    if (word.starts_with("like:")) request.assumed[word.substr(5, equals - 5)] = std::stoll(word.substr(equals + 1));
+  }
+  const api::OptimizeResult result = api::optimize_file(request);
   return {result.after.bytes, result.after.nodes, result.changed};
 }
 
@@ -85,7 +92,7 @@ onnx::ImportOptions options_of(const onnx::Model& model, std::span<const std::st
   for (const std::string& flag : flags) {
     options.freeze |= flag == "freeze";
     const std::size_t equals = flag.find('=');
-    if (equals == std::string::npos) continue;
+    if (equals == std::string::npos || flag.starts_with("like:")) continue;
     const std::string name = flag.substr(5, equals - 5);
     const std::int64_t number = std::stoll(flag.substr(equals + 1));
     if (flag.starts_with("from:")) {

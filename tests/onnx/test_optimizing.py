@@ -173,6 +173,7 @@ class Optimizing(RoundTripCase):
             chain.more_outputs = sorted({chain.earlier() for _ in range(chain.rng.randint(0, 2))} - {"x"})
             with self.subTest(seed=seed):
                 changed += self.check_optimized(model := chain.model(), *all_feeds).graph != model.graph
+                self.check_optimized(model, *all_feeds, flags=["onnxruntime"])
         print(f"{changed} of {last - first + 1} models changed")
         self.assertGreater(3 * changed, last - first)
 

@@ -1,6 +1,7 @@
 optimize_tests = executable(
   'optimize-tests',
   files(
+    'fusion_test.cpp',
     'idioms.cpp',
     'optimize_test.cpp',
     'order_test.cpp',
@@ -9,6 +10,7 @@ optimize_tests = executable(
     'rounding_test.cpp',
     'soundness_test.cpp',
     'target_test.cpp',
+    'time_test.cpp',
   ),
   include_directories: optimize_private,
   dependencies: [optimize_dep, test_main_dep],

@@ -10,6 +10,7 @@
 #include "tautomer/ir/term.hpp"
 #include "tautomer/optimize/specialize.hpp"
 #include "tautomer/support/file.hpp"
+#include "tautomer/target/targets.hpp"
 #include "testing.hpp"
 
 using namespace tautomer;
@@ -191,10 +192,12 @@ TEST_CASE("a sum of one value shrinks, though it is longer than a region") {
 }
 
 TEST_CASE("a GELU keeps its half, which a run-time's fused kernel needs") {
+  const target::Portable without_gelu(Options().op_cost, target::OnnxFormat{18});
   const Outcome outcome = optimized(R"(
 input x: f32[16, 64]
 param W: f32[64, 64]
-output y = matmul(mul(mul(x, add(erf(div(x, 1.4142135)), 1)), 0.5), W))");
+output y = matmul(mul(mul(x, add(erf(div(x, 1.4142135)), 1)), 0.5), W))",
+                                    {.target = &without_gelu});
   CHECK(outcome.is_unchanged());
   REQUIRE_FALSE(outcome.report.declined.empty());
   CHECK(outcome.report.declined.front().cause == Declined::Cause::fusion);

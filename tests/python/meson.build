@@ -3,12 +3,16 @@ if not has_python_package or get_option('b_sanitize') != 'none'
   subdir_done()
 endif
 
-foreach name : ['calls', 'check', 'manual', 'optimize', 'rules', 'types']
+foreach name : ['calls', 'check', 'compare', 'manual', 'optimize', 'rules', 'types']
   test(
     'python-' + name,
     package_python,
     args: files('test_' + name + '.py'),
-    env: test_env + {'PYTHONPATH': python_package_path, 'MYPY_CACHE_DIR': meson.current_build_dir() / 'mypy'},
+    env: test_env + {
+      'PYTHONPATH': python_package_path,
+      'TAUTOMER_PYTHON': package_python.full_path(),
+      'MYPY_CACHE_DIR': meson.current_build_dir() / 'mypy',
+    },
     depends: [tautomer, python_package],
     timeout: 120,
   )

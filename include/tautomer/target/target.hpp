@@ -58,6 +58,8 @@ class Target {
   virtual bool can_write(const NewNode& /*node*/) const { return true; }
   /// For an operation that is often spelled out, such as `layer_norm`.
   virtual Fusing fusing(const ir::Operation& /*fused*/) const { return Fusing::never; }
+  /// Whether the result may yet go through tools that fuse attention, since it cannot have that operator itself.
+  virtual bool leaves_attention_to_tools() const { return false; }
 
   /// What estimates time, if anything does. A change that would take longer is then refused.
   virtual const Profile* profile() const { return nullptr; }

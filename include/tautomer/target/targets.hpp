@@ -24,6 +24,7 @@ class Portable : public Target {
   Expansions expanded_operands(const NewNode& node) const override;
   bool can_write(const NewNode& node) const override;
   Fusing fusing(const ir::Operation& fused) const override;
+  bool leaves_attention_to_tools() const override;
   const Profile* profile() const override { return &profile_; }
 
  protected:

@@ -53,10 +53,12 @@ class ChangeCoster {
                                              .is_clearly_above(timer_before.time(change.removed, *far));
       }
     }
-    change.costs.fuses = outline_.spelled.spelling != nullptr && std::ranges::any_of(added, [&](NodeId node) {
-                           return is_fused_operator(graph_[node].operation);
-                         });
-    if (!change.costs.fuses) change.costs.stake = stake_of(change, *before, earlier);
+    const auto is_fused = [&](NodeId node) { return is_fused_operator(graph_[node].operation); };
+    if (outline_.spelled.spelling != nullptr && std::ranges::any_of(added, is_fused)) {
+      change.costs.fuses = outline_.spelled.spelling->fusing;
+    } else {
+      change.costs.stake = stake_of(change, *before, earlier);
+    }
     change.declined = objection(change.costs, costs_);
     if (change.declined) change.dispatch_margin = dispatch_margin(change.costs, costs_, points_);
     return change;

@@ -72,7 +72,9 @@ std::optional<Declined::Cause> objection(const Rivals& rivals, const CostModel& 
   using enum Declined::Cause;
   if (!is_worth_its_stake(rivals, costs)) return fusion;
   const bool is_cheaper = costs.improves(rivals.before, rivals.after);
-  if (rivals.time_before.empty()) return is_cheaper ? std::nullopt : std::optional(sizes);
+  // What the run-time would fuse by itself takes the same time in both forms.
+  if (rivals.time_before.empty() || rivals.fuses == target::Fusing::on_load)
+    return is_cheaper ? std::nullopt : std::optional(sizes);
   const bool by_time = costs.target().chooses_by_time();
   if (is_cheaper && !by_time && only_tidies(rivals.before.work, rivals.after.work, rivals.more_kernels, costs))
     return std::nullopt;
@@ -80,7 +82,8 @@ std::optional<Declined::Cause> objection(const Rivals& rivals, const CostModel& 
   const Time& after = rivals.time_after.front();
   // Kernels are timed alone. In a model, separate nodes lose more to the caches than one fused node does.
   const bool is_faster = rivals.fuses ? after.total() < before.total() : after.is_surely_below(before);
-  const bool gains = by_time ? is_faster : gains_by_cost(rivals, costs, is_cheaper) || (is_cheaper && rivals.fuses);
+  const bool gains =
+      by_time ? is_faster : gains_by_cost(rivals, costs, is_cheaper) || (is_cheaper && rivals.fuses.has_value());
   if (gains && !is_slower_somewhere(rivals) && is_worth_assuming(rivals, costs)) return std::nullopt;
   return is_cheaper ? time : sizes;
 }

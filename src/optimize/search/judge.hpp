@@ -22,8 +22,8 @@ struct Rivals {
   bool is_slower_far_off = false;
   /// Of the fused groups that the second form breaks up, with the other nodes that it does without.
   std::optional<FusionStake> stake;
-  /// The second form is a fused operator.
-  bool fuses = false;
+  /// Set if the second form is a fused operator that the first spells out.
+  std::optional<target::Fusing> fuses;
 };
 
 /// Why the second form is not to be taken; empty if it is.

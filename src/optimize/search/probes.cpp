@@ -30,9 +30,17 @@ double draw_integer(const Draw& draw, ir::ElementType element, Random& random) {
 
 Prober::Prober(const Trial& trial, std::span<const double> range_ends) : graph_(trial.graph), special_{0, 1, -1} {
   special_.insert(special_.end(), range_ends.begin(), range_ends.end());
+  // A huge number that a `where` puts in place of values meets none of them.
+  std::vector<bool> is_met(graph_.value_count());
+  for (std::size_t index = 0; index < graph_.node_count(); ++index) {
+    const ir::Node& node = graph_[NodeId(index)];
+    for (const ValueId operand : node.operands)
+      is_met[operand.index()] = is_met[operand.index()] || !node.operation.is("where");
+  }
   for (std::size_t index = 0; index < graph_.value_count(); ++index) {
     const std::optional<ir::Tensor>& data = graph_[ValueId(index)].data;
     if (!data || data->element_count() != 1 || !is_float(data->element()) || !data->is_finite()) continue;
+    if (!is_met[index] && std::abs(data->real_at(0)) > -fill_value) continue;
     special_.insert(special_.end(), {data->real_at(0), -data->real_at(0)});
   }
 }

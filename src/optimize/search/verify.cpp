@@ -38,7 +38,7 @@ double tolerance(ir::ElementType element) {
 }
 
 /// How `got` differs from `wanted`; empty if it does not.
-std::string difference(const ir::Tensor& wanted, const ir::Tensor& got) {
+std::string difference(const ir::Tensor& wanted, const ir::Tensor& got, bool only_where_finite) {
   if (wanted == got) return {};
   if (!is_float(wanted.element())) return "its integers differ";
   double scale = smallest_scale;
@@ -46,6 +46,7 @@ std::string difference(const ir::Tensor& wanted, const ir::Tensor& got) {
   for (std::size_t i = 0; i < wanted.element_count(); ++i) {
     const double right = wanted.real_at(i);
     if (!std::isfinite(right)) {
+      if (only_where_finite) continue;
       if (std::isnan(right) ? std::isnan(got.real_at(i)) : right == got.real_at(i)) continue;
       return "it differs where the original is not finite";
     }
@@ -147,11 +148,13 @@ class TrialRunner {
     }
     if (wants_finite && !std::ranges::all_of(std::span(values).first(count()), &ir::Tensor::is_finite))
       return undefined();
+    // An empty sum over an empty sum is no number, and a form that divides first may give 0 for it.
+    const bool has_empty_axis = std::ranges::any_of(sizes, [](const auto& entry) { return entry.second == 0; });
     const ir::Tensor* next_bound = values.data() + (2 * count());
     for (std::size_t i = 0; i < count(); ++i) {
       const ir::Tensor& got = values[count() + i];
       const std::string how = bounds_.empty()
-                                  ? difference(values[i], got)
+                                  ? difference(values[i], got, has_empty_axis)
                                   : difference_beyond(values[i], got, bounds_[i].valid() ? next_bound++ : nullptr);
       if (!how.empty()) return {Verdict::differs, fmt::format("on {}, {}", probe.name, how)};
     }

@@ -8,6 +8,7 @@ namespace {
 using ir::Size;
 
 constexpr std::int64_t max_unrolled = 4;
+constexpr std::int64_t max_mirrored = 32;
 
 }  // namespace
 
@@ -101,6 +102,16 @@ void Cells::ask_to_factor(Formula index, const Size& divisor) {
     const std::optional<Size> outer = inner ? ir::exact_quotient(node.size, *inner) : std::nullopt;
     if (outer && *outer != 1 && *inner != 1 && always_less(0, *outer) && always_less(0, *inner)) {
       throw CellSplit{term.formula, CellSplit::How::factor, *inner};
+    }
+  }
+}
+
+void Cells::ask_to_unroll_mirrored(Formula index) {
+  for (const Part& term : algebra_.terms(index)) {
+    const Node& node = algebra_[term.formula];
+    if (node.kind == Kind::variable && term.weight.leans_negative() && node.size.is_constant() &&
+        node.size.constant_part() <= max_mirrored) {
+      throw CellSplit{term.formula, CellSplit::How::cut, 1};
     }
   }
 }

@@ -33,6 +33,8 @@ class Cells {
   std::optional<bool> is_below(Formula index, const ir::Size& limit);
   /// Requests a split of a variable of `index` that runs through `divisor` a whole number of times, if there is one.
   void ask_to_factor(Formula index, const ir::Size& divisor);
+  /// Requests a cell for each value of a short variable in which `index` runs backwards, if there is one.
+  void ask_to_unroll_mirrored(Formula index);
 
   /// Whether `size >= 0`; empty if that depends on the sizes.
   std::optional<bool> decide(const ir::Size& size);

@@ -312,6 +312,7 @@ class ElementComparer {
     const Size& length = place.input().shape[gather.axis];
     if (cells_.decide(length - 1) != true) throw GiveUp();
 
+    if (pick.is_index) cells_.ask_to_unroll_mirrored(pick.value);
     const bool is_known = algebra_.as_constant(pick.value) || (pick.is_index && is_linear_index(pick.value));
     const auto fits = [&](Formula at) { return is_within(algebra_, at, length) == Algebra::one(); };
     Formula index = !is_known || fits(pick.value) ? pick.value : shifted(algebra_, pick.value, length);

@@ -100,7 +100,10 @@ class _Cases:
 
     def folds(self) -> Iterator[Case]:
         m, n = self.rows()
-        for shape, axes in (([m, n], [1]), ([m, n], [0]), ([m // 16 + 2, 16, n], [1]), ([m // 16 + 2, 16, n], [0, 2])):
+        depth = self.pick([1, 4, 16, 64])
+        cube = [m // depth + 2, depth, n]
+        apart = self.pick([(cube, [0, 2]), ([1, depth, m * n // depth], [1])])
+        for shape, axes in (([m, n], [1]), ([m, n], [0]), (self.pick([cube, [n, m, 1]]), [1]), apart):
             for op in (self.pick(["ReduceSum", "ReduceMean"]), "ReduceMax"):
                 yield Case(op, [shape, _ints(*axes)])
         yield Case("Softmax", [[m, n]], {"axis": self.pick([1, 1, 0])})

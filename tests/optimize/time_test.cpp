@@ -1,0 +1,123 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "outcome.hpp"
+#include "tautomer/ir/term.hpp"
+#include "tautomer/prove/prove.hpp"
+#include "tautomer/support/file.hpp"
+#include "tautomer/target/targets.hpp"
+#include "testing.hpp"
+
+using namespace tautomer;
+using namespace tautomer::optimize;
+using namespace tautomer::testing;
+
+namespace {
+
+target::Profile profile_of(const std::string& text) {
+  const std::string path = std::filesystem::temp_directory_path() / fmt::format("profile-{}.json", getpid());
+  write_file(path, text);
+  const std::shared_ptr<void> removal(nullptr, [&](void*) { std::filesystem::remove(path); });
+  return target::Profile::read(path);
+}
+
+target::Profile with_kernels(const std::string& kernels) {
+  return profile_of(R"({"format": "tautomer-profile", "version": 1, "node": 1000, "kernels": {)" + kernels + "}}");
+}
+
+/// Optimizes `term` by time, and proves that the result is equal to it. Variables after the first are parameters.
+std::string proved_form(const std::string& shapes, const std::string& term, const target::Profile& profile) {
+  rewrite::Identity identity{.shapes = ir::parse_declarations(shapes, {})};
+  std::string text;
+  for (const ir::Declaration& variable : identity.shapes)
+    text += fmt::format("{} {}: f32{}\n", text.empty() ? "input" : "param", variable.name, to_string(variable.shape));
+  const target::OnnxRuntime runtime(0, std::nullopt, profile);
+  const Outcome outcome = optimized(text + "output y = " + term, {.target = &runtime});
+  identity.lhs = ir::parse_term(term, identity.shapes, {});
+  std::string form = outcome.term();
+  // A term has no notation for the constant gain and bias of an `instance_norm`.
+  if (const std::size_t at = form.find(R"("", "")"); at != std::string::npos)
+    form.replace(at, 6, "broadcast_to(1, shape=[1]), broadcast_to(0, shape=[1])");
+  identity.rhs = ir::parse_term(form, identity.shapes, {});
+  CHECK_MESSAGE(prove::holds_for_all_sizes(identity), outcome.term());
+  return outcome.term();
+}
+
+}  // namespace
+
+TEST_CASE("fewer FLOPs are refused where they would take longer") {
+  for (const char* text : {
+           "input x: f32[1, 512]\ninput i: i64[1000]\nparam w: f32[512, 4096]\noutput y = gather(matmul(x, w), i, "
+           "axis=1)",
+           "input x: f32[65536, 4]\ninput z: f32[65536, 4]\ninput u: f32[65536, 4]\n"
+           "output y = slice(mul(add(x, z), u), axis=1, start=0, stop=3)",
+           "input x: f32[1, 64, 8192]\nparam w: f32[4, 64, 1]\noutput y = avg_pool(conv(x, w), kernel=[2], "
+           "strides=[2])",
+       }) {
+    CAPTURE(text);
+    const Outcome outcome = optimized(text);
+    CHECK(outcome.is_unchanged());
+    REQUIRE(outcome.report.declined.size() == 1);
+    CHECK(outcome.report.declined.front().cause == Declined::Cause::time);
+    CHECK(outcome.report.declined.front().detail.c_str() == doctest::Contains("times as long"));
+  }
+}
+
+TEST_CASE("a repeated operand is folded into the other's rows, however it is repeated") {
+  for (const char* repeated : {"reshape(broadcast_to(expand_dims(v, axis=2), shape=[b,3,4,t,64]), shape=[b,12,t,64])",
+                               "reshape(tile(expand_dims(v, axis=2), repeats=[1,1,4,1,1]), shape=[b,12,t,64])",
+                               "tile(v, repeats=[1,4,1,1])"}) {
+    const Outcome outcome =
+        optimized(fmt::format("input w: f32[b,12,1,t]\ninput v: f32[b,3,t,64]\noutput y = matmul(w, {})", repeated),
+                  {.assumed = {{"b", 1}, {"t", 2048}}});
+    CAPTURE(outcome.term());
+    CHECK(outcome.term().find("tile") == std::string::npos);
+    CHECK(outcome.term().find("broadcast") == std::string::npos);
+    CHECK(outcome.report.after->flops == outcome.report.before->flops);
+    CHECK(*outcome.report.seconds_after < *outcome.report.seconds_before);
+  }
+}
+
+TEST_CASE("the profile alone decides the form of a layer, and each form is provably the layer") {
+  const target::Profile slow = with_kernels(R"("conv": {"flop": 1e4}, "conv_transpose_1d": {"flop": 1e6},
+      "conv_transpose": {"flop": 1e6}, "layer_norm": {"byte": 1e4}, "pow": {"flop": 1e5})");
+  const target::Profile fast =
+      with_kernels(R"("conv": {}, "conv_transpose_1d": {}, "conv_transpose": {}, "layer_norm": {}, "pow": {})");
+  struct Layer {
+    const char* shapes;
+    const char* term;
+    const char* sign;
+  };
+  for (const auto& [shapes, term, sign] : {
+           Layer{"x=[b,16,t+9] w=[32,16,3] c=[32]", "conv(x, w, c, pads=[2,1], dilations=[2])", "pads=[0,2,0,1]"},
+           Layer{"x=[b,16,t+1] w=[16,8,4] c=[8]", "conv_transpose(x, w, c, strides=[2], pads=[1,1])", "conv("},
+           Layer{"x=[b,16,t+1] w=[16,8,5]", "conv_transpose(x, w, strides=[3], output_pads=[1])", "conv("},
+           Layer{"x=[b,16,5,7] w=[16,8,2,4]", "conv_transpose(x, w, strides=[2,2], pads=[0,1,0,1])", "conv("},
+           Layer{"x=[b,t,64] g=[64] c=[64]", "layer_norm(x, g, c)", "instance_norm("},
+           Layer{"x=[b,64]", "pow(x, 4)", "mul("},
+       }) {
+    CAPTURE(term);
+    CHECK(proved_form(shapes, term, slow).c_str() == doctest::Contains(sign));
+    CHECK(proved_form(shapes, term, fast).find(sign) == std::string::npos);
+  }
+}
+
+TEST_CASE("an assumption that is dear at other sizes is reported") {
+  const std::string adapter =
+      "input x: f32[b, 64]\ninput p: f32[64, 48]\ninput q: f32[48, 64]\noutput y = matmul(x, matmul(p, q))";
+  const Outcome outcome = optimized(adapter, {.assumed = {{"b", 2}}});
+  REQUIRE(outcome.report.regrets.size() == 1);
+  CHECK(outcome.report.regrets.front().sizes == ir::SizeValues{{"b", 1024}});
+  CHECK(outcome.report.regrets.front().factor > 1.4);
+  CHECK(optimized("dim b = 1..64\n" + adapter, {.assumed = {{"b", 2}}}).report.regrets.empty());
+}
+
+TEST_CASE("a bad profile is refused with its place") {
+  CHECK_THROWS_WITH(profile_of("[]"), doctest::Contains("not a profile"));
+  CHECK_THROWS_WITH(profile_of(R"({"format": "tautomer-profile", "version": 2})"), doctest::Contains("version 2"));
+  CHECK_THROWS_WITH(with_kernels(R"("conv": {"flop": -1})"), doctest::Contains("kernel 'conv': expected picoseconds"));
+  CHECK_THROWS_WITH(with_kernels(R"("conv": {"flops": 1})"), doctest::Contains("unknown term 'flops'"));
+}
