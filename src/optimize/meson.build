@@ -19,6 +19,7 @@ optimize_lib = static_library(
     'fusion/guess_rotary.cpp',
     'fusion/neighbours.cpp',
     'fusion/recognizer.cpp',
+    'kernel_work.cpp',
     'passes/clean_up.cpp',
     'passes/cse.cpp',
     'passes/fold.cpp',

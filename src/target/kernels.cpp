@@ -73,7 +73,9 @@ KernelWork transpose(const SizedNode& node) {
   const std::size_t rank = order.size();
   if (node.is_beside_product && rank > 1 && order[rank - 2] == rank - 1 && order[rank - 1] == rank - 2 &&
       std::is_sorted(order.begin(), order.end() - 2)) {
-    return {};
+    // The product takes it in, but can then no longer treat a batch of matrices as one.
+    const double matrices = count(Lengths(shape).first(rank - 2));
+    return matrices > 1 ? KernelWork{"matmul", 0, 0, matrices} : KernelWork();
   }
   std::erase_if(order, [&](std::size_t axis) { return shape[axis] == 1; });
   if (std::ranges::is_sorted(order)) return {"transpose_runs", 0, traffic(node), 1};
@@ -92,6 +94,11 @@ KernelWork transpose(const SizedNode& node) {
 
 /// The runs within which each operand either moves on or stays.
 double broadcast_runs(const SizedNode& node) {
+  // Last axes of size 1 are skipped only as far as every operand reaches.
+  std::size_t least_rank = node.result.shape.size();
+  for (const SizedValue& operand : node.operands) least_rank = std::min(least_rank, operand.shape.size());
+  const std::size_t reached = std::min(std::max<std::size_t>(least_rank, 1), node.result.shape.size());
+  if (count(Lengths(node.result.shape).last(reached)) == 1) return count(node.result.shape);
   double run = 1;
   std::optional<std::vector<bool>> first;
   for (std::size_t back = 0; back < node.result.shape.size(); ++back) {
@@ -138,6 +145,7 @@ KernelWork reduce(const SizedNode& node) {
   }
   const bool adds = node.operation.is("sum") || node.operation.is("mean");
   KernelWork work{adds ? "sum_apart" : "max_apart", count(shape), traffic(node), count(node.result.shape)};
+  if (kinds.ends_with("fk") && runs.back() > 1) work.kernel = adds ? "sum_strided" : "max_strided";
   if (kinds == "kf" || kinds == "f") work.kernel = adds ? "sum_of_rows" : "max_of_rows";
   const bool has_columns = kinds == "fk" && runs[0] > 16 && std::max(runs[0], runs[1]) > 256;
   if (has_columns || (kinds == "kfk" && runs[0] > 1)) {
@@ -179,8 +187,11 @@ KernelWork matmul(const SizedNode& node) {
   const double bytes =
       ((all_rows * depth) + (static_cast<double>(node.operands.size() - 1) * all_rows * columns)) * width;
   const double padded_flops = 2 * all_rows * depth * in_lanes(columns);
+  // Each row meets a right operand of rank 1 in a call of its own.
+  if (is_vector) return {"narrow_product", 2 * all_rows * depth, bytes + right_bytes, all_rows};
   if (right.is_known && right.shape.size() == 2)
     return {"matmul_weight", padded_flops, bytes, all_rows, depth * in_lanes(columns) * width};
+  if (rows == 1 && columns < lanes) return {"narrow_product", 2 * all_rows * depth, bytes + right_bytes, products};
   if (rows == 1 || columns == 1)
     return {"matrix_vector", 2 * all_rows * depth * columns, bytes + right_bytes, products};
   return {"matmul", padded_flops, bytes, products, products * depth * in_lanes(columns) * width};
@@ -235,7 +246,9 @@ KernelWork pool(const SizedNode& node) {
   const std::string_view kernel = is_blocked          ? "blocked_pool"
                                   : shape.size() == 3 ? (averages ? "avg_pool_1d" : "max_pool_1d")
                                                       : (averages ? "avg_pool" : "max_pool");
-  return {kernel, node.flops, traffic(node), count(node.result.shape)};
+  // Blocks are half as wide on some processors, so losing that many channels may lose the blocked kernel.
+  const double share = !is_blocked && shape.size() == 4 && std::fmod(shape[1], lanes / 2) == 0 ? 0.5 : 1;
+  return {kernel, share * node.flops, traffic(node), share * count(node.result.shape)};
 }
 
 /// Without a mask, `multi_head_attention` goes block by block, and never holds all scores.

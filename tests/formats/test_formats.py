@@ -42,7 +42,16 @@ class Version1(unittest.TestCase):
         self.assertIn("transpose", self.output("synth", "--recipe", "recipe.json"))
 
     def test_a_profile(self):
-        flags = ("--assume", "batch=4", "--profile", "profile.json", "--report", "-")
+        flags = (
+            "--assume=batch=4",
+            "--assume=r=4",
+            "--assume=m=4",
+            "--assume=k=4",
+            "--profile",
+            "profile.json",
+            "--report",
+            "-",
+        )
         report = json.loads(self.output("optimize", "reported.tg", "--dry-run", *flags))
         self.assertGreater(report["before"]["estimated_seconds"], 2e-3)
 

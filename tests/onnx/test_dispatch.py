@@ -24,7 +24,7 @@ class Dispatch(RoundTripCase):
     def test_an_adapter_has_both_orders_and_one_weight(self):
         proto = model(ADAPTER, W=normal(256, 256))
         result = self.dispatched(proto, {"n": 1, "r": 4}, {"n": 900, "r": 200}, {"n": 0}, {"r": 0})
-        self.assertEqual(all_ops(result).count("MatMul"), 5)
+        self.assertEqual(sum(op in ("MatMul", "Gemm") for op in all_ops(result)), 5)
 
     def test_latent_attention_absorbs_its_projections_while_decoding(self):
         proto = model(LATENT, K=normal(64, 256) / 8, V=normal(64, 256, seed=1) / 8, heads=[0, 0, 8, 32])

@@ -48,6 +48,11 @@ class Writing(RoundTripCase):
         self.assertIn("MultiHeadAttention", self.fused(attention(18), "onnxruntime", *LONG))
         self.assertIn("RotaryEmbedding", self.fused(model(ROTARY), "onnxruntime", *LONG[:2]))
 
+    def test_an_epsilon_may_be_a_whole_tensor(self):
+        graph = RMS.replace("[n,64]", "[8,64]").replace("float tiny = {1e-6}, ", "")
+        proto = model(graph, 23, 10, G=normal(64), tiny=np.full((8, 1), 1e-6, np.float32))
+        self.assertEqual(ops(self.check_optimized(proto)), ["RMSNormalization"])
+
     def test_a_row_that_is_barred_in_full_keeps_its_zeros(self):
         middle = "a = Add(z, mask)  e = Softmax(a)  n = IsNaN(e)  w = Where(n, zero, e)"
         proto = attention(23, middle, ", float[b,1,s,t] mask", zero=np.float32(0))

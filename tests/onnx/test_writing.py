@@ -106,7 +106,7 @@ class Writing(RoundTripCase):
     def test_new_reshapes_are_right_when_a_size_is_zero(self):
         for before, after, nodes in (
             ("a,b,6", "a,b,2,3", 1), ("a,b,6", "a*b,6", 1), ("a,1,b", "a,b", 1), ("a,b", "1,a,1,b", 1),
-            ("a,b,6", "b,a*6", 5), ("a,b,6", "a,6,b", 4),
+            ("a,b,6", "b,a*6", 6), ("a,b,6", "a,6,b", 5),
         ):  # fmt: skip
             proto = self.from_text(f"input x: f32[{before}]\noutput y = reshape(x, shape=[{after}])")
             self.assertEqual(len(ops(proto)), nodes)

@@ -64,8 +64,12 @@ output t = transpose(a)
 output y = matmul(matmul(t, b), v))";
   const std::vector<ir::Type> operands{{ir::ElementType::f32, {64, 64}}, {ir::ElementType::f32, {64}}};
   const ir::Operation matmul("matmul");
-  const target::Portable text(0);
-  const target::Portable onnx(0, target::OnnxFormat{18});
+  struct Untimed : target::Portable {
+    using Portable::Portable;
+    const target::Profile* profile() const override { return nullptr; }
+  };
+  const Untimed text(0);
+  const Untimed onnx(0, target::OnnxFormat{18});
   CHECK(text.can_write({matmul, operands, true}));
   CHECK(onnx.can_write({matmul, operands, false}));
   CHECK_FALSE(onnx.can_write({matmul, operands, true}));

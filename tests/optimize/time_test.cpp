@@ -66,6 +66,14 @@ TEST_CASE("fewer FLOPs are refused where they would take longer") {
   }
 }
 
+TEST_CASE("no product is left to the kernel that takes its operands one element at a time") {
+  const Outcome by_vector = optimized("input x: f32[512, 128]\ninput v: f32[128]\noutput y = matmul(x, v)");
+  CHECK(*by_vector.report.seconds_after < *by_vector.report.seconds_before / 5);
+  const target::OnnxRuntime runtime(0);
+  const Outcome squares = optimized("input x: f32[128, 6000]\noutput y = sum(mul(x, x), axis=1)", {.target = &runtime});
+  CHECK(squares.is_unchanged());
+}
+
 TEST_CASE("a repeated operand is folded into the other's rows, however it is repeated") {
   for (const char* repeated : {"reshape(broadcast_to(expand_dims(v, axis=2), shape=[b,3,4,t,64]), shape=[b,12,t,64])",
                                "reshape(tile(expand_dims(v, axis=2), repeats=[1,1,4,1,1]), shape=[b,12,t,64])",

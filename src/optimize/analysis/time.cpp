@@ -4,8 +4,6 @@
 #include <cmath>
 
 #include "analysis/numerics.hpp"
-#include "tautomer/optimize/kernel_work.hpp"
-#include "tautomer/target/targets.hpp"
 
 namespace tautomer::optimize {
 namespace {
@@ -13,6 +11,7 @@ namespace {
 /// By this share, the estimates for two kernels may be off in opposite directions.
 constexpr double kernel_error = 0.05;
 /// A loss is noticed if it passes this share, and one of these times. That of calls is known better than the others.
+/// Half the time is enough where the loss is half of the whole.
 constexpr double noticed_share = 0.1;
 constexpr double noticed_seconds = 4e-6;
 constexpr double noticed_calling_seconds = 1.2e-6;
@@ -47,11 +46,13 @@ bool Time::is_surely_below(const Time& other) const {
   for (const auto& [kernel, seconds] : seconds_) saved.add(kernel, -seconds);
   double doubt = 1e-12 * total();  // Sums in two orders round differently.
   for (const auto& entry : saved.seconds_) doubt += kernel_error * std::abs(entry.second);
-  return saved.total() > doubt;
+  // The call that is timed is of the simplest kernel. One more may take twice that.
+  return saved.total() > doubt - std::min(saved.in(calling), 0.0);
 }
 
 bool Time::is_clearly_above(const Time& other) const {
   return is_noticed(total(), other.total()) ||
+         total() - other.total() > std::max(other.total() / 2, noticed_seconds / 2) ||
          (total() > (1 + noticed_share) * other.total() && in(calling)-other.in(calling) > noticed_calling_seconds);
 }
 
@@ -80,6 +81,10 @@ Time time_of(const target::Profile& profile, target::SizedNode node, const Writt
   time.add(work.kernel, profile.seconds(work));
   time.add(calling, static_cast<double>(written.calls) * profile.seconds_per_node());
   return time;
+}
+
+bool is_inner_slice(const ir::Node& node) {
+  return node.is_link && (node.operation.is("slice") || node.operation.is("strided_slice"));
 }
 
 Timer::Timer(const target::Target& target, const GraphInfo& info, std::span<const NodeId> live,
@@ -150,6 +155,7 @@ std::vector<Time> Timer::times(std::span<const NodeId> nodes, std::span<const Si
   for (const NodeId id : nodes) {
     const ir::Node& node = info_.graph()[id];
     if (!info_.is_run_time(id) || is_fence(node.operation)) continue;
+    if (is_inner_slice(node) && !are_new) continue;
     const std::vector<ir::Type> types = info_.graph().types(node.operands);
     const Written written{node.charged ? 1 + target_.size_nodes({node.operation, types}) : 0,
                           are_new ? target_.expanded_operands({node.operation, types}) : target::Expansions()};
@@ -157,17 +163,6 @@ std::vector<Time> Timer::times(std::span<const NodeId> nodes, std::span<const Si
       times[i] += time_of(*target_.profile(), sized_node(id, points[i]), written, points[i]);
   }
   return times;
-}
-
-std::vector<target::KernelWork> kernel_work(const ir::Graph& graph) {
-  rewrite::Vocabulary vocabulary(graph.ranges);
-  const GraphInfo info(graph, vocabulary);
-  const target::Portable target(0);
-  std::vector<target::KernelWork> work;
-  for (const NodeId id : info.order()) {
-    if (info.is_run_time(id)) work.push_back(target::kernel_work(Timer(target, info).sized_node(id, SizePoint())));
-  }
-  return work;
 }
 
 }  // namespace tautomer::optimize

@@ -44,6 +44,9 @@ struct Written {
 
 Time time_of(const target::Profile& profile, target::SizedNode node, const Written& written, const SizePoint& point);
 
+/// Whether it is one axis of a run-time slice that a later node completes. Only the last one copies anything.
+bool is_inner_slice(const ir::Node& node);
+
 /// Estimates the time of a graph's nodes. The target must have a profile.
 class Timer {
  public:

@@ -41,6 +41,8 @@ std::uint32_t FusionClaim::add(Part part) {
 ClaimValue FusionClaim::copy(ValueId value) {
   if (const auto found = copies_.find(value); found != copies_.end()) return found->second;
   if (const std::optional<double> constant = around_.scalar(value)) return number(*constant);
+  if (const std::optional<double> constant = around_.uniform(value))
+    return broadcast(number(*constant), around_.shape(value));
   const GraphInfo& info = around_.info();
   if (info.rewritable(value) == nullptr || nodes.size() == most_claimed_nodes) throw Misfit();
   const NodeId node = nodes.emplace_back(info.graph()[value].producer);

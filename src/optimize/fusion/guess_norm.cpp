@@ -21,13 +21,13 @@ class NormGuesser {
     shape_ = around_.shape(folded);
     if (axes.empty() || axes.front() + axes.size() != shape_.size()) return;
     axis_ = axes.front();
-    epsilon_ = epsilon_among(statistics);
+    find_epsilon(statistics);
     // The longest pattern is tried first.
     const std::vector<ValueId> sources = around_.above(folded, 4, passes_);
     const std::vector<ValueId> roots = around_.below(anchor_, 7, [&](ValueId value) { return is_pointwise(value); });
     for (const ValueId x : std::views::reverse(sources)) {
       if (around_.shape(x) != shape_ || around_.info().users(x).size() < 2) continue;
-      const std::optional<std::vector<ValueId>> others = around_.side_inputs(anchor_, x, passes_);
+      const std::optional<std::vector<ValueId>> others = weights_between(x, anchor_);
       if (others && others->empty() &&
           std::ranges::any_of(std::views::reverse(roots), [&](ValueId root) { return guess_from(x, root); })) {
         return;
@@ -41,14 +41,23 @@ class NormGuesser {
     return around_.is_arithmetic(value) || around_.is_reshape(value) || around_.is(value, {"broadcast_to"});
   }
 
-  double epsilon_among(const std::vector<ValueId>& statistics) const {
+  void find_epsilon(const std::vector<ValueId>& statistics) {
     for (const ValueId value : statistics) {
       if (!around_.is(value, {"add"})) continue;
       for (const ValueId operand : around_.maker(value).operands) {
-        if (around_.scalar(operand)) return *around_.scalar(operand);
+        if (const std::optional<double> epsilon = around_.uniform(operand)) {
+          epsilon_ = *epsilon;
+          epsilon_constant_ = operand;
+          return;
+        }
       }
     }
-    return 0;
+  }
+
+  std::optional<std::vector<ValueId>> weights_between(ValueId x, ValueId root) const {
+    std::optional<std::vector<ValueId>> weights = around_.side_inputs(root, x, passes_);
+    if (weights) std::erase(*weights, epsilon_constant_);
+    return weights;
   }
 
   /// Whether a gain or a bias has this shape, with ones around it and the same place from the end.
@@ -62,7 +71,7 @@ class NormGuesser {
 
   bool guess_from(ValueId x, ValueId root) const {
     if (around_.shape(root) != shape_) return false;
-    std::optional<std::vector<ValueId>> weights = around_.side_inputs(root, x, passes_);
+    std::optional<std::vector<ValueId>> weights = weights_between(x, root);
     if (!weights || weights->size() > 2) return false;
     const ir::Shape row(shape_.begin() + static_cast<std::ptrdiff_t>(axis_), shape_.end());
     ir::Shape channels(shape_.size() - 1, 1);
@@ -111,6 +120,7 @@ class NormGuesser {
   ir::Shape shape_;
   std::size_t axis_ = 0;
   double epsilon_ = 0;
+  ValueId epsilon_constant_;
 };
 
 }  // namespace

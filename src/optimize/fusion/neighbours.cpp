@@ -37,6 +37,15 @@ std::optional<double> Neighbours::scalar(ValueId value) const {
                                                                          : std::nullopt;
 }
 
+std::optional<double> Neighbours::uniform(ValueId value) const {
+  const std::optional<ir::Tensor>& data = graph_[value].data;
+  if (!data || data->element_count() == 0 || !is_float(data->element())) return std::nullopt;
+  for (std::size_t at = 1; at < data->element_count(); ++at) {
+    if (data->real_at(at) != data->real_at(0)) return std::nullopt;
+  }
+  return data->real_at(0);
+}
+
 std::vector<ValueId> Neighbours::above(ValueId start, int depth, const Passes& passes) const {
   return breadth_first(start, depth, [&](ValueId value, const auto& visit) {
     if (!passes(value)) return;

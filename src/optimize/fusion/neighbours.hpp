@@ -28,6 +28,8 @@ class Neighbours {
   bool is_layout(ValueId value) const { return is_reshape(value) || is(value, {"transpose"}); }
   /// The value of a floating-point constant with one element.
   std::optional<double> scalar(ValueId value) const;
+  /// The value of a floating-point constant whose elements are all equal.
+  std::optional<double> uniform(ValueId value) const;
   std::size_t position(NodeId node) const { return positions_[node.index()]; }
 
   using Passes = std::function<bool(ValueId)>;

@@ -38,7 +38,9 @@ class ChangeCoster {
     const std::vector<NodeId> added = without(*after, *before);
     change.costs = {costs_.cost(info_, change.removed), costs_.cost(info_, added),
                     kernel_count(added) - kernel_count(change.removed)};
+    std::vector<NodeId> newly_timed = added;
     for (const NodeId link : without(loose_links(*after, all), loose_links(*before, earlier))) {
+      if (is_inner_slice(graph_[link])) newly_timed.push_back(link);
       ++change.costs.after.work.operators;
       change.costs.after.total += costs_.target().rates(graph_[link].operation).per_node;
     }
@@ -46,9 +48,9 @@ class ChangeCoster {
       const Timer timer_before = timer(*before, earlier);
       const Timer timer_after = timer(*after, all);
       change.costs.time_before = timer_before.times(change.removed, points_);
-      change.costs.time_after = timer_after.times(added, points_, true);
+      change.costs.time_after = timer_after.times(newly_timed, points_, true);
       if (const std::optional<SizePoint>& far = costs_.far()) {
-        change.costs.is_slower_far_off = timer_after.times(added, {&*far, 1}, true)
+        change.costs.is_slower_far_off = timer_after.times(newly_timed, {&*far, 1}, true)
                                              .front()
                                              .is_clearly_above(timer_before.time(change.removed, *far));
       }

@@ -26,7 +26,7 @@ _SECONDS_A_CASE = 0.008
 _CHAIN_LENGTH = 500
 
 
-def calibrate(save_to: Path | None = None, *, time_limit: float = 100) -> dict[str, Any]:
+def calibrate(*, save_to: Path | None = None, time_limit: float = 100) -> dict[str, Any]:
     """Measures ONNX Runtime on one thread of this machine, and returns a profile for `optimize`.
 
     Args:

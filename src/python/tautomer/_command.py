@@ -54,7 +54,7 @@ def _check_result(request: Mapping[str, Any], original: str, optimized: str, *bo
 
 
 def _calibrate(request: Mapping[str, Any], path: str) -> int:
-    calibrate(path, time_limit=request["time_limit"])
+    calibrate(save_to=path, time_limit=request["time_limit"])
     return 0
 
 

@@ -68,7 +68,9 @@ class _Cases:
         return round(math.exp(self._random.uniform(math.log(low), math.log(high))))
 
     def rows(self, most: float = 2e6) -> list[int]:
-        """A matrix whose rows may be very short or very long."""
+        """A matrix whose rows may be very short or very long. Some are tiny, and show the time of setting up."""
+        if self._random.random() < 0.2:
+            return [self.between(2, 16), self.pick([4, 16])]
         columns = self.pick([2, 4, 16, 64, 256, 1024, 4096])
         return [max(self.between(most / 100, most) // columns, 2), columns]
 
@@ -102,8 +104,8 @@ class _Cases:
         m, n = self.rows()
         depth = self.pick([1, 4, 16, 64])
         cube = [m // depth + 2, depth, n]
-        apart = self.pick([(cube, [0, 2]), ([1, depth, m * n // depth], [1])])
-        for shape, axes in (([m, n], [1]), ([m, n], [0]), (self.pick([cube, [n, m, 1]]), [1]), apart):
+        between, strided = self.pick([cube, [n, m, 1]]), [1, 2 * depth, m * n // (2 * depth) + 2]
+        for shape, axes in (([m, n], [1]), ([m, n], [0]), (between, [1]), (strided, [1]), (cube, [0, 2])):
             for op in (self.pick(["ReduceSum", "ReduceMean"]), "ReduceMax"):
                 yield Case(op, [shape, _ints(*axes)])
         yield Case("Softmax", [[m, n]], {"axis": self.pick([1, 1, 0])})
@@ -122,6 +124,9 @@ class _Cases:
             m, k, n = self.between(1, 2000), self.between(4, 3000), self.between(4, 3000)
             if 2 * m * k * n < _MOST_FLOPS and max(m * k, k * n, m * n) < _MOST_ELEMENTS:
                 yield Case("MatMul", [[m, k], _weight(k, n)])
+        m, k, n = (self.between(1, 8) + extra for extra in (0, 1, 1))
+        yield Case("MatMul", [[m, k], self.pick([[k, n], _weight(k, n)])])
+        yield Case("MatMul", [[self.between(4, 1000), k := self.between(4, 300)], [k]])
         for m in (1, self.between(2, 16), self.between(2, 1000), self.between(2, 1000)):
             batch, k, n = self.between(1, 300), self.between(4, 1000), self.between(4, 1000)
             if 2 * batch * m * k * n < _MOST_FLOPS and batch * max(m * k, k * n, m * n) < _MOST_ELEMENTS:
