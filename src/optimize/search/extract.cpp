@@ -148,8 +148,9 @@ Candidate RegionExtractor::fastest(const SizePoint& point) {
   constexpr double unit = 1e-11;
   for (extract::NodeIndex node = 0; node < entries_.size(); ++node) {
     const Entry& entry = entries_[node];
-    problem_.set_cost(node,
-                      entry.is_free || !entry.at_run_time ? cost(node, point) / 100 : seconds(node, point) / unit);
+    // The cost decides among forms of equal time, such as the places of a scale that a product takes in.
+    const double time = entry.is_free || !entry.at_run_time ? 0 : seconds(node, point) / unit;
+    problem_.set_cost(node, time + (cost(node, point) / 100));
   }
   return solve();
 }
