@@ -71,7 +71,9 @@ KernelWork transpose(const SizedNode& node) {
   const std::vector<double>& shape = node.operands[0].shape;
   ir::Axes order = node.operation.axes("perm");
   const std::size_t rank = order.size();
-  if (node.is_beside_product && rank > 1 && order[rank - 2] == rank - 1 && order[rank - 1] == rank - 2 &&
+  // A product that takes in the transpose of one row loses its kernel for vectors, so a reshape is better.
+  const bool is_row = rank > 1 && shape[rank - 2] == 1 && shape[rank - 1] > 1;
+  if (node.is_beside_product && rank > 1 && !is_row && order[rank - 2] == rank - 1 && order[rank - 1] == rank - 2 &&
       std::is_sorted(order.begin(), order.end() - 2)) {
     // The product takes it in, but can then no longer treat a batch of matrices as one.
     const double matrices = count(Lengths(shape).first(rank - 2));

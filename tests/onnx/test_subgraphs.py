@@ -28,6 +28,17 @@ class Branches(RoundTripCase):
         result = self.check_optimized(proto, *both_ways(proto))
         self.assertEqual(all_ops(result), ["If", "MatMul", "MatMul"])
 
+    def test_an_untyped_output_that_becomes_an_initializer_gets_a_type(self):
+        proto = model(
+            """(float x, bool c) => (float y) { y = If(c) <
+            then_branch = t () => (float r) { k = Constant<value_int=2>()  r = CastLike(k, x) },
+            else_branch = e () => (float r) { r = Sin(x) }> }"""
+        )
+        for branch in proto.graph.node[0].attribute:
+            branch.g.output[0].ClearField("type")
+        result = self.check_optimized(proto, *both_ways(proto))
+        self.assertEqual(all_ops(result), ["If", "Sin"])
+
     def test_products_of_two_branches_with_one_weight_stay_apart(self):
         proto = model(
             """(float[1,8] x, float[1,8] z, bool c) => (float[1,8] y) { y = If(c) <

@@ -50,7 +50,7 @@ std::string proved_form(const std::string& shapes, const std::string& term, cons
 
 TEST_CASE("fewer FLOPs are refused where they would take longer") {
   for (const char* text : {
-           "input x: f32[1, 512]\ninput i: i64[1000]\nparam w: f32[512, 4096]\noutput y = gather(matmul(x, w), i, "
+           "input x: f32[1, 512]\ninput i: i64[3000]\nparam w: f32[512, 4096]\noutput y = gather(matmul(x, w), i, "
            "axis=1)",
            "input x: f32[65536, 4]\ninput z: f32[65536, 4]\ninput u: f32[65536, 4]\n"
            "output y = slice(mul(add(x, z), u), axis=1, start=0, stop=3)",
@@ -72,6 +72,21 @@ TEST_CASE("no product is left to the kernel that takes its operands one element 
   const target::OnnxRuntime runtime(0);
   const Outcome squares = optimized("input x: f32[128, 6000]\noutput y = sum(mul(x, x), axis=1)", {.target = &runtime});
   CHECK(squares.is_unchanged());
+}
+
+TEST_CASE("a row becomes a column by a reshape, which the product does not take in") {
+  const Outcome outcome = optimized(
+      "input x: f32[1, 512]\ninput i: i64[500]\nparam w: f32[512, 4096]\noutput y = gather(matmul(x, w), i, axis=1)");
+  CHECK(to_string(outcome.report.after->flops) == "512000");
+  CHECK(outcome.term().find("transpose(x") == std::string::npos);
+  CHECK(outcome.term().find("broadcast_to") == std::string::npos);
+}
+
+TEST_CASE("an order that is slow as it is first written is taken in a form that is not") {
+  const Outcome outcome = optimized(
+      "dim r = 1..8\ninput x: f32[b,16,1]\ninput p: f32[32,r]\ninput q: f32[r,16]\noutput y = matmul(matmul(p, q), x)");
+  CHECK(to_string(outcome.report.after->flops) == "96*b*r");
+  CHECK(outcome.report.after->operators > 2);
 }
 
 TEST_CASE("a repeated operand is folded into the other's rows, however it is repeated") {

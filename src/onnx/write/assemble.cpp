@@ -219,6 +219,10 @@ class Assembler {
       for (std::size_t i = 0; i < body.output_types.size(); ++i) {
         pb::ValueInfoProto& declared = *graph.mutable_output(static_cast<int>(i));
         declared.set_name(name_of(*output++));
+        // ONNX infers no type for an output that is an initializer.
+        if (!declared.has_type() &&
+            std::ranges::count(graph.initializer(), declared.name(), &pb::TensorProto::name) > 0)
+          declare(declared, std::string(declared.name()), body.output_types[i]);
         if (contradicts(declared, body.output_types[i])) declared.mutable_type()->mutable_tensor_type()->clear_shape();
       }
       add_declarations(id, graph);

@@ -143,14 +143,13 @@ double RegionExtractor::seconds(extract::NodeIndex node, const SizePoint& point)
   return time_of(*target_.profile(), std::move(sized_node), written, point).total();
 }
 
-Candidate RegionExtractor::fastest(const SizePoint& point) {
+Candidate RegionExtractor::fastest(const SizePoint& point, double cost_weight) {
   // In this unit a FLOP takes about 1, which is the scale of what constants cost.
   constexpr double unit = 1e-11;
   for (extract::NodeIndex node = 0; node < entries_.size(); ++node) {
     const Entry& entry = entries_[node];
-    // The cost decides among forms of equal time, such as the places of a scale that a product takes in.
     const double time = entry.is_free || !entry.at_run_time ? 0 : seconds(node, point) / unit;
-    problem_.set_cost(node, time + (cost(node, point) / 100));
+    problem_.set_cost(node, time + (cost_weight * cost(node, point)));
   }
   return solve();
 }

@@ -30,8 +30,9 @@ class RegionExtractor {
 
   /// The cheapest form at `point`. Among equals it prefers what is cheaper at `typical`, and then the original.
   Candidate cheapest(const SizePoint& point, const SizePoint& typical);
-  /// The same by estimated time, for a target with a profile.
-  Candidate fastest(const SizePoint& point);
+  /// The same by estimated time, for a target with a profile. Each unit of cost counts as the time of `cost_weight`
+  /// FLOPs, which by default only decides among forms of equal time.
+  Candidate fastest(const SizePoint& point, double cost_weight = 0.01);
 
  private:
   /// An e-node of the problem.

@@ -1,6 +1,7 @@
 #include "search/judge.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tautomer::optimize {
 namespace {
@@ -9,6 +10,9 @@ namespace {
 constexpr double fusion_margin = 0.05;
 /// Of the time, for a form that is no cheaper.
 constexpr double least_share_without_flops = 0.15;
+/// Tidying is refused only if it passes both.
+constexpr double most_tidying_slowdown = 3;
+constexpr double most_tidying_seconds = 3e-5;
 /// What a form must save at the assumed sizes, if it is slower at others.
 constexpr double assumed_flop_margin = 0.05;
 constexpr double assumed_time_margin = 0.2;
@@ -29,21 +33,35 @@ bool is_slower_somewhere(const Rivals& rivals) {
   return false;
 }
 
-/// Whether `after` only does without some of the work of `before`. No guess at open sizes is held against that.
+bool is_far_slower(const Time& time, const Time& other) {
+  return time.total() > std::max(most_tidying_slowdown * other.total(), other.total() + most_tidying_seconds);
+}
+
+/// Whether `after` only does without some of the work of `before`. A guess at open sizes is held against that only if
+/// it shows a far slower kernel.
 bool only_tidies(const Work& before, const Work& after, std::ptrdiff_t more_kernels, const CostModel& costs) {
-  return more_kernels < 0 && after.operators <= before.operators && costs.typical()(after.flops - before.flops) == 0 &&
-         costs.typical()(after.bytes - before.bytes) == 0 && !costs.is_settled(before.bytes);
+  return more_kernels < 0 && after.operators <= before.operators &&
+         costs.typical()(after.flops - before.flops) == 0 && costs.typical()(after.bytes - before.bytes) == 0 &&
+         !costs.is_settled(before.bytes);
 }
 
 /// For a target that chooses by cost. Only FLOPs may be bought with any time at all, so that no changes go in a circle.
 bool gains_by_cost(const Rivals& rivals, const CostModel& costs, bool is_cheaper) {
   const Time& before = rivals.time_before.front();
   const Time& after = rivals.time_after.front();
-  if (is_cheaper)
-    return costs.typical()(rivals.before.work.flops - rivals.after.work.flops) > 0 || !before.is_surely_below(after);
-  return is_noticed(before.total(), after.total() / (1 - least_share_without_flops)) && after.is_surely_below(before) &&
+  const bool saves_flops = costs.typical()(rivals.before.work.flops - rivals.after.work.flops) > 0;
+  if (is_cheaper) return saves_flops || !before.is_surely_below(after);
+  const auto pays_at = [&](std::size_t point) {
+    return is_noticed(rivals.time_before[point].total(),
+                      rivals.time_after[point].total() / (1 - least_share_without_flops));
+  };
+  // A guess at open sizes alone is no reason for more nodes.
+  const bool only_grows = !saves_flops && rivals.after.work.operators > rivals.before.work.operators;
+  const std::size_t points = only_grows ? rivals.time_before.size() : 1;
+  return std::ranges::all_of(std::views::iota(std::size_t{0}, points), pays_at) && after.is_surely_below(before) &&
          costs.has_no_more_flops(rivals.before, rivals.after) &&
-         !only_tidies(rivals.after.work, rivals.before.work, -rivals.more_kernels, costs);
+         (is_far_slower(before, after) ||
+          !only_tidies(rivals.after.work, rivals.before.work, -rivals.more_kernels, costs));
 }
 
 bool is_worth_its_stake(const Rivals& rivals, const CostModel& costs) {
@@ -76,10 +94,11 @@ std::optional<Declined::Cause> objection(const Rivals& rivals, const CostModel& 
   if (rivals.time_before.empty() || rivals.fuses == target::Fusing::on_load)
     return is_cheaper ? std::nullopt : std::optional(sizes);
   const bool by_time = costs.target().chooses_by_time();
-  if (is_cheaper && !by_time && only_tidies(rivals.before.work, rivals.after.work, rivals.more_kernels, costs))
-    return std::nullopt;
   const Time& before = rivals.time_before.front();
   const Time& after = rivals.time_after.front();
+  if (is_cheaper && !by_time && !is_far_slower(after, before) &&
+      only_tidies(rivals.before.work, rivals.after.work, rivals.more_kernels, costs))
+    return std::nullopt;
   // Kernels are timed alone. In a model, separate nodes lose more to the caches than one fused node does.
   const bool is_faster = rivals.fuses ? after.total() < before.total() : after.is_surely_below(before);
   const bool gains =

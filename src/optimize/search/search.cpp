@@ -14,6 +14,9 @@ constexpr std::size_t least_budget_for_all_points = 64;
 /// A small region has few useful forms, and would spend a large budget on ever longer ones.
 constexpr std::size_t budget_for_each_node = 120;
 
+/// Makes time decide only among forms of about the same cost.
+constexpr double cost_before_time = 100;
+
 /// Ranks candidates: by what they save, or failing that by what they could save under a conditional, or would save.
 std::array<double, 3> merit(const std::vector<Change>& changes, const CostModel& costs,
                             std::span<const SizePoint> points) {
@@ -70,11 +73,15 @@ SearchResult search_outline(const Outline& outline, const Rules& rules, const Co
   SearchResult best;
   NewScalars best_scalars;
   bool is_any_slower_far_off = false;
+  bool is_any_refused_by_time = false;
   const auto consider = [&](Candidate candidate, std::size_t point) {
     if (candidate.replacements.empty()) return;
     std::vector<Change> changes =
         accept_changes(outline, candidate.graph, candidate.replacements, costs, points, point, saturated.vocabulary);
-    for (const Change& change : changes) is_any_slower_far_off |= change.costs.is_slower_far_off;
+    for (const Change& change : changes) {
+      is_any_slower_far_off |= change.costs.is_slower_far_off;
+      is_any_refused_by_time |= change.declined == Declined::Cause::time;
+    }
     if (is_better(changes, best.changes, costs, points)) {
       best = {std::move(candidate.graph), std::move(changes)};
       best_scalars = std::move(candidate.scalars);
@@ -83,6 +90,8 @@ SearchResult search_outline(const Outline& outline, const Rules& rules, const Co
   for (std::size_t point = 0; point < points.size(); ++point)
     consider(extractor.cheapest(points[point], points.front()), point);
   if (costs.target().profile() != nullptr) consider(extractor.fastest(points.front()), 0);
+  if (is_any_refused_by_time && !costs.target().chooses_by_time())
+    consider(extractor.fastest(points.front(), cost_before_time), 0);
   if (costs.far() && is_any_slower_far_off) consider(extractor.fastest(*costs.far()), 0);
   if (best.changes.empty()) return best;
   std::vector<Replacements> rewrites;

@@ -248,7 +248,9 @@ std::vector<ClassId> build_sum(const EGraphBuilder& builder, const EinsumSum& su
     // Terms are added along axes that each of them has whole or not at all.
     AxisLabels fine = sum.layout;
     for (const Product& term : *terms) fine = split_by(fine, labels_of(term.factors));
-    const ClassId total = builder.broadcast(sums.sum(*terms, fine).id, sum.labels.shape(fine));
+    ClassId total = sums.sum(*terms, fine).id;
+    if (total.valid() && ir::product(builder.shape(total)) != ir::product(type.shape))
+      total = builder.broadcast(total, sum.labels.shape(fine));
     if (const ClassId result = builder.reshape(total, type.shape); result.valid()) forms.push_back(result);
   }
   return forms;
