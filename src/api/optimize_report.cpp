@@ -52,6 +52,7 @@ const char* cause_name(Declined::Cause cause) {
     case Declined::Cause::fusion: return "fusion";
     case Declined::Cause::numerics: return "numerics";
     case Declined::Cause::time: return "time";
+    case Declined::Cause::memory: return "memory";
     case Declined::Cause::check: break;
   }
   return "check";

@@ -130,6 +130,11 @@ std::string notes(const OptimizeResult& result) {
   if (const auto count = std::ranges::count(report.declined, Declined::Cause::time, &Declined::cause); count > 0) {
     text += fmt::format("{} declined by estimated time.\n", counted(static_cast<std::size_t>(count), "cheaper form"));
   }
+  if (const auto large = std::ranges::find(report.declined, Declined::Cause::memory, &Declined::cause);
+      large != report.declined.end()) {
+    text +=
+        fmt::format("A cheaper form {} was declined to save memory: {}.\n", place_of(large->rewrite), large->detail);
+  }
   if (report.too_large_to_fold > 0) {
     text += fmt::format("{} stayed unfolded to keep the model small; --max-growth PERCENT allows more.\n",
                         counted(report.too_large_to_fold, "constant"));

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <set>
 
 #include "tautomer/eval/evaluate.hpp"
+#include "tautomer/eval/pairwise_order.hpp"
 
 namespace tautomer::eval {
 namespace {
@@ -15,26 +17,19 @@ void add_tensor(Effort& effort, double elements, double flops) {
   effort.total_elements += elements;
 }
 
-/// The interpreter multiplies from left to right, and sums over a label after the last input that has it.
 void add_contraction(Effort& effort, const ir::primitive::Contract& contract, const ir::SizeValues& sizes) {
-  std::vector<std::size_t> first(contract.sizes.size(), contract.inputs.size());
-  std::vector<std::size_t> last(contract.sizes.size());
+  ir::Extents extents;
+  for (const ir::Size& size : contract.sizes) extents.push_back(std::max<std::int64_t>(ir::evaluate(size, sizes), 0));
+  const PairwiseOrder order = pairwise_order(contract, extents);
   for (std::size_t input = 0; input < contract.inputs.size(); ++input) {
-    for (const std::size_t label : contract.inputs[input]) {
-      first[label] = std::min(first[label], input);
-      last[label] = input;
-    }
-  }
-  for (const std::size_t label : contract.result) last[label] = contract.inputs.size();
-  for (std::size_t input = 0; input < contract.inputs.size(); ++input) {
+    if (order.own[input].empty() && !order.products.empty()) continue;
     double kept = 1;
     double summed = 1;
-    for (std::size_t label = 0; label < first.size(); ++label) {
-      if (first[label] > input || last[label] < input) continue;
-      (last[label] == input ? summed : kept) *= count_at(contract.sizes[label], sizes);
-    }
-    if (input > 0 || contract.inputs.size() == 1) add_tensor(effort, kept, 2 * kept * summed);
+    for (const std::size_t label : std::set(contract.inputs[input].begin(), contract.inputs[input].end()))
+      (std::ranges::count(order.own[input], label) > 0 ? summed : kept) *= count_at(contract.sizes[label], sizes);
+    add_tensor(effort, kept, kept * summed);
   }
+  for (const PairProduct& step : order.products) add_tensor(effort, step.elements, 2 * step.multiplications);
 }
 
 }  // namespace

@@ -126,9 +126,22 @@ class BoundBuilder {
     return rounded_product(map(mul, {append(how, {error(input(0))}, step_.type), number(ratio)}));
   }
 
+  /// A contraction of many inputs is one product after another, so the lengths of their sums add up.
+  ir::Size summed_terms() const {
+    const auto* contract = std::get_if<primitive::Contract>(&step_.primitive);
+    if (contract == nullptr || contract->inputs.size() <= 2) return product(index_map(program_, step_).folded);
+    ir::Size total;
+    for (const ir::PartialProduct& partial : ir::left_to_right(contract->inputs, contract->result)) {
+      ir::Size length = 1;
+      for (const std::size_t label : partial.summed) length *= contract->sizes[label];
+      total += length;
+    }
+    return total;
+  }
+
   /// The magnitude of `term` in a sum, and its error. A sum of n terms is off by about sqrt(n) roundings of each.
   StepId summand(StepId term) {
-    const ir::Size count = product(index_map(program_, step_).folded);
+    const ir::Size count = summed_terms();
     const ir::Type scalar{step_.type.element};
     const StepId roundings = append(primitive::Map{sqrt}, {append(primitive::Sizes{{count}}, {}, scalar)}, scalar);
     return plus(map(mul, {magnitude(term), roundings}, term), error(term), term);

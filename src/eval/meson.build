@@ -12,6 +12,7 @@ eval_lib = static_library(
     'matrix_product.cpp',
     'movement.cpp',
     'npy.cpp',
+    'pairwise_order.cpp',
     'storage.cpp',
   ),
   # At -O2, g++ 12 vectorizes only loops whose length it knows.

@@ -1,6 +1,8 @@
 #include "tautomer/ir/index_map.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace tautomer::ir {
 namespace {
@@ -134,6 +136,23 @@ class IndexMapper {
 
 IndexMap index_map(std::span<const Step> program, const Step& step) {
   return std::visit(IndexMapper(program, step), step.primitive);
+}
+
+std::vector<PartialProduct> left_to_right(std::span<const Labels> inputs, const Labels& result) {
+  std::map<std::size_t, std::size_t> last_use;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    for (const std::size_t label : inputs[i]) last_use[label] = i;
+  }
+  for (const std::size_t label : result) last_use[label] = inputs.size();
+  std::vector<PartialProduct> products(inputs.size());
+  std::set<std::size_t> open;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    open.insert(inputs[i].begin(), inputs[i].end());
+    for (const std::size_t label : open)
+      (last_use[label] == i ? products[i].summed : products[i].kept).push_back(label);
+    for (const std::size_t label : products[i].summed) open.erase(label);
+  }
+  return products;
 }
 
 }  // namespace tautomer::ir

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <numeric>
 #include <unordered_map>
 
+#include "tautomer/ir/index_map.hpp"
 #include "tautomer/support/text.hpp"
 
 namespace tautomer::target {
@@ -71,6 +73,11 @@ KernelWork transpose(const SizedNode& node) {
   const std::vector<double>& shape = node.operands[0].shape;
   ir::Axes order = node.operation.axes("perm");
   const std::size_t rank = order.size();
+  if (!node.pushed_to.empty()) {
+    SizedNode pushed{node.operation, node.operands, {node.result.element, node.pushed_to}};
+    for (std::size_t axis = 0; axis < rank; ++axis) pushed.operands[0].shape[order[axis]] = node.pushed_to[axis];
+    return transpose(pushed);
+  }
   // A product that takes in the transpose of one row loses its kernel for vectors, so a reshape is better.
   const bool is_row = rank > 1 && shape[rank - 2] == 1 && shape[rank - 1] > 1;
   if (node.is_beside_product && rank > 1 && !is_row && order[rank - 2] == rank - 1 && order[rank - 1] == rank - 2 &&
@@ -268,9 +275,34 @@ KernelWork attention(const SizedNode& node) {
   return {kernel, node.flops, traffic(node), scores, packed};
 }
 
-KernelWork any_other(const SizedNode& node) {
-  return {node.operation.is("einsum") ? "einsum" : "other", node.flops, traffic(node)};
+/// Each operand after the second takes one more product, and the tensor before it is made and transposed.
+KernelWork einsum(const SizedNode& node) {
+  const std::string& equation = node.operation.text("equation");
+  const std::size_t arrow = equation.find("->");
+  std::vector<ir::Labels> inputs(1);
+  std::map<std::size_t, double> lengths;
+  for (const char letter : std::string_view(equation).substr(0, arrow)) {
+    if (letter == ',') {
+      inputs.emplace_back();
+      continue;
+    }
+    const double length = node.operands[inputs.size() - 1].shape[inputs.back().size()];
+    double& longest = lengths[inputs.back().emplace_back(static_cast<unsigned char>(letter))];
+    longest = std::max(longest, length);
+  }
+  const std::string result = equation.substr(arrow + 2);
+  const std::vector<ir::PartialProduct> products = ir::left_to_right(inputs, {result.begin(), result.end()});
+  KernelWork work{"einsum", node.flops, traffic(node)};
+  for (std::size_t i = 1; i + 1 < products.size(); ++i) {
+    auto bytes = static_cast<double>(byte_width(node.result.element));
+    for (const std::size_t label : products[i].kept) bytes *= lengths[label];
+    work.pieces += 1;
+    work.packed_bytes += bytes;
+  }
+  return work;
 }
+
+KernelWork any_other(const SizedNode& node) { return {"other", node.flops, traffic(node)}; }
 
 using Describe = KernelWork (*)(const SizedNode&);
 
@@ -294,6 +326,7 @@ constexpr auto descriptions = std::to_array<std::pair<std::string_view, Describe
     {"layer_norm rms_norm", norm_of_rows},
     {"batch_norm instance_norm", norm_of_channels},
     {"matmul gemm", matmul},
+    {"einsum", einsum},
     {"conv", conv},
     {"conv_transpose", conv_transpose},
     {"avg_pool max_pool", pool},

@@ -122,6 +122,11 @@ TEST_CASE("a product has the same bits wherever its operands lie") {
   }
 }
 
+TEST_CASE("an einsum is evaluated though its written order would not fit in memory") {
+  const Tensor norms = value_of(R"(einsum(a, a, a, a, a, a, a, a, equation="i,j,k,l,i,j,k,l->"))", "f64[1024] = 0.5");
+  CHECK(norms == constant("f64[] = 4294967296"));
+}
+
 TEST_CASE("a given value stands in for its producer") {
   const ir::Graph graph = ir::parse_graph("input x: f32[n]\nt = exp(x)\noutput y = add(t, n)", "test.tg");
   const ir::ValueId y = graph.outputs()[0].value;

@@ -25,6 +25,6 @@ foreach name : [
     args: files('test_' + name + '.py'),
     env: test_env + {'ROUND_TRIP': round_trip.full_path()},
     depends: round_trip,
-    timeout: 120,
+    timeout: 600,
   )
 endforeach

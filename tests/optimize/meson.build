@@ -1,6 +1,7 @@
 optimize_tests = executable(
   'optimize-tests',
   files(
+    'contraction_test.cpp',
     'fusion_test.cpp',
     'idioms.cpp',
     'optimize_test.cpp',

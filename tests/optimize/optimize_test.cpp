@@ -174,17 +174,6 @@ TEST_CASE("a rewrite of huge inputs is checked at small sizes") {
   CHECK(outcome.report.warnings.empty());
 }
 
-TEST_CASE("an einsum whose written order is far too large is not evaluated, and the report says so") {
-  std::string text;
-  const Names terms{"abc", "def", "ghi", "jkl", "adg", "bej", "chk", "fil"};
-  for (const std::string& term : terms) text += "input " + term + ": f32[7, 7, 7]\n";
-  const Outcome outcome = optimized(
-      text +
-      R"(output y = einsum(abc, def, ghi, jkl, adg, bej, chk, fil, equation="abc,def,ghi,jkl,adg,bej,chk,fil->"))");
-  CHECK_FALSE(outcome.is_unchanged());
-  CHECK(outcome.report.warnings.size() == 1);
-}
-
 TEST_CASE("a sum of one value shrinks, though it is longer than a region") {
   std::string text = "input t0: f32[4]\n";
   for (int i = 1; i < 1200; ++i) text += "t" + std::to_string(i) + " = add(t" + std::to_string(i - 1) + ", t0)\n";

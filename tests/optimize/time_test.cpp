@@ -66,6 +66,16 @@ TEST_CASE("fewer FLOPs are refused where they would take longer") {
   }
 }
 
+TEST_CASE("two equal transposes before a broadcast take as long as one after it") {
+  const auto seconds = [](const std::string& term) {
+    const std::string inputs = "input a: f32[1, 50, 60, 70]\ninput b: f32[40, 50, 60, 1]\noutput y = ";
+    return optimized(inputs + term).report.seconds_before.value_or(0);
+  };
+  const double after = seconds("transpose(mul(a, b), perm=[0,3,2,1])");
+  CHECK(after > 0);
+  CHECK(seconds("mul(transpose(a, perm=[0,3,2,1]), transpose(b, perm=[0,3,2,1]))") > 0.9 * after);
+}
+
 TEST_CASE("no product is left to the kernel that takes its operands one element at a time") {
   const Outcome by_vector = optimized("input x: f32[512, 128]\ninput v: f32[128]\noutput y = matmul(x, v)");
   CHECK(*by_vector.report.seconds_after < *by_vector.report.seconds_before / 5);

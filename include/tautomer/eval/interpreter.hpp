@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tautomer/eval/layout.hpp"
+#include "tautomer/eval/pairwise_order.hpp"
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::eval {
@@ -132,42 +133,26 @@ class Interpreter {
     return kernels_.reduce(how, dense(value), lanes, element());
   }
 
-  /// Multiplies from left to right, and sums over each label as soon as no later input has it.
+  /// Each tensor has an axis for each label, whose extent becomes 1 once it is summed over.
   Value execute(const ir::primitive::Contract& contract) {
     ir::Extents extents = ir::evaluate(contract.sizes, sizes_);
-    std::vector<std::size_t> users(extents.size());
-    for (const std::size_t label : contract.result) ++users[label];
-    const auto has = [&](std::size_t i, std::size_t label) {
-      return std::ranges::count(contract.inputs[i], label) > 0;
-    };
-    for (std::size_t label = 0; label < extents.size(); ++label) {
-      for (std::size_t i = 0; i < contract.inputs.size(); ++i) users[label] += has(i, label) ? 1 : 0;
+    const PairwiseOrder order = pairwise_order(contract, extents);
+    std::vector<Value> tensors;
+    for (std::size_t i = 0; i < contract.inputs.size(); ++i)
+      tensors.push_back(sum_own_labels(input(i), contract.inputs[i], order.own[i], extents));
+    for (const PairProduct& step : order.products) {
+      Value left = std::move(tensors[step.left]);
+      Value right = std::move(tensors[step.right]);
+      left.layout.extents = right.layout.extents = extents;
+      std::vector<bool> is_summed(extents.size());
+      for (const std::size_t label : step.summed) is_summed[label] = true;
+      const ProductPlan plan = plan_product(left.layout, right.layout, is_summed);
+      tensors.push_back({kernels_.multiply(dense({left.buffer, plan.left}), dense({right.buffer, plan.right}),
+                                           plan.product, element()),
+                         plan.result});
+      extents = plan.result.extents;
     }
-
-    Value total;
-    std::vector<bool> seen(extents.size());
-    for (std::size_t i = 0; i < contract.inputs.size(); ++i) {
-      ir::Labels own;
-      std::vector<bool> shared(extents.size());
-      for (std::size_t label = 0; label < extents.size(); ++label) {
-        if (!has(i, label)) continue;
-        const bool is_last = --users[label] == 0;
-        if (is_last && !seen[label]) own.push_back(label);
-        shared[label] = is_last && seen[label];
-        seen[label] = true;
-      }
-      Value factor = sum_own_labels(input(i), contract.inputs[i], own, extents);
-      if (i > 0) {
-        total.layout.extents = extents;
-        const ProductPlan plan = plan_product(total.layout, factor.layout, shared);
-        factor = {kernels_.multiply(dense({total.buffer, plan.left}), dense({factor.buffer, plan.right}), plan.product,
-                                    element()),
-                  plan.result};
-        extents = plan.result.extents;
-      }
-      total = std::move(factor);
-    }
-    return {total.buffer, total.layout.permuted(contract.result)};
+    return {tensors.back().buffer, tensors.back().layout.permuted(contract.result)};
   }
 
   /// `value` with an axis for each label, summed over `own`, whose `extents` become 1.

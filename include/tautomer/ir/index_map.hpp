@@ -56,4 +56,14 @@ struct IndexMap {
 /// `step` is one of `program`.
 IndexMap index_map(std::span<const Step> program, const Step& step);
 
+/// The labels of a partial product.
+struct PartialProduct {
+  Labels kept;
+  /// Those that no later input has, and that are summed over at once.
+  Labels summed;
+};
+
+/// A contraction as run-times do it: entry `i` is the product of the inputs up to `i`. Labels are ascending.
+std::vector<PartialProduct> left_to_right(std::span<const Labels> inputs, const Labels& result);
+
 }  // namespace tautomer::ir

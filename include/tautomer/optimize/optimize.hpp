@@ -79,6 +79,7 @@ struct Declined {
     check,     ///< It gave other values than the original.
     numerics,  ///< It could change floating-point results by more than rounding.
     time,      ///< It is estimated to take longer.
+    memory,    ///< It needs a far larger tensor than any that the original has.
   };
 
   Rewrite rewrite;
@@ -86,6 +87,7 @@ struct Declined {
   /// For `sizes`: where it is cheaper.
   ir::Condition cheaper_when;
   /// For `check`: how the values differ. For `numerics`: which value is at stake, and why. For `time`: how much longer.
+  /// For `memory`: the type of that tensor.
   std::string detail;
 };
 

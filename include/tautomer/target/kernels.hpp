@@ -28,6 +28,9 @@ struct SizedNode {
   double flops = 0;
   /// Only matrix products read it, or it alone reads one. They take in a transpose or a scale for nothing.
   bool is_beside_product = false;
+  /// For the first of two equal transposes that one elementwise node alone reads: the shape of that node's result.
+  /// ONNX Runtime transposes that instead, however much larger it is.
+  std::vector<double> pushed_to;
 };
 
 /// The names of the amounts of a `KernelWork`.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "families.hpp"
+#include "tautomer/ir/index_map.hpp"
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::ir::ops {
@@ -161,25 +162,16 @@ StepId einsum(Definition& d, const Operation& operation) {
   return d.contract(all_operands(d), std::move(equation.inputs), std::move(equation.result));
 }
 
-/// Run-times contract from left to right, and drop each index after its last use.
 Size einsum_flops(const Definition& d, const Operation& /*operation*/) {
   const auto& [inputs, result, sizes] = std::get<primitive::Contract>(d.steps().back().primitive);
   if (inputs.size() == 1) return result.size() == sizes.size() ? Size() : ir::product(d.shape(first));
-  std::vector<std::size_t> first_use(sizes.size(), inputs.size());
-  std::vector<std::size_t> last_use(sizes.size(), 0);
-  for (std::size_t step = 0; step < inputs.size(); ++step) {
-    for (const std::size_t label : inputs[step]) {
-      first_use[label] = std::min(first_use[label], step);
-      last_use[label] = std::max<std::size_t>(step, 1);
-    }
-  }
-  for (const std::size_t label : result) last_use[label] = inputs.size();
+  std::vector<PartialProduct> products = left_to_right(inputs, result);
+  products[1].summed.insert(products[1].summed.end(), products[0].summed.begin(), products[0].summed.end());
   Size total;
-  for (std::size_t step = 1; step < inputs.size(); ++step) {
+  for (const PartialProduct& product : std::span(products).subspan(1)) {
     Size flops = 2;
-    for (std::size_t label = 0; label < sizes.size(); ++label) {
-      if (first_use[label] <= step && step <= last_use[label]) flops *= sizes[label];
-    }
+    for (const std::size_t label : product.kept) flops *= sizes[label];
+    for (const std::size_t label : product.summed) flops *= sizes[label];
     total += flops;
   }
   return total;

@@ -32,11 +32,13 @@ void share_equal_constants(Draft& draft, const Origin& origin) {
   // An output needs a value of its own, that of a subgraph too.
   std::set<WireId> outputs;
   for (const DraftNode& node : draft.nodes) {
-    if (node.source.valid() && !origin.sources[node.source.index()].bodies.empty()) outputs.insert(node.captures.begin(), node.captures.end());
+    if (node.source.valid() && !origin.sources[node.source.index()].bodies.empty())
+      outputs.insert(node.captures.begin(), node.captures.end());
   }
   std::vector<const DraftConstant*> constants;
   for (const DraftConstant& constant : draft.constants) {
-    if (!draft.wires[constant.wire.index()].is_fixed && !outputs.contains(constant.wire)) constants.push_back(&constant);
+    if (!draft.wires[constant.wire.index()].is_fixed && !outputs.contains(constant.wire))
+      constants.push_back(&constant);
   }
   // The one that stays is the first that the model has.
   std::ranges::stable_sort(constants, {}, &DraftConstant::source);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
+#include <cmath>
 
 #include "tautomer/ir/index_map.hpp"
 
@@ -90,6 +91,13 @@ bool step_is_nonnegative(const ir::Step& step, std::span<const char> earlier) {
   return false;
 }
 
+double most_elements(const ir::Shape& shape) {
+  if (std::ranges::count(shape, ir::Size()) > 0) return 0;
+  double count = 1;
+  for (const ir::Size& size : shape) count *= size.is_constant() ? static_cast<double>(size.constant_part()) : INFINITY;
+  return count;
+}
+
 }  // namespace
 
 Arithmetic::Arithmetic(ir::Definition definition) : definition_(std::move(definition)) {
@@ -102,7 +110,7 @@ Arithmetic::Arithmetic(ir::Definition definition) : definition_(std::move(defini
     const bool finds_places = dependences.back() == Dependence::none && step.type.element == ir::ElementType::i64;
     only_moves_ &= finds_places || !computes(step);
     is_discontinuous_ |= jumps(step, steps);
-    if (step.is_one_of<primitive::Contract>()) depth_ = product(index_map(steps, step).folded);
+    if (step.is_one_of<primitive::Contract>()) depth_ = most_elements(index_map(steps, step).folded);
   }
   is_affine_ = dependences.back() == Dependence::affine;
   const auto* map = std::get_if<primitive::Map>(&steps.back().primitive);
@@ -111,9 +119,7 @@ Arithmetic::Arithmetic(ir::Definition definition) : definition_(std::move(defini
   is_discontinuous_ |= !has_floats(steps.back()) && std::ranges::any_of(steps.first(operands), has_floats);
 }
 
-bool Arithmetic::has_long_sums() const {
-  return depth_ && (!depth_->is_constant() || depth_->constant_part() > longest_short_sum);
-}
+bool Arithmetic::has_long_sums() const { return depth_ > longest_short_sum; }
 
 std::optional<std::size_t> Arithmetic::singular_operand() const {
   if (is(ir::Function::div)) return 1;

@@ -36,7 +36,8 @@ class Arithmetic {
   bool only_moves_ = true;
   bool is_affine_ = false;
   bool is_discontinuous_ = false;
-  std::optional<ir::Size> depth_;
+  /// The terms of each of its sums of products, which are infinitely many if a named size counts them.
+  std::optional<double> depth_;
 };
 
 }  // namespace tautomer::optimize

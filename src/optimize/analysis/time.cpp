@@ -1,6 +1,7 @@
 #include "analysis/time.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "analysis/numerics.hpp"
@@ -129,6 +130,19 @@ bool Timer::is_beside_product(NodeId id) const {
          });
 }
 
+ValueId Timer::pushed_to(NodeId id) const {
+  const ir::Node& node = info_.graph()[id];
+  const std::span<const NodeId> all = users(node.results.front());
+  if (!node.operation.is("transpose") || all.size() != 1) return {};
+  const ir::Node& user = info_.graph()[all.front()];
+  const auto is_user = [&](std::string_view name) { return user.operation.is(name); };
+  if (std::ranges::none_of(std::array{"add", "sub", "mul", "div"}, is_user)) return {};
+  const ValueId second = read_for(user.operands[1]);
+  const ir::Node* other = info_.rewritable(second);
+  const bool is_pair = other != nullptr && second != node.results.front() && other->operation == node.operation;
+  return is_pair && users(second).size() == 1 ? user.results.front() : ValueId();
+}
+
 target::SizedNode Timer::sized_node(NodeId id, const SizePoint& point) const {
   const ir::Graph& graph = info_.graph();
   const ir::Node& node = graph[id];
@@ -146,6 +160,7 @@ target::SizedNode Timer::sized_node(NodeId id, const SizePoint& point) const {
   } else {
     result.flops = point(info_.inferred(id) != nullptr ? info_.inferred(id)->flops : graph.application(id).flops());
     result.is_beside_product = is_beside_product(id);
+    if (const ValueId later = pushed_to(id); later.valid()) result.pushed_to = sized(graph[later].type, point).shape;
   }
   return result;
 }

@@ -28,6 +28,7 @@ struct Change {
   std::optional<ir::Size> dispatch_margin;
   Explanation explanation;
 
+  bool is_declined() const { return declined.has_value(); }
   bool is_made(Making making) const { return making == Making::accepted ? !declined : dispatch_margin.has_value(); }
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace tautomer::optimize {
 
@@ -15,6 +16,13 @@ std::string describe_slowdown(const Rivals& rivals) {
       worst = std::max(worst, rivals.time_after[point].total() / rivals.time_before[point].total());
   }
   return worst == 0 ? "it is not surely faster" : fmt::format("it would take up to {:.2g} times as long", worst);
+}
+
+std::string describe_largest(const ir::Graph& graph, const SizePoint& point) {
+  const auto type_of = [&](std::size_t index) -> const ir::Type& { return graph[ValueId(index)].type; };
+  const std::size_t largest = std::ranges::max(std::views::iota(std::size_t{0}, graph.value_count()), {},
+                                               [&](std::size_t index) { return point.bytes(type_of(index)); });
+  return "it needs a tensor of " + to_string(type_of(largest));
 }
 
 }  // namespace
@@ -57,6 +65,7 @@ void ChangeLog::declined(const SearchedRegion& region, const Change& change, Dec
   if (cause == Declined::Cause::sizes)
     entry->second.cheaper_when = costs_.cheaper_when(change.costs.before, change.costs.after);
   if (cause == Declined::Cause::time) entry->second.detail = describe_slowdown(change.costs);
+  if (cause == Declined::Cause::memory) entry->second.detail = describe_largest(region.result->graph, costs_.typical());
 }
 
 void ChangeLog::forget_declined(bool failed_checks_too) {

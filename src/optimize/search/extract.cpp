@@ -7,7 +7,7 @@
 namespace tautomer::optimize {
 
 RegionExtractor::RegionExtractor(const Outline& outline, SaturatedRegion& saturated, const target::Target& target,
-                                 const Options& options)
+                                 const Options& options, bool with_oversized)
     : source_(outline.graph),
       borrowed_(outline.borrowed),
       saturated_(saturated),
@@ -20,6 +20,7 @@ RegionExtractor::RegionExtractor(const Outline& outline, SaturatedRegion& satura
   const std::map<NodeKey, ValueId> originals = original_nodes();
   for (const ClassId owner : graph_.engine().classes()) {
     if (!graph_.facts(owner).type.valid()) continue;
+    if (saturated.has_oversized && !with_oversized && !saturated.memory.allows(graph_.type(owner).shape)) continue;
     for (const egraph::Node node : graph_.engine().nodes(owner)) add_node(owner, graph_.view(node), originals);
   }
   for (const ir::Output& output : source_.outputs()) problem_.add_root(class_of(output.value));

@@ -25,8 +25,9 @@ struct Candidate {
 /// A saturated e-graph as an extraction problem, and the way back from a choice to a graph.
 class RegionExtractor {
  public:
+  /// Tensors beyond the region's memory limit are used only `with_oversized`.
   RegionExtractor(const Outline& outline, SaturatedRegion& saturated, const target::Target& target,
-                  const Options& options);
+                  const Options& options, bool with_oversized = false);
 
   /// The cheapest form at `point`. Among equals it prefers what is cheaper at `typical`, and then the original.
   Candidate cheapest(const SizePoint& point, const SizePoint& typical);

@@ -40,9 +40,8 @@ bool is_far_slower(const Time& time, const Time& other) {
 /// Whether `after` only does without some of the work of `before`. A guess at open sizes is held against that only if
 /// it shows a far slower kernel.
 bool only_tidies(const Work& before, const Work& after, std::ptrdiff_t more_kernels, const CostModel& costs) {
-  return more_kernels < 0 && after.operators <= before.operators &&
-         costs.typical()(after.flops - before.flops) == 0 && costs.typical()(after.bytes - before.bytes) == 0 &&
-         !costs.is_settled(before.bytes);
+  return more_kernels < 0 && after.operators <= before.operators && costs.typical()(after.flops - before.flops) == 0 &&
+         costs.typical()(after.bytes - before.bytes) == 0 && !costs.is_settled(before.bytes);
 }
 
 /// For a target that chooses by cost. Only FLOPs may be bought with any time at all, so that no changes go in a circle.

@@ -1,15 +1,13 @@
 #include "search/saturate.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "rules/compiled.hpp"
-#include "rules/contraction/contraction.hpp"
 
 namespace tautomer::optimize {
 namespace {
 
-/// A form with a tensor this many times larger than any in the region is not worth exploring.
-constexpr double largest_growth = 16;
 /// Moving a slice takes an iteration for each operator that it passes.
 constexpr std::size_t directed_iterations = 48;
 constexpr std::size_t open_iterations = 8;
@@ -20,9 +18,11 @@ constexpr std::size_t matches_for_each_node = 30;
 
 SaturatedRegion::SaturatedRegion(const Outline& outline, const Rules::Compiled& rules, const CostModel& costs,
                                  const std::vector<SizePoint>& points, std::size_t budget, const Stop& stop)
-    : vocabulary(outline.graph.ranges), graph(vocabulary, true) {
+    : vocabulary(outline.graph.ranges), graph(vocabulary, true), memory(outline.graph, points) {
   load(outline);
-  bound_sizes(outline, points);
+  vocabulary.admits = [this](const rewrite::Inferred& inferred) {
+    return memory.is_worth_exploring(vocabulary[inferred.type].shape);
+  };
   const auto run = [&](const rewrite::TensorRules& set, std::size_t iterations, std::size_t nodes) {
     set.saturate(graph, {.limits = {.iterations = iterations,
                                     .nodes = graph.engine().node_count() + nodes,
@@ -36,8 +36,7 @@ SaturatedRegion::SaturatedRegion(const Outline& outline, const Rules::Compiled& 
   // The rules that go one way run first, so that their long chains are not crowded out by those that go both ways.
   run(rules.directed, directed_iterations, budget / 2);
   if (spelling != nullptr) return;
-  if (rules.contraction)
-    add_contraction_orders(outline.graph, classes, graph, points, costs.target(), *rules.contraction);
+  if (rules.contraction) order_contractions(outline.graph, {points, costs.target(), *rules.contraction});
   run(rules.all, open_iterations, budget);
 }
 
@@ -71,21 +70,15 @@ void SaturatedRegion::add_fused_forms(const Recognized& spelled, egraph::Reason 
   }
 }
 
-void SaturatedRegion::bound_sizes(const Outline& outline, const std::vector<SizePoint>& points) {
-  std::vector<std::pair<SizePoint, double>> bounds;
-  for (const SizePoint& point : points) {
-    double largest = 1;
-    for (std::size_t index = 0; index < outline.graph.value_count(); ++index) {
-      largest = std::max(largest, point.elements(outline.graph[ValueId(index)].type.shape));
-    }
-    bounds.emplace_back(point, largest * largest_growth);
-  }
-  vocabulary.admits = [this, bounds](const rewrite::Inferred& inferred) {
-    const auto fits = [&](const auto& bound) {
-      return bound.first.elements(vocabulary[inferred.type].shape) <= bound.second;
-    };
-    return std::ranges::any_of(bounds, fits);
-  };
+/// Orders are few, so those beyond the limit are added too: the report names what they would save.
+void SaturatedRegion::order_contractions(const ir::Graph& source, const ContractionSetting& setting) {
+  auto admits = std::exchange(vocabulary.admits, [this](const rewrite::Inferred& inferred) {
+    has_oversized |= !memory.allows(vocabulary[inferred.type].shape);
+    return true;
+  });
+  add_contraction_orders(source, classes, graph, setting, nullptr);
+  if (has_oversized) add_contraction_orders(source, classes, graph, setting, &memory);
+  vocabulary.admits = std::move(admits);
 }
 
 }  // namespace tautomer::optimize

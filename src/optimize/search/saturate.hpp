@@ -7,6 +7,7 @@
 
 #include "analysis/cost.hpp"
 #include "regions/outline.hpp"
+#include "rules/contraction/contraction.hpp"
 
 namespace tautomer::optimize {
 
@@ -23,11 +24,14 @@ class SaturatedRegion {
   rewrite::TensorEGraph graph;
   /// The id of the exact term of each of the outline's values.
   std::vector<ClassId> classes;
+  MemoryLimit memory;
+  /// Whether some class has tensors that `memory` does not allow.
+  bool has_oversized = false;
 
  private:
   void load(const Outline& outline);
   void add_fused_forms(const Recognized& spelled, egraph::Reason reason);
-  void bound_sizes(const Outline& outline, const std::vector<SizePoint>& points);
+  void order_contractions(const ir::Graph& source, const ContractionSetting& setting);
 };
 
 }  // namespace tautomer::optimize

@@ -93,6 +93,10 @@ SearchResult search_outline(const Outline& outline, const Rules& rules, const Co
   if (is_any_refused_by_time && !costs.target().chooses_by_time())
     consider(extractor.fastest(points.front(), cost_before_time), 0);
   if (costs.far() && is_any_slower_far_off) consider(extractor.fastest(*costs.far()), 0);
+  if (saturated.has_oversized && std::ranges::all_of(best.changes, &Change::is_declined)) {
+    consider(RegionExtractor(outline, saturated, costs.target(), options, true).cheapest(points[0], points[0]), 0);
+    for (Change& change : best.changes) change.declined = change.declined.value_or(Declined::Cause::memory);
+  }
   if (best.changes.empty()) return best;
   std::vector<Replacements> rewrites;
   for (const Change& change : best.changes) rewrites.push_back(change.replacements);

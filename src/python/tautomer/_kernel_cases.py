@@ -134,6 +134,18 @@ class _Cases:
                 if m > 16:
                     yield Case("Einsum", [[m, batch, k], [n, batch, k]], {"equation": "ibk,jbk->bij"})
 
+    def networks(self) -> Iterator[Case]:
+        """Einsums of several operands, in which each index occurs two or three times."""
+        terms = [""] * self.between(3, 8)
+        sizes = {letter: self.between(2, 12) for letter in "abcdefgh"[: self.between(5, 8)]}
+        for letter in sizes:
+            for position in self._random.sample(range(len(terms)), self.pick([2, 2, 3])):
+                terms[position] += letter
+        terms = ["".join(self._random.sample(term, len(term))) for term in terms if term]
+        if math.prod(sizes.values()) < _MOST_ELEMENTS:
+            shapes = [[sizes[letter] for letter in term] for term in terms]
+            yield Case("Einsum", shapes, {"equation": ",".join(terms) + "->a"})
+
     def convolutions(self) -> Iterator[Case]:
         for rank, is_flat in ((1, False), (2, True), (2, False)):
             for kind in ("dense", "dense", "pointwise", "thin", "depthwise"):
@@ -183,6 +195,7 @@ def kernel_cases(effort: float = 1) -> Iterator[Case]:
         cases.products: 50,
         cases.convolutions: 30,
         cases.transformers: 20,
+        cases.networks: 50,
     }
     for family, count in families.items():
         for _ in range(math.ceil(count * effort)):

@@ -1,5 +1,8 @@
 #include "rules/contraction/contraction.hpp"
 
+#include <limits>
+
+#include "rules/contraction/multilinear_view.hpp"
 #include "rules/contraction/sum_builder.hpp"
 
 namespace tautomer::optimize {
@@ -11,15 +14,22 @@ constexpr std::size_t expansion_budget = 600;
 class ContractionSearch {
  public:
   ContractionSearch(const ir::Graph& source, std::span<const ClassId> classes, rewrite::TensorEGraph& graph,
-                    std::span<const SizePoint> points, const target::Target& target, egraph::Reason reason)
+                    const ContractionSetting& setting, const MemoryLimit* limit)
       : classes_(classes),
-        points_(points),
-        target_(target),
-        reason_(reason),
+        setting_(setting),
+        limit_(limit),
         builder_(graph),
         info_(source, graph.vocabulary()),
         reader_(info_, classes, builder_) {}
 
+  void run() {
+    order_products();
+    order_expanded({.sums = true});
+    order_expanded({.shared_values = true});
+    order_expanded({.shared_values = true, .sums = true});
+  }
+
+ private:
   /// Orders each product as it is written.
   void order_products() {
     for (const ValueId root : roots({})) {
@@ -41,7 +51,6 @@ class ContractionSearch {
     }
   }
 
- private:
   /// The multilinear values that no user would read as a part of itself, the last first.
   std::vector<ValueId> roots(Expansion expansion) const {
     using Kind = EinsumReader::Kind;
@@ -61,17 +70,16 @@ class ContractionSearch {
     const ir::Graph& source = info_.graph();
     // One node has only one order, unless it is an einsum.
     if (sum.nodes == 1 && !source[source[root].producer].operation.is("einsum")) return;
-    for (const SizePoint& point : points_) {
-      for (const ClassId form : build_sum(builder_, sum, source[root].type, point, target_)) {
-        builder_.graph().engine().merge(classes_[root.index()], form, reason_);
-      }
+    for (std::size_t i = 0; i < setting_.points.size(); ++i) {
+      const double most = limit_ != nullptr ? limit_->most_elements(i) : std::numeric_limits<double>::infinity();
+      for (const ClassId form : build_sum(builder_, sum, source[root].type, setting_.points[i], setting_.target, most))
+        builder_.graph().engine().merge(classes_[root.index()], form, setting_.reason);
     }
   }
 
   std::span<const ClassId> classes_;
-  std::span<const SizePoint> points_;
-  const target::Target& target_;
-  egraph::Reason reason_;
+  const ContractionSetting& setting_;
+  const MemoryLimit* limit_;
   EGraphBuilder builder_;
   GraphInfo info_;
   EinsumReader reader_;
@@ -81,12 +89,10 @@ class ContractionSearch {
 }  // namespace
 
 void add_contraction_orders(const ir::Graph& source, std::span<const ClassId> classes, rewrite::TensorEGraph& graph,
-                            std::span<const SizePoint> points, const target::Target& target, egraph::Reason reason) {
-  ContractionSearch search(source, classes, graph, points, target, reason);
-  search.order_products();
-  search.order_expanded({.sums = true});
-  search.order_expanded({.shared_values = true});
-  search.order_expanded({.shared_values = true, .sums = true});
+                            const ContractionSetting& setting, const MemoryLimit* limit) {
+  const std::optional<GraphView> view = multilinear_view(source, classes, EGraphBuilder(graph));
+  ContractionSearch(source, classes, graph, setting, limit).run();
+  if (view) ContractionSearch(view->graph, view->classes, graph, setting, limit).run();
 }
 
 }  // namespace tautomer::optimize

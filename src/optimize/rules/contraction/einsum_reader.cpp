@@ -1,7 +1,7 @@
 #include "rules/contraction/einsum_reader.hpp"
 
 #include <algorithm>
-#include <set>
+#include <string>
 
 #include "tautomer/ir/index_map.hpp"
 
@@ -49,6 +49,11 @@ AxisLabels labels_read(const ir::Access& access, const AxisLabels& loops) {
   for (const ir::AffineIndex& index : access.indices)
     labels.push_back(index.loop() ? loops[*index.loop()] : LabelGroup());
   return labels;
+}
+
+bool has_diagonal(const AxisLabels& layout) {
+  return std::ranges::any_of(
+      layout, [&](const LabelGroup& group) { return !group.empty() && std::ranges::count(layout, group) > 1; });
 }
 
 }  // namespace
@@ -134,11 +139,31 @@ class EinsumReader::Walk {
       sum.front().summed.insert(sum.front().summed.end(), group.begin(), group.end());
     }
     for (std::size_t i = 0; i < current.inputs.size(); ++i) {
-      const std::optional<Sum> factor = step(id, current.inputs[i], labels_read(indices.inputs[i], loops));
+      const AxisLabels layout = labels_read(indices.inputs[i], loops);
+      const std::optional<Sum> factor =
+          has_diagonal(layout) ? diagonal(id, current.inputs[i], layout) : step(id, current.inputs[i], layout);
       if (!factor || !may_multiply_out(sum, *factor)) return std::nullopt;
       sum = multiplied(sum, *factor);
     }
     return sum;
+  }
+
+  /// An operand that is read along diagonals, as a factor that has each label once.
+  std::optional<Sum> diagonal(NodeId id, ir::StepId at, const AxisLabels& layout) const {
+    const std::vector<ValueId>& operands = graph_[id].operands;
+    if (at.index() >= operands.size()) return std::nullopt;
+    AxisLabels distinct;
+    std::string from;
+    std::string to;
+    for (const LabelGroup& group : layout) {
+      const auto axis = group.empty() ? std::ssize(distinct) : std::ranges::find(distinct, group) - distinct.begin();
+      from += static_cast<char>('a' + axis);
+      if (axis < std::ssize(distinct)) continue;
+      distinct.push_back(group);
+      to += from.back();
+    }
+    const ir::Operation einsum("einsum", {{"equation", from + "->" + to}});
+    return Sum{Product{{{reader_.builder_.add(einsum, {reader_.classes_[operands[at.index()].index()]}), distinct}}}};
   }
 
   const EinsumReader& reader_;
@@ -152,33 +177,30 @@ EinsumReader::EinsumReader(const GraphInfo& info, std::span<const ClassId> class
     : info_(info), classes_(classes), builder_(builder) {
   for (std::size_t index = 0; index < info.graph().node_count(); ++index) {
     definitions_.push_back(info.graph().application(NodeId(index)).definition);
-    kinds_.push_back(classify(NodeId(index)));
+    const ir::Node& node = info.graph()[NodeId(index)];
+    std::vector<ClassId> operands;
+    for (const ValueId operand : node.operands) operands.push_back(classes[operand.index()]);
+    kinds_.push_back(classify(definitions_.back(), classes[node.results.front().index()], operands, builder));
   }
 }
 
-EinsumReader::Kind EinsumReader::classify(NodeId node) const {
-  const ir::Node& source = info_.graph()[node];
-  const rewrite::Facts& facts = builder_.graph().facts(classes_[source.results.front().index()]);
-  if (!allows(facts.laws, Laws::ring)) return Kind::other;
-  const ir::Definition& definition = definitions_[node.index()];
+EinsumReader::Kind EinsumReader::classify(const ir::Definition& definition, ClassId result,
+                                          std::span<const ClassId> operands, const EGraphBuilder& builder) {
+  const Laws laws = builder.graph().facts(result).laws;
+  if (!allows(laws, Laws::ring)) return Kind::other;
   Kind kind = Kind::product;
   for (const ir::Step& step : definition.steps()) {
     bool fits = step.is_one_of<primitive::Operand, primitive::Number, primitive::Permute, primitive::Reshape,
-                               primitive::Broadcast>();
+                               primitive::Broadcast, primitive::Contract>();
     if (const auto* map = std::get_if<primitive::Map>(&step.primitive)) {
       if (map->function == Function::add || map->function == Function::sub) kind = Kind::sum;
       fits = is_ring_operation(map->function);
-      if (map->function == Function::div && facts.laws == Laws::real) {
+      if (map->function == Function::div && laws == Laws::real) {
         // Only a divisor that is a count, or is known early, is worth inverting.
         const std::size_t divisor = step.inputs[1].index();
-        fits = divisor < source.operands.size() ? !info_.is_run_time(source.operands[divisor])
-                                                : definition.steps()[divisor].is_one_of<primitive::Sizes>();
+        fits = divisor < operands.size() ? builder.is_known_early(operands[divisor])
+                                         : definition.steps()[divisor].is_one_of<primitive::Sizes>();
       }
-    } else if (const auto* contract = std::get_if<primitive::Contract>(&step.primitive)) {
-      const auto has_no_diagonal = [](const ir::Labels& labels) {
-        return std::set(labels.begin(), labels.end()).size() == labels.size();
-      };
-      fits = std::ranges::all_of(contract->inputs, has_no_diagonal);
     } else if (const auto* reduce = std::get_if<primitive::Reduce>(&step.primitive)) {
       fits = reduce->fold == ir::Fold::sum;
     } else if (step.is_one_of<primitive::Sizes>()) {

@@ -39,7 +39,9 @@ class EinsumReader {
 
   EinsumReader(const GraphInfo& info, std::span<const ClassId> classes, const EGraphBuilder& builder);
 
-  /// What a node is: multilinear in its operands, a sum of such parts, or neither.
+  /// What an operation is: multilinear in its operands, a sum of such parts, or neither.
+  static Kind classify(const ir::Definition& definition, ClassId result, std::span<const ClassId> operands,
+                       const EGraphBuilder& builder);
   Kind kind(NodeId node) const { return kinds_[node.index()]; }
   bool is_shared(ValueId value) const;
   /// Empty if `root`'s own node cannot be read, or the result would be too long.
@@ -47,8 +49,6 @@ class EinsumReader {
 
  private:
   class Walk;
-
-  Kind classify(NodeId node) const;
 
   const GraphInfo& info_;
   std::span<const ClassId> classes_;

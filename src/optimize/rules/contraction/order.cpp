@@ -1,241 +1,52 @@
 #include "rules/contraction/order.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstdint>
-#include <limits>
-#include <optional>
+
+#include "rules/contraction/contraction_tree.hpp"
 
 namespace tautomer::optimize {
 namespace {
 
-constexpr double unreached = std::numeric_limits<double>::infinity();
+/// Random starts are tried until they have ordered this many operands together.
+constexpr std::size_t most_restarted_operands = 1024;
 
-/// One step of an order, with tensors counted in elements.
-struct Join {
-  double result = 1;
-  double operands = 0;
-  /// The size of the labels that it sums over, if it has any.
-  std::optional<double> summed;
-  bool is_known_early = false;
-
-  void sum_over(double size) { summed = summed.value_or(1) * size; }
-};
-
-double join_cost(const StepCosts& costs, const Join& join) {
-  const target::Load<double> load{join.summed ? 2 * join.result * *join.summed : join.result,
-                                  join.operands * costs.element_bytes, join.result * costs.element_bytes};
-  if (join.is_known_early) return target::NodeCost::estimate_ahead_of_time(load);
-  return (join.summed ? costs.matmul : costs.mul).estimate(load);
+/// Whether each summed label links two operands, each operand has at most two links, and they form no ring.
+bool is_chain(const OrderProblem& problem) {
+  std::vector<std::size_t> holders(problem.sizes.size());
+  std::size_t ends = 0;
+  for (const OrderProblem::Operand& operand : problem.operands) {
+    std::size_t links = 0;
+    for (const Label label : operand.labels) {
+      if (!contains(problem.kept, label)) links += ++holders[label] <= 2 ? 1 : 3;
+    }
+    if (links == 0 || links > 2) return false;
+    ends += links == 1 ? 1 : 0;
+  }
+  return ends == 2;
 }
-
-/// Dynamic programming over all subsets of the operands.
-ContractionOrder order_subsets(const OrderProblem& problem) {
-  using Set = std::uint32_t;
-  const std::size_t count = problem.operands.size();
-  const Set all = (Set{1} << count) - 1;
-  struct Span {
-    Set operands = 0;
-    bool is_kept = false;
-    double size = 1;
-  };
-  std::vector<Span> labels(problem.sizes.size());
-  Set early = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    for (const Label label : problem.operands[i].labels) {
-      labels[label] = {labels[label].operands | (Set{1} << i), contains(problem.kept, label), problem.sizes[label]};
-    }
-    early |= problem.operands[i].is_known_early ? Set{1} << i : 0;
-  }
-  std::erase_if(labels, [](const Span& label) { return label.operands == 0; });
-
-  std::vector<double> cost(all + 1, 0);
-  std::vector<Set> best_part(all + 1, 0);
-  std::vector<double> elements_of(all + 1, 1);
-  std::vector<Span> closed;
-  for (Set set = 1; set <= all; ++set) {
-    double& elements = elements_of[set];
-    closed.clear();
-    for (const Span& label : labels) {
-      if (!label.is_kept && (label.operands & ~set) == 0) {
-        closed.push_back(label);
-      } else if ((label.operands & set) != 0) {
-        elements *= label.size;
-      }
-    }
-    if (std::has_single_bit(set)) continue;
-    cost[set] = unreached;
-    // The part with the lowest operand goes on the left, so each split is met once.
-    for (Set right = (set - 1) & set; right != 0; right = (right - 1) & set) {
-      const Set left = set ^ right;
-      if (std::countr_zero(right) < std::countr_zero(left)) continue;
-      Join join{elements, elements_of[left] + elements_of[right], std::nullopt, (set & ~early) == 0};
-      for (const Span& label : closed) {
-        if ((label.operands & left) != 0 && (label.operands & right) != 0) join.sum_over(label.size);
-      }
-      const double total = cost[left] + cost[right] + join_cost(problem.costs, join);
-      if (total <= cost[set] || best_part[set] == 0) {
-        cost[set] = total;
-        best_part[set] = left;
-      }
-    }
-  }
-
-  ContractionOrder order;
-  const auto emit = [&](const auto& self, Set set) -> std::size_t {
-    if (std::has_single_bit(set)) return static_cast<std::size_t>(std::countr_zero(set));
-    const std::size_t left = self(self, best_part[set]);
-    const std::size_t right = self(self, set ^ best_part[set]);
-    order.emplace_back(left, right);
-    return count + order.size() - 1;
-  };
-  emit(emit, all);
-  return order;
-}
-
-/// The operands in depth-first order along summed labels, from one with the fewest neighbours. A chain comes out in
-/// order.
-std::vector<std::size_t> walk(const OrderProblem& problem) {
-  const std::size_t count = problem.operands.size();
-  std::vector<std::vector<std::size_t>> holders(problem.sizes.size());
-  for (std::size_t i = 0; i < count; ++i) {
-    for (const Label label : problem.operands[i].labels) {
-      if (!contains(problem.kept, label)) holders[label].push_back(i);
-    }
-  }
-  const auto links = [&](std::size_t i) {
-    return std::ranges::count_if(problem.operands[i].labels, [&](Label label) { return !holders[label].empty(); });
-  };
-  std::vector<std::size_t> pending(count);
-  for (std::size_t i = 0; i < count; ++i) pending[i] = count - 1 - i;
-  std::ranges::stable_sort(pending, std::greater(), links);
-  std::vector<std::size_t> sequence;
-  std::vector<bool> seen(count);
-  while (!pending.empty()) {
-    const std::size_t next = pending.back();
-    pending.pop_back();
-    if (seen[next]) continue;
-    seen[next] = true;
-    sequence.push_back(next);
-    // Operands with fewer links come first, so that a scale between two matrices is not left for last.
-    const auto added = static_cast<std::ptrdiff_t>(pending.size());
-    for (const Label label : problem.operands[next].labels)
-      pending.insert(pending.end(), holders[label].rbegin(), holders[label].rend());
-    std::stable_sort(pending.begin() + added, pending.end(),
-                     [&](std::size_t a, std::size_t b) { return links(a) > links(b); });
-  }
-  return sequence;
-}
-
-/// Dynamic programming over the intervals of a sequence of the operands.
-class IntervalOrder {
- public:
-  explicit IntervalOrder(const OrderProblem& problem)
-      : problem_(problem),
-        sequence_(walk(problem)),
-        count_(sequence_.size()),
-        first_(problem.sizes.size(), count_),
-        last_(problem.sizes.size(), 0),
-        crossing_(count_),
-        least_flops_(count_, 1),
-        elements_(count_ * count_, 1),
-        cost_(count_ * count_, 0),
-        split_(count_ * count_, 0) {
-    for (std::size_t at = 0; at < count_; ++at) {
-      for (const Label label : operand(at).labels) {
-        first_[label] = std::min(first_[label], at);
-        last_[label] = contains(problem.kept, label) ? count_ : at;
-      }
-    }
-    for (Label label = 0; label < first_.size(); ++label) {
-      for (std::size_t gap = first_[label]; last_[label] < count_ && gap < last_[label]; ++gap)
-        crossing_[gap].push_back(label);
-      if (last_[label] < count_ && last_[label] == first_[label] + 1) {
-        double& least = least_flops_[first_[label]];
-        least = std::max(least, 2.0) * problem.sizes[label];
-      }
-    }
-    for (std::size_t begin = count_; begin-- > 0;) solve_from(begin);
-  }
-
-  std::size_t emit(std::size_t begin, std::size_t end, ContractionOrder& order) const {
-    if (begin == end) return sequence_[begin];
-    const std::size_t gap = split_[(begin * count_) + end];
-    const std::size_t left = emit(begin, gap, order);
-    const std::size_t right = emit(gap + 1, end, order);
-    order.emplace_back(left, right);
-    return count_ + order.size() - 1;
-  }
-
- private:
-  const OrderProblem::Operand& operand(std::size_t at) const { return problem_.operands[sequence_[at]]; }
-
-  /// Any join with this result costs at least the first number, and the second for each FLOP of each element.
-  std::pair<double, double> least_join_cost(double elements, bool is_known_early) const {
-    const StepCosts& costs = problem_.costs;
-    const target::Load<double> load{.bytes_written = elements * costs.element_bytes};
-    if (is_known_early) return {target::NodeCost::estimate_ahead_of_time(load), 0};
-    const auto per_flop = static_cast<double>(std::min(costs.matmul.rates().per_flop, costs.mul.rates().per_flop));
-    return {std::min(costs.matmul.estimate(load), costs.mul.estimate(load)), per_flop * elements};
-  }
-
-  /// Fills in the intervals that start at `begin`. Each cost is stored twice, so that both halves of a split are read
-  /// in order.
-  void solve_from(std::size_t begin) {
-    LabelGroup open;
-    bool is_known_early = true;
-    for (std::size_t end = begin; end < count_; ++end) {
-      for (const Label label : operand(end).labels) {
-        if (!contains(open, label)) open.push_back(label);
-      }
-      std::erase_if(open, [&](Label label) { return first_[label] >= begin && last_[label] <= end; });
-      is_known_early &= operand(end).is_known_early;
-      double elements = 1;
-      for (const Label label : open) elements *= problem_.sizes[label];
-      elements_[(begin * count_) + end] = elements;
-      const auto [fixed, slope] = least_join_cost(elements, is_known_early);
-      double best = begin == end ? 0 : unreached;
-      split_[(begin * count_) + end] = static_cast<std::uint32_t>(begin);
-      for (std::size_t gap = begin; gap < end; ++gap) {
-        const double halves = cost_[(begin * count_) + gap] + cost_[(end * count_) + gap + 1];
-        if (halves + fixed + (least_flops_[gap] * slope) >= best) continue;
-        Join join{elements, elements_[(begin * count_) + gap] + elements_[((gap + 1) * count_) + end], std::nullopt,
-                  is_known_early};
-        for (const Label label : crossing_[gap]) {
-          if (first_[label] >= begin && last_[label] <= end) join.sum_over(problem_.sizes[label]);
-        }
-        if (const double total = halves + join_cost(problem_.costs, join); total < best) {
-          best = total;
-          split_[(begin * count_) + end] = static_cast<std::uint32_t>(gap);
-        }
-      }
-      cost_[(begin * count_) + end] = cost_[(end * count_) + begin] = best;
-    }
-  }
-
-  const OrderProblem& problem_;
-  std::vector<std::size_t> sequence_;
-  std::size_t count_;
-  /// By label, the positions of its first and last holder; the last is `count_` if the label is kept.
-  std::vector<std::size_t> first_;
-  std::vector<std::size_t> last_;
-  /// For each gap between neighbours, the summed labels that span it.
-  std::vector<LabelGroup> crossing_;
-  /// For each gap, the FLOPs for each element that a split there takes at least. In a chain it takes just those.
-  std::vector<double> least_flops_;
-  /// By interval.
-  std::vector<double> elements_;
-  std::vector<double> cost_;
-  std::vector<std::uint32_t> split_;
-};
 
 }  // namespace
 
 ContractionOrder cheapest_order(const OrderProblem& problem) {
   if (problem.operands.size() <= most_exact_operands) return order_subsets(problem);
-  ContractionOrder order;
-  IntervalOrder(problem).emit(0, problem.operands.size() - 1, order);
-  return order;
+  if (is_chain(problem)) return order_intervals(problem);
+  ContractionTree best(problem, order_intervals(problem));
+  best.reconfigure();
+  const auto improve_on = [&](const ContractionOrder& start, double weight, Random* noise) {
+    ContractionTree tree(problem, start);
+    tree.complete_greedily(weight, noise);
+    tree.reconfigure();
+    if (tree.cost() < best.cost()) best = std::move(tree);
+  };
+  for (const double weight : {0, 1}) improve_on({}, weight, nullptr);
+  // The margin lets the search find an order that is as cheap, and that may then be reconfigured further.
+  const ConnectedOrder connected = order_connected(problem, best.cost() * (1 + 1e-9));
+  if (connected.order) improve_on(*connected.order, 1, nullptr);
+  if (connected.is_exhaustive) return best.order();
+  Random noise(0);
+  for (std::size_t trial = 0; trial < most_restarted_operands / problem.operands.size(); ++trial)
+    improve_on({}, 2 * noise.unit(), &noise);
+  return best.order();
 }
 
 }  // namespace tautomer::optimize

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -31,13 +32,16 @@ struct OrderProblem {
   /// By label.
   std::vector<double> sizes;
   StepCosts costs;
+  /// An order with a larger intermediate is taken only if all have one.
+  double most_elements = std::numeric_limits<double>::infinity();
 };
 
 /// Pairs to contract, in order. Operands are numbered from 0, and each result takes the next number.
 using ContractionOrder = std::vector<std::pair<std::size_t, std::size_t>>;
 
-/// The cheapest order for up to `most_exact_operands`, and for a chain of matrices of any length. Otherwise the
-/// cheapest among those that join neighbours on a walk through the operands.
+/// The cheapest order for up to `most_exact_operands`. For more it is at least as cheap as any without outer products,
+/// if they are a chain of matrices, or if the connected subgraphs can be searched in a fixed number of steps. Otherwise
+/// it is the best of several greedy orders, each improved subtree by subtree.
 ContractionOrder cheapest_order(const OrderProblem& problem);
 
 inline constexpr std::size_t most_exact_operands = 9;

@@ -14,8 +14,12 @@ using ir::Size;
 class SumBuilder {
  public:
   SumBuilder(const EGraphBuilder& builder, const LabelTable& labels, const SizePoint& point,
-             const target::Target& target, ir::ElementType element)
-      : builder_(builder), labels_(labels), emitter_(builder, labels, point, target, element), element_(element) {
+             const target::Target& target, ir::ElementType element, double most_elements)
+      : builder_(builder),
+        labels_(labels),
+        emitter_(builder, labels, point, target, element),
+        element_(element),
+        most_elements_(most_elements) {
     for (Label label = 0; label < labels.count(); ++label) sizes_.push_back(std::max(1.0, emitter_.elements({label})));
   }
 
@@ -214,7 +218,7 @@ class SumBuilder {
     const auto is_built = [](const Factor& factor) { return factor.id.valid(); };
     if (!std::ranges::all_of(term.factors, is_built) || (scale && !is_built(*scale))) return {};
 
-    OrderProblem problem{{}, flattened(layout), sizes_, emitter_.step_costs()};
+    OrderProblem problem{{}, flattened(layout), sizes_, emitter_.step_costs(), most_elements_};
     for (const Factor& factor : term.factors)
       problem.operands.push_back({flattened(factor.layout), builder_.is_known_early(factor.id)});
     const ContractionOrder order = term.factors.size() == 2 ? ContractionOrder{{0, 1}} : cheapest_order(problem);
@@ -233,14 +237,15 @@ class SumBuilder {
   const LabelTable& labels_;
   Emitter emitter_;
   ir::ElementType element_;
+  double most_elements_;
   std::vector<double> sizes_;
 };
 
 }  // namespace
 
 std::vector<ClassId> build_sum(const EGraphBuilder& builder, const EinsumSum& sum, const ir::Type& type,
-                               const SizePoint& point, const target::Target& target) {
-  const SumBuilder sums(builder, sum.labels, point, target, type.element);
+                               const SizePoint& point, const target::Target& target, double most_elements) {
+  const SumBuilder sums(builder, sum.labels, point, target, type.element, most_elements);
   std::vector<ClassId> forms;
   for (const std::optional<Sum>& terms :
        {std::optional(sum.terms), sums.with_weights_collected(sum.terms, sum.layout)}) {

@@ -28,7 +28,11 @@ const causes = new Map([
       why: "The other form is equal for real numbers, but could differ by more than rounding in floating point.",
     },
   ],
-  ["time", { label: "Would be slower", why: "The other form has fewer FLOPs or nodes, but is not estimated to be faster." }],
+  [
+    "time",
+    { label: "Would be slower", why: "The other form has fewer FLOPs or nodes, but is not estimated to be faster." },
+  ],
+  ["memory", { label: "Would need more memory", why: "The other form is cheaper, but makes a far larger tensor." }],
   ["check", { label: "Failed the check", why: "On test inputs, the other form gave other values." }],
 ]);
 

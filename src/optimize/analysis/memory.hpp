@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analysis/sizes.hpp"
+
+namespace tautomer::optimize {
+
+/// How large the tensors of other forms of a graph may be: 16 times the largest that the graph itself has, counting
+/// those that a run-time makes inside an `einsum`.
+class MemoryLimit {
+ public:
+  MemoryLimit(const ir::Graph& graph, std::span<const SizePoint> points);
+
+  /// At one of the points.
+  double most_elements(std::size_t point) const;
+  /// Whether a result may have a tensor of this shape. Small ones are always allowed.
+  bool allows(const ir::Shape& shape) const { return fits(shape, always_allowed); }
+  /// Whether rules should look for forms with it.
+  bool is_worth_exploring(const ir::Shape& shape) const { return fits(shape, 0); }
+
+ private:
+  static constexpr double always_allowed = 1U << 20U;
+
+  bool fits(const ir::Shape& shape, double least_bound) const;
+
+  std::vector<SizePoint> points_;
+  std::vector<double> bounds_;
+};
+
+}  // namespace tautomer::optimize
