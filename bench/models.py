@@ -232,7 +232,7 @@ def measure_case(name: str, scratch: Path) -> Result:
         models[TRANSFORMERS] = fused
     sessions = checked_sessions(models, case)
     models = {tool: models[tool] for tool in sessions}
-    np.savez(inputs := scratch / "inputs.npz", **random_feeds(sessions["input"], case.sizes))
+    np.savez(inputs := scratch / "inputs.npz", allow_pickle=False, **random_feeds(sessions["input"], case.sizes))
     del sessions
     result.nodes = {tool: count_nodes(path) for tool, path in models.items()}
     if name in PATTERNS:

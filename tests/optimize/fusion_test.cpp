@@ -189,8 +189,8 @@ TEST_CASE("what only resembles a fused operator stays as it is") {
            "matmul(softmax(scores, axis=1), v)",
            "matmul(softmax(where(barred, -100, scores)), v)",
            "matmul(mul(softmax(scores), c), v)",
-           "add(mul(x, c), mul(concat(neg(slice(x, axis=3, start=3, stop=6)), slice(x, axis=3, start=0, stop=3), "
-           "axis=3), s))",
+           ("add(mul(x, c), mul(concat(neg(slice(x, axis=3, start=3, stop=6)), slice(x, axis=3, start=0, stop=3), "
+            "axis=3), s))"),
        }) {
     CAPTURE(term);
     const Outcome outcome = optimized(inputs + term, {.target = &fuser});

@@ -23,8 +23,8 @@ struct Misfit {};
 /// have equal keys.
 class FusionClaim {
  public:
-  /// `rule` names it in reports. The nodes are those from `operands` to `root`.
-  FusionClaim(const Neighbours& around, rewrite::Vocabulary& vocabulary, std::string_view rule, ValueId root,
+  /// Reports call it `rule_name`. The nodes are those from `operands` to `result`.
+  FusionClaim(const Neighbours& around, rewrite::Vocabulary& vocabulary, std::string_view rule_name, ValueId result,
               std::span<const ValueId> operands);
 
   /// A value of the graph, through the nodes that make it of the operands.

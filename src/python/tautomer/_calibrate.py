@@ -65,8 +65,8 @@ def _overheads() -> tuple[float, float]:
 
     def chain(length: int) -> TimedModel:
         nodes = [helper.make_node("Add", [f"x{i}", "x0"], [f"x{i + 1}"]) for i in range(length)]
-        ends = [[helper.make_tensor_value_info(f"x{i}", onnx.TensorProto.FLOAT, ["n"])] for i in (0, length)]
-        return TimedModel(serialized(helper.make_graph(nodes, "chain", *ends)))
+        first, last = ([helper.make_tensor_value_info(f"x{i}", onnx.TensorProto.FLOAT, ["n"])] for i in (0, length))
+        return TimedModel(serialized(helper.make_graph(nodes, "chain", first, last)))
 
     inputs = {"x0": np.zeros(1, np.float32)}
     one, many = least_seconds([chain(1).on(inputs), chain(1 + _CHAIN_LENGTH).on(inputs)], 0.5)

@@ -125,7 +125,8 @@ class _Cases:
             if 2 * m * k * n < _MOST_FLOPS and max(m * k, k * n, m * n) < _MOST_ELEMENTS:
                 yield Case("MatMul", [[m, k], _weight(k, n)])
         m, k, n = (self.between(1, 8) + extra for extra in (0, 1, 1))
-        yield Case("MatMul", [[m, k], self.pick([[k, n], _weight(k, n)])])
+        rights: list[Operand] = [[k, n], _weight(k, n)]
+        yield Case("MatMul", [[m, k], self.pick(rights)])
         yield Case("MatMul", [[self.between(4, 1000), k := self.between(4, 300)], [k]])
         for m in (1, self.between(2, 16), self.between(2, 1000), self.between(2, 1000)):
             batch, k, n = self.between(1, 300), self.between(4, 1000), self.between(4, 1000)
@@ -163,8 +164,8 @@ class _Cases:
                 if flops < _MOST_FLOPS and elements < _MOST_ELEMENTS:
                     pads = [x // 2 * dilation for x in window] * 2
                     attributes = {"group": groups, "pads": pads, "dilations": [dilation] * rank}
-                    operands = [[1, channels, *sides], _weight(filters, channels // groups, *window), _weight(filters)]
-                    yield Case("Conv", operands, attributes)
+                    weights = _weight(filters, channels // groups, *window)
+                    yield Case("Conv", [[1, channels, *sides], weights, _weight(filters)], attributes)
         for rank in (1, 2):
             channels, stride = self.pick([32, 64, 128, 256]), self.pick([2, 4, 8] if rank == 1 else [2])
             sides = [self.between(30, 2000)] if rank == 1 else [self.between(8, 48)] * 2
