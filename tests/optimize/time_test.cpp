@@ -84,6 +84,10 @@ TEST_CASE("no product is left to the kernel that takes its operands one element 
   CHECK(squares.is_unchanged());
 }
 
+TEST_CASE("a few microseconds are no reason for a form that is no cheaper") {
+  CHECK(optimized("input x: f32[16]\nparam w: f32[32, 16]\noutput y = matmul(w, x)").is_unchanged());
+}
+
 TEST_CASE("a row becomes a column by a reshape, which the product does not take in") {
   const Outcome outcome = optimized(
       "input x: f32[1, 512]\ninput i: i64[500]\nparam w: f32[512, 4096]\noutput y = gather(matmul(x, w), i, axis=1)");

@@ -10,7 +10,7 @@ namespace tautomer::optimize {
 namespace {
 
 /// By this share, the estimates for two kernels may be off in opposite directions.
-constexpr double kernel_error = 0.05;
+constexpr double kernel_error = 0.03;
 /// A loss is noticed if it passes this share, and one of these times. That of calls is known better than the others.
 /// Half the time is enough where the loss is half of the whole.
 constexpr double noticed_share = 0.1;

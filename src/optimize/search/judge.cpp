@@ -16,7 +16,7 @@ constexpr double most_tidying_seconds = 3e-5;
 /// What a form must save at the assumed sizes, if it is slower at others.
 constexpr double assumed_flop_margin = 0.05;
 constexpr double assumed_time_margin = 0.2;
-/// Less is no reason for either.
+/// Less is no reason for that, for breaking a fused group, or for a form that is no cheaper.
 constexpr double least_saved_seconds = 1e-5;
 /// A conditional takes about a third of this, and hides its branches from the run-time's own fusions.
 constexpr double least_dispatched_seconds = 3e-5;
@@ -51,7 +51,8 @@ bool gains_by_cost(const Rivals& rivals, const CostModel& costs, bool is_cheaper
   const bool saves_flops = costs.typical()(rivals.before.work.flops - rivals.after.work.flops) > 0;
   if (is_cheaper) return saves_flops || !before.is_surely_below(after);
   const auto pays_at = [&](std::size_t point) {
-    return is_noticed(rivals.time_before[point].total(),
+    return seconds_saved(rivals, point) > least_saved_seconds &&
+           is_noticed(rivals.time_before[point].total(),
                       rivals.time_after[point].total() / (1 - least_share_without_flops));
   };
   // A guess at open sizes alone is no reason for more nodes.

@@ -148,24 +148,24 @@ class _Cases:
             yield Case("Einsum", shapes, {"equation": ",".join(terms) + "->a"})
 
     def convolutions(self) -> Iterator[Case]:
-        for rank, is_flat in ((1, False), (2, True), (2, False)):
-            for kind in ("dense", "dense", "pointwise", "thin", "depthwise"):
+        """Each 1-D layer comes as a 2-D one too, since a choice between the two needs their difference above all."""
+        for is_row in (True, False):
+            for kind in ("dense", "dense", "dense", "pointwise", "thin", "depthwise"):
                 channels = self.pick([1, 3] if kind == "thin" else [16, 32, 64, 128, 192, 256, 512])
                 filters = channels if kind == "depthwise" else self.pick([4, 32, 64, 128, 256, 512])
                 groups = channels if kind == "depthwise" else 1
-                is_row = rank == 1 or is_flat
                 width = 1 if kind == "pointwise" else self.pick([3, 5, 7, 11] if is_row else [3, 3, 5])
                 dilation = self.pick([1, 1, 3]) if is_row else 1
                 side = self.between(8, 20000) if is_row else self.between(7, 112)
-                own = [1] * is_flat
-                sides, window = ([*own, x] if is_row else [x, x] for x in (side, width))
-                elements = math.prod(sides) * max(channels, filters)
-                flops = 2 * math.prod([*sides, *window, filters, channels // groups])
-                if flops < _MOST_FLOPS and elements < _MOST_ELEMENTS:
-                    pads = [x // 2 * dilation for x in window] * 2
-                    attributes = {"group": groups, "pads": pads, "dilations": [dilation] * rank}
-                    weights = _weight(filters, channels // groups, *window)
-                    yield Case("Conv", [[1, channels, *sides], weights, _weight(filters)], attributes)
+                rows = [([side], [width]), ([1, side], [1, width])]
+                for sides, window in rows if is_row else [([side, side], [width, width])]:
+                    elements = math.prod(sides) * max(channels, filters)
+                    flops = 2 * math.prod([*sides, *window, filters, channels // groups])
+                    if flops < 3 * _MOST_FLOPS and elements < _MOST_ELEMENTS:
+                        pads = [x // 2 * dilation for x in window] * 2
+                        attributes = {"group": groups, "pads": pads, "dilations": [dilation] * len(sides)}
+                        weights = _weight(filters, channels // groups, *window)
+                        yield Case("Conv", [[1, channels, *sides], weights, _weight(filters)], attributes)
         for rank in (1, 2):
             channels, stride = self.pick([32, 64, 128, 256]), self.pick([2, 4, 8] if rank == 1 else [2])
             sides = [self.between(30, 2000)] if rank == 1 else [self.between(8, 48)] * 2
