@@ -69,6 +69,12 @@ KernelWork gather(const SizedNode& node) {
   return copying("gather", node, node.operation.axis() + node.operands[1].shape.size());
 }
 
+bool swaps_last_two(const ir::Axes& order) {
+  const std::size_t rank = order.size();
+  return rank > 1 && order[rank - 2] == rank - 1 && order[rank - 1] == rank - 2 &&
+         std::is_sorted(order.begin(), order.end() - 2);
+}
+
 KernelWork transpose(const SizedNode& node) {
   const std::vector<double>& shape = node.operands[0].shape;
   ir::Axes order = node.operation.axes("perm");
@@ -80,14 +86,15 @@ KernelWork transpose(const SizedNode& node) {
   }
   // A product that takes in the transpose of one row loses its kernel for vectors, so a reshape is better.
   const bool is_row = rank > 1 && shape[rank - 2] == 1 && shape[rank - 1] > 1;
-  if (node.is_beside_product && rank > 1 && !is_row && order[rank - 2] == rank - 1 && order[rank - 1] == rank - 2 &&
-      std::is_sorted(order.begin(), order.end() - 2)) {
+  if (node.is_beside_product && !is_row && swaps_last_two(order)) {
     // The product takes it in, but can then no longer treat a batch of matrices as one.
     const double matrices = count(Lengths(shape).first(rank - 2));
     return matrices > 1 ? KernelWork{"matmul", 0, 0, matrices} : KernelWork();
   }
-  std::erase_if(order, [&](std::size_t axis) { return shape[axis] == 1; });
-  if (std::ranges::is_sorted(order)) return {"transpose_runs", 0, traffic(node), 1};
+  // Axes of size 1 count as any others, unless they are all that moves.
+  ir::Axes longer = order;
+  std::erase_if(longer, [&](std::size_t axis) { return shape[axis] == 1; });
+  if (std::ranges::is_sorted(longer)) return {"transpose_runs", 0, traffic(node), 1};
   double run = 1;
   for (; order.back() == std::ranges::max(order); order.pop_back()) run *= shape[order.back()];
   // A run that fits a machine word moves as one element.
@@ -140,8 +147,12 @@ KernelWork power(const SizedNode& node) {
 
 /// There are fast kernels for three arrangements of kept and folded axes, two of which need some size.
 KernelWork reduce(const SizedNode& node) {
-  const std::vector<double>& shape = node.operands[0].shape;
-  const ir::Axes axes = node.operation.axes();
+  std::vector<double> shape = node.operands[0].shape;
+  ir::Axes axes = node.operation.axes();
+  if (const ir::Axes& order = node.transposed_by; !order.empty()) {
+    for (std::size_t axis = 0; axis < order.size(); ++axis) shape[order[axis]] = node.operands[0].shape[axis];
+    for (std::size_t& axis : axes) axis = order[axis];
+  }
   std::vector<double> runs;
   std::string kinds;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -187,8 +198,8 @@ KernelWork matmul(const SizedNode& node) {
   const double depth = from_end(right, is_vector || is_flipped ? 0 : 1);
   const double columns = is_vector ? 1 : from_end(right, is_flipped ? 1 : 0);
   const double all_rows = ratio(count(node.result.shape), columns);
-  const bool is_one_product =
-      count(right.shape) == depth * columns && right.shape.size() <= std::max<std::size_t>(left.shape.size(), 2);
+  const bool is_one_product = !swaps_last_two(node.transposed_by) && count(right.shape) == depth * columns &&
+                              right.shape.size() <= std::max<std::size_t>(left.shape.size(), 2);
   const double rows = is_one_product ? all_rows : left.shape.size() > 1 ? from_end(left, 1) : 1;
   const double products = ratio(all_rows, rows);
   const auto width = static_cast<double>(byte_width(node.result.element));

@@ -76,6 +76,23 @@ TEST_CASE("two equal transposes before a broadcast take as long as one after it"
   CHECK(seconds("mul(transpose(a, perm=[0,3,2,1]), transpose(b, perm=[0,3,2,1]))") > 0.9 * after);
 }
 
+TEST_CASE("a transpose is not put before a sum to escape a slow kernel, since the run-time moves it back") {
+  const Outcome outcome =
+      optimized("input x: f32[2, 16, 512]\nparam w: f32[512, 4]\noutput y = sum(matmul(x, w), axis=0, keepdims=true)");
+  CHECK(outcome.term().find("transpose") == std::string::npos);
+}
+
+TEST_CASE("an axis of size 1 does not keep a transpose from its fast kernel") {
+  const Report report = optimized("input x: f32[160, 1, 1000]\noutput y = transpose(x, perm=[2,1,0])").report;
+  CHECK(report.seconds_after.value_or(1) < report.seconds_before.value_or(0) / 2);
+}
+
+TEST_CASE("a batch of matrices is not transposed to make one product of it, which the run-time would not do") {
+  const target::OnnxRuntime runtime(0, std::nullopt, target::Profile::shipped());
+  CHECK(optimized("input x: f32[16, 197, 32]\ninput w: f32[384, 197]\noutput y = matmul(w, x)", {.target = &runtime})
+            .is_unchanged());
+}
+
 TEST_CASE("no product is left to the kernel that takes its operands one element at a time") {
   const Outcome by_vector = optimized("input x: f32[512, 128]\ninput v: f32[128]\noutput y = matmul(x, v)");
   CHECK(*by_vector.report.seconds_after < *by_vector.report.seconds_before / 5);

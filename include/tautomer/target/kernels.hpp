@@ -31,6 +31,9 @@ struct SizedNode {
   /// For the first of two equal transposes that one elementwise node alone reads: the shape of that node's result.
   /// ONNX Runtime transposes that instead, however much larger it is.
   std::vector<double> pushed_to;
+  /// The order of a transpose that makes its first operand for it alone. ONNX Runtime does a reduction before that,
+  /// and a product may take it in.
+  ir::Axes transposed_by;
 };
 
 /// The names of the amounts of a `KernelWork`.

@@ -12,7 +12,7 @@ namespace {
 /// By this share, the estimates for two kernels may be off in opposite directions.
 constexpr double kernel_error = 0.03;
 /// A loss is noticed if it passes this share, and one of these times. That of calls is known better than the others.
-/// Half the time is enough where the loss is half of the whole.
+/// Half the time is enough where the loss is a third of the whole.
 constexpr double noticed_share = 0.1;
 constexpr double noticed_seconds = 4e-6;
 constexpr double noticed_calling_seconds = 1.2e-6;
@@ -53,7 +53,7 @@ bool Time::is_surely_below(const Time& other) const {
 
 bool Time::is_clearly_above(const Time& other) const {
   return is_noticed(total(), other.total()) ||
-         total() - other.total() > std::max(other.total() / 2, noticed_seconds / 2) ||
+         total() - other.total() > std::max(other.total() / 3, noticed_seconds / 2) ||
          (total() > (1 + noticed_share) * other.total() && in(calling)-other.in(calling) > noticed_calling_seconds);
 }
 
@@ -161,6 +161,10 @@ target::SizedNode Timer::sized_node(NodeId id, const SizePoint& point) const {
     result.flops = point(info_.inferred(id) != nullptr ? info_.inferred(id)->flops : graph.application(id).flops());
     result.is_beside_product = is_beside_product(id);
     if (const ValueId later = pushed_to(id); later.valid()) result.pushed_to = sized(graph[later].type, point).shape;
+    const ValueId first = node.operands.empty() ? ValueId() : read_for(node.operands.front());
+    const ir::Node* before = first.valid() ? info_.rewritable(first) : nullptr;
+    if (before != nullptr && before->operation.is("transpose") && users(first).size() == 1)
+      result.transposed_by = before->operation.axes("perm");
   }
   return result;
 }

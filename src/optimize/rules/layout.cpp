@@ -20,16 +20,31 @@ bool is_scalar(const Shape& shape) {
   return std::ranges::all_of(shape, [](const ir::Size& size) { return size == 1; });
 }
 
-/// Whether the axes that are not of size 1 keep their order.
-bool moves_nothing(const Shape& shape, ir::Axes order) {
-  std::erase_if(order, [&](std::size_t axis) { return shape[axis] == 1; });
-  return std::ranges::is_sorted(order);
+/// A transpose that moves axes of size 1 is one of the other axes between two reshapes, or no transpose at all.
+void leave_unit_axes_to_reshapes(const RuleContext& context, const ir::Axes& order) {
+  const ClassId source = context.call.operands[0];
+  const Shape& shape = context.shape(source);
+  ir::Axes others;
+  bool moves_any = false;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    const auto units_before = std::ranges::count(std::span(shape).first(order[i]), ir::Size(1));
+    if (shape[order[i]] != 1) others.push_back(order[i] - static_cast<std::size_t>(units_before));
+    moves_any |= shape[order[i]] == 1 && order[i] != i;
+  }
+  if (std::ranges::is_sorted(others)) {
+    context.equate(context.reshape(source, context.shape(context.root)));
+  } else if (moves_any) {
+    Shape squeezed = shape;
+    std::erase(squeezed, ir::Size(1));
+    const ClassId moved = context.transpose(context.reshape(source, squeezed), others);
+    context.equate(context.reshape(moved, context.shape(context.root)));
+  }
 }
 
 void join_transposes(const RuleContext& context) {
   const ir::Axes outer = context.call.operation.axes("perm");
   const ClassId source = context.call.operands[0];
-  if (moves_nothing(context.shape(source), outer)) context.equate(context.reshape(source, context.shape(context.root)));
+  leave_unit_axes_to_reshapes(context, outer);
   for (const Form& inner : context.forms(source, "transpose")) {
     const ir::Axes first = inner.operation.axes("perm");
     ir::Axes both;
@@ -195,7 +210,7 @@ std::vector<RuleDefinition> layout_rules() {
   using rewrite::Laws;
   return {
       {"join-transposes",
-       "two transposes are one, and one that moves only axes of size 1 is a reshape",
+       "two transposes are one, and axes of size 1 are moved by reshapes",
        {"transpose"},
        Laws::exact,
        join_transposes},
