@@ -26,7 +26,7 @@ void add_contraction(Effort& effort, const ir::primitive::Contract& contract, co
     double kept = 1;
     double summed = 1;
     for (const std::size_t label : std::set(contract.inputs[input].begin(), contract.inputs[input].end()))
-      (std::ranges::count(order.own[input], label) > 0 ? summed : kept) *= count_at(contract.sizes[label], sizes);
+      (std::ranges::count(order.own[input], label) > 0 ? summed : kept) *= static_cast<double>(extents[label]);
     add_tensor(effort, kept, kept * summed);
   }
   for (const PairProduct& step : order.products) add_tensor(effort, step.elements, 2 * step.multiplications);

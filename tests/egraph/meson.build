@@ -6,7 +6,7 @@ test(
     dependencies: [egraph_dep, test_main_dep, dependency('threads')],
     override_options: test_options,
   ),
-  timeout: 300,
+  timeout: 120,
 )
 test('saturate', test_python, args: files('test_saturate.py'), env: test_env, depends: tautomer)
 test(

@@ -7,4 +7,4 @@ test(
     override_options: test_options,
   ),
 )
-test('run', test_python, args: files('test_run.py'), env: test_env, depends: tautomer, timeout: 300)
+test('run', test_python, args: files('test_run.py'), env: test_env, depends: tautomer, timeout: 120)

@@ -7,6 +7,6 @@ test(
     dependencies: [extract_dep, test_main_dep],
     override_options: test_options,
   ),
-  timeout: 300,
+  timeout: 120,
 )
-test('extract-command', test_python, args: files('test_command.py'), env: test_env, depends: tautomer, timeout: 300)
+test('extract-command', test_python, args: files('test_command.py'), env: test_env, depends: tautomer, timeout: 120)

@@ -174,6 +174,14 @@ TEST_CASE("a rewrite of huge inputs is checked at small sizes") {
   CHECK(outcome.report.warnings.empty());
 }
 
+TEST_CASE("a rewrite that is far too large and rests on its sizes is not evaluated, and the report says so") {
+  const Outcome outcome =
+      optimized("input a: f32[100000, 100000]\noutput y = slice(matmul(a, a), axis=0, start=50000, stop=50001)");
+  CHECK_FALSE(outcome.is_unchanged());
+  REQUIRE(outcome.report.warnings.size() == 1);
+  CHECK(outcome.report.warnings[0].ends_with("rests on its proof alone, since it is too large to evaluate"));
+}
+
 TEST_CASE("a sum of one value shrinks, though it is longer than a region") {
   std::string text = "input t0: f32[4]\n";
   for (int i = 1; i < 1200; ++i) text += "t" + std::to_string(i) + " = add(t" + std::to_string(i - 1) + ", t0)\n";

@@ -7,5 +7,5 @@ test(
     dependencies: [prove_dep, test_main_dep, dependency('threads')],
     override_options: test_options,
   ),
-  timeout: 300,
+  timeout: 180,
 )

@@ -14,6 +14,6 @@ foreach name : ['calls', 'check', 'compare', 'manual', 'optimize', 'rules', 'typ
       'MYPY_CACHE_DIR': meson.current_build_dir() / 'mypy',
     },
     depends: [tautomer, python_package],
-    timeout: 300,
+    timeout: 120,
   )
 endforeach

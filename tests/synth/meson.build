@@ -7,7 +7,7 @@ test(
     dependencies: [synth_dep, boost_dep, test_main_dep, dependency('threads')],
     override_options: test_options,
   ),
-  timeout: 300,
+  timeout: 120,
 )
 
 mpirun = find_program('mpirun', required: false)
@@ -17,5 +17,5 @@ test(
   args: files('test_synth.py'),
   env: test_env + {'MPIRUN': mpi_dep.found() and mpirun.found() ? mpirun.full_path() : ''},
   depends: tautomer,
-  timeout: 300,
+  timeout: 120,
 )

@@ -130,17 +130,21 @@ bool Timer::is_beside_product(NodeId id) const {
          });
 }
 
+const ir::Operation* Timer::unshared_transpose(ValueId value) const {
+  const ir::Node* node = info_.rewritable(value);
+  return node != nullptr && node->operation.is("transpose") && users(value).size() == 1 ? &node->operation : nullptr;
+}
+
 ValueId Timer::pushed_to(NodeId id) const {
-  const ir::Node& node = info_.graph()[id];
-  const std::span<const NodeId> all = users(node.results.front());
-  if (!node.operation.is("transpose") || all.size() != 1) return {};
-  const ir::Node& user = info_.graph()[all.front()];
+  const ValueId first = info_.graph()[id].results.front();
+  const ir::Operation* own = unshared_transpose(first);
+  if (own == nullptr) return {};
+  const ir::Node& user = info_.graph()[users(first).front()];
   const auto is_user = [&](std::string_view name) { return user.operation.is(name); };
   if (std::ranges::none_of(std::array{"add", "sub", "mul", "div"}, is_user)) return {};
   const ValueId second = read_for(user.operands[1]);
-  const ir::Node* other = info_.rewritable(second);
-  const bool is_pair = other != nullptr && second != node.results.front() && other->operation == node.operation;
-  return is_pair && users(second).size() == 1 ? user.results.front() : ValueId();
+  const ir::Operation* other = unshared_transpose(second);
+  return other != nullptr && second != first && *other == *own ? user.results.front() : ValueId();
 }
 
 target::SizedNode Timer::sized_node(NodeId id, const SizePoint& point) const {
@@ -161,10 +165,8 @@ target::SizedNode Timer::sized_node(NodeId id, const SizePoint& point) const {
     result.flops = point(info_.inferred(id) != nullptr ? info_.inferred(id)->flops : graph.application(id).flops());
     result.is_beside_product = is_beside_product(id);
     if (const ValueId later = pushed_to(id); later.valid()) result.pushed_to = sized(graph[later].type, point).shape;
-    const ValueId first = node.operands.empty() ? ValueId() : read_for(node.operands.front());
-    const ir::Node* before = first.valid() ? info_.rewritable(first) : nullptr;
-    if (before != nullptr && before->operation.is("transpose") && users(first).size() == 1)
-      result.transposed_by = before->operation.axes("perm");
+    const ir::Operation* before = node.operands.empty() ? nullptr : unshared_transpose(read_for(node.operands.front()));
+    if (before != nullptr) result.transposed_by = before->axes("perm");
   }
   return result;
 }

@@ -69,6 +69,8 @@ class Timer {
   std::span<const NodeId> users(ValueId value) const;
   bool feeds_only_products(NodeId id, int depth) const;
   bool is_beside_product(NodeId id) const;
+  /// The transpose that makes `value` for a single user, or null.
+  const ir::Operation* unshared_transpose(ValueId value) const;
   /// As for `SizedNode::pushed_to`; invalid for other nodes.
   ValueId pushed_to(NodeId id) const;
 

@@ -16,17 +16,10 @@ constexpr std::int64_t most_steps = 100'000'000;
 class ConnectedSearch {
  public:
   ConnectedSearch(const OrderProblem& problem, double bound)
-      : problem_(problem), bound_(bound), by_size_(problem.operands.size() + 1) {
-    labels_.resize(problem.sizes.size());
-    for (std::size_t i = 0; i < problem.operands.size(); ++i) {
-      for (const Label label : problem.operands[i].labels)
-        labels_[label] = {labels_[label].holders | only(i), contains(problem.kept, label), problem.sizes[label]};
-      early_ |= problem.operands[i].is_known_early ? only(i) : 0;
-    }
-    std::erase_if(labels_, [](const HeldLabel& label) { return label.holders == 0; });
+      : problem_(problem), bound_(bound), sets_(problem), by_size_(problem.operands.size() + 1) {
     for (std::size_t i = 0; i < problem.operands.size(); ++i) {
       Subgraph& single = by_size_[1].emplace_back(Subgraph{.operands = only(i)});
-      for (const HeldLabel& label : labels_) {
+      for (const HeldLabel& label : sets_.labels) {
         if ((label.holders & only(i)) == 0) continue;
         single.elements *= label.size;
         single.neighbours |= label.is_kept ? 0 : label.holders & ~only(i);
@@ -56,13 +49,7 @@ class ConnectedSearch {
   }
 
  private:
-  using Set = std::uint64_t;
-
-  struct HeldLabel {
-    Set holders = 0;
-    bool is_kept = false;
-    double size = 1;
-  };
+  using Set = OperandSet;
 
   struct Subgraph {
     Set operands = 0;
@@ -94,15 +81,15 @@ class ConnectedSearch {
 
   void join(const Subgraph& left, const Subgraph& right, std::vector<Subgraph>& found) {
     const Set both = left.operands | right.operands;
-    Join step{1, left.elements + right.elements, std::nullopt, (both & ~early_) == 0};
-    for (const HeldLabel& label : labels_) {
+    Join step{1, left.elements + right.elements, std::nullopt, (both & ~sets_.known_early) == 0};
+    for (const HeldLabel& label : sets_.labels) {
       if (label.is_kept || (label.holders & ~both) != 0) {
         step.result *= (label.holders & both) != 0 ? label.size : 1;
       } else if ((label.holders & left.operands) != 0 && (label.holders & right.operands) != 0) {
         step.sum_over(label.size);
       }
     }
-    steps_ += std::ssize(labels_);
+    steps_ += std::ssize(sets_.labels);
     const Subgraph joined{both, (left.neighbours | right.neighbours) & ~both,
                           left.cost + right.cost + join_cost(problem_, step), step.result, left.operands};
     // The next join takes at least one FLOP for each element.
@@ -129,8 +116,7 @@ class ConnectedSearch {
 
   const OrderProblem& problem_;
   double bound_;
-  std::vector<HeldLabel> labels_;
-  Set early_ = 0;
+  OperandSets sets_;
   /// Each size that is finished is sorted by cost.
   std::vector<std::vector<Subgraph>> by_size_;
   /// Of the subgraphs of the size in hand.
@@ -141,7 +127,7 @@ class ConnectedSearch {
 }  // namespace
 
 ConnectedOrder order_connected(const OrderProblem& problem, double bound) {
-  if (problem.operands.size() > std::numeric_limits<std::uint64_t>::digits) return {};
+  if (problem.operands.size() > std::numeric_limits<OperandSet>::digits) return {};
   return ConnectedSearch(problem, bound).run();
 }
 

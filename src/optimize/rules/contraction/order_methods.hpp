@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <limits>
 #include <optional>
+#include <vector>
 
 #include "rules/contraction/order.hpp"
 
@@ -31,6 +33,32 @@ inline double join_cost(const OrderProblem& problem, const Join& join) {
   if (join.is_known_early) return target::NodeCost::estimate_ahead_of_time(load);
   return (join.summed ? costs.matmul : costs.mul).estimate(load);
 }
+
+/// One bit for each operand.
+using OperandSet = std::uint64_t;
+
+struct HeldLabel {
+  OperandSet holders = 0;
+  bool is_kept = false;
+  double size = 1;
+};
+
+/// A problem of up to 64 operands, as sets of them.
+struct OperandSets {
+  explicit OperandSets(const OrderProblem& problem) : labels(problem.sizes.size()) {
+    for (std::size_t i = 0; i < problem.operands.size(); ++i) {
+      const OperandSet operand = OperandSet{1} << i;
+      for (const Label label : problem.operands[i].labels)
+        labels[label] = {labels[label].holders | operand, contains(problem.kept, label), problem.sizes[label]};
+      known_early |= problem.operands[i].is_known_early ? operand : 0;
+    }
+    std::erase_if(labels, [](const HeldLabel& label) { return label.holders == 0; });
+  }
+
+  /// Those that some operand has.
+  std::vector<HeldLabel> labels;
+  OperandSet known_early = 0;
+};
 
 /// The cheapest of all orders, in 3^n steps.
 ContractionOrder order_subsets(const OrderProblem& problem);

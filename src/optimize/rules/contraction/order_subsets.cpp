@@ -1,40 +1,26 @@
 #include <bit>
-#include <cstdint>
 
 #include "rules/contraction/order_methods.hpp"
 
 namespace tautomer::optimize {
 
 ContractionOrder order_subsets(const OrderProblem& problem) {
-  using Set = std::uint32_t;
+  using Set = OperandSet;
   const std::size_t count = problem.operands.size();
   const Set all = (Set{1} << count) - 1;
-  struct Span {
-    Set operands = 0;
-    bool is_kept = false;
-    double size = 1;
-  };
-  std::vector<Span> labels(problem.sizes.size());
-  Set early = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    for (const Label label : problem.operands[i].labels) {
-      labels[label] = {labels[label].operands | (Set{1} << i), contains(problem.kept, label), problem.sizes[label]};
-    }
-    early |= problem.operands[i].is_known_early ? Set{1} << i : 0;
-  }
-  std::erase_if(labels, [](const Span& label) { return label.operands == 0; });
+  const OperandSets sets(problem);
 
   std::vector<double> cost(all + 1, 0);
   std::vector<Set> best_part(all + 1, 0);
   std::vector<double> elements_of(all + 1, 1);
-  std::vector<Span> closed;
+  std::vector<HeldLabel> closed;
   for (Set set = 1; set <= all; ++set) {
     double& elements = elements_of[set];
     closed.clear();
-    for (const Span& label : labels) {
-      if (!label.is_kept && (label.operands & ~set) == 0) {
+    for (const HeldLabel& label : sets.labels) {
+      if (!label.is_kept && (label.holders & ~set) == 0) {
         closed.push_back(label);
-      } else if ((label.operands & set) != 0) {
+      } else if ((label.holders & set) != 0) {
         elements *= label.size;
       }
     }
@@ -44,9 +30,9 @@ ContractionOrder order_subsets(const OrderProblem& problem) {
     for (Set right = (set - 1) & set; right != 0; right = (right - 1) & set) {
       const Set left = set ^ right;
       if (std::countr_zero(right) < std::countr_zero(left)) continue;
-      Join join{elements, elements_of[left] + elements_of[right], std::nullopt, (set & ~early) == 0};
-      for (const Span& label : closed) {
-        if ((label.operands & left) != 0 && (label.operands & right) != 0) join.sum_over(label.size);
+      Join join{elements, elements_of[left] + elements_of[right], std::nullopt, (set & ~sets.known_early) == 0};
+      for (const HeldLabel& label : closed) {
+        if ((label.holders & left) != 0 && (label.holders & right) != 0) join.sum_over(label.size);
       }
       const double total = cost[left] + cost[right] + join_cost(problem, join);
       if (total <= cost[set] || best_part[set] == 0) {
