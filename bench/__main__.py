@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-DEFAULT = ("saturation", "synth", "optimize")
+DEFAULT = ("saturation", "synth", "optimize", "rule_sets")
 """These time Tautomer alone."""
 WITH_PEERS = ("engine", "extract", "models", "slowdowns", "viewer")
 """These need other programs or data, and run only when named."""

@@ -117,6 +117,8 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
     Json::Object members = rewrite_json(rewrite, known);
     members.emplace_back("dispatched_when",
                          rewrite.dispatched_when.empty() ? Json() : Json(to_string(rewrite.dispatched_when)));
+    members.emplace_back("proof", rewrite.tested_rules.empty() ? "proved" : "tested");
+    members.emplace_back("tested_rules", array_of(rewrite.tested_rules));
     rewrites.emplace_back(std::move(members));
   }
   Json::Array regrets;

@@ -135,6 +135,11 @@ std::string notes(const OptimizeResult& result) {
     text +=
         fmt::format("A cheaper form {} was declined to save memory: {}.\n", place_of(large->rewrite), large->detail);
   }
+  const auto is_tested = [](const optimize::Rewrite& rewrite) { return !rewrite.tested_rules.empty(); };
+  if (const auto count = static_cast<std::size_t>(std::ranges::count_if(report.applied, is_tested)); count > 0) {
+    text += fmt::format("{} of {} had a step that was tested, not proved; --report names the rules.\n", count,
+                        counted(report.applied.size(), "rewrite"));
+  }
   if (report.too_large_to_fold > 0) {
     text += fmt::format("{} stayed unfolded to keep the model small; --max-growth PERCENT allows more.\n",
                         counted(report.too_large_to_fold, "constant"));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tautomer/optimize/rules.hpp"
+#include "tautomer/rewrite/identities.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/suggest.hpp"
 
@@ -22,7 +23,7 @@ std::string line_of(const rewrite::Rule& rule) {
   std::string line = fmt::format("{}: {} {} {}  for {}", rule.name, to_string(identity.lhs),
                                  rule.direction == Direction::forward ? "=>" : "<=>", to_string(identity.rhs),
                                  to_string(identity.shapes));
-  if (!identity.when.empty()) line += "  when " + to_string(identity.when);
+  if (const std::string when = rewrite::conditions_text(identity); !when.empty()) line += "  when " + when;
   std::string remarks = rule.proof ? fmt::format(" {}", to_string(*rule.proof)) : "";
   if (rule.direction == Direction::conditional) {
     remarks += fmt::format("{} cheaper when {}", rule.proof ? ";" : "", to_string(rule.cheaper_when));
@@ -31,14 +32,6 @@ std::string line_of(const rewrite::Rule& rule) {
 }
 
 }  // namespace
-
-rewrite::RuleSet load_rule_sets(const std::vector<std::string>& sets) {
-  rewrite::RuleSet rules;
-  for (const std::string& set : sets.empty() ? std::vector<std::string>{"synthesized", "core"} : sets) {
-    std::ranges::move(rewrite::load_rules(set), std::back_inserter(rules));
-  }
-  return rules;
-}
 
 std::vector<std::string> list_rules(const rewrite::RuleSet& rules, std::string_view set) {
   std::vector<std::string> lines;

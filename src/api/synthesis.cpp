@@ -18,12 +18,13 @@ std::ptrdiff_t count_proofs(const synth::Synthesis& result, rewrite::Proof proof
 
 std::vector<synth::Workload> workloads_of(const SearchSpace& space) {
   if (!space.recipe.empty()) {
-    if (space.max_ops || space.max_rank || !space.ops.empty() || !space.shapes.empty()) {
-      throw Error("--recipe", "a recipe takes the place of --max-ops, --max-rank, --ops and --shapes");
+    if (space.max_ops || space.max_rank || !space.ops.empty() || !space.shapes.empty() || space.general) {
+      throw Error("--recipe", "a recipe takes the place of --max-ops, --max-rank, --ops, --shapes and --general");
     }
     return synth::parse_recipe(read_text(space.recipe), space.recipe);
   }
   synth::Workload workload = synth::default_workload();
+  workload.general = space.general;
   if (space.max_ops) workload.max_ops = static_cast<std::size_t>(*space.max_ops);
   if (!space.shapes.empty()) workload.variables = ir::parse_declarations(space.shapes, {"--shapes", 1, 1});
   for (const ir::Declaration& variable : workload.variables) {
@@ -49,8 +50,10 @@ std::string summary(const synth::Synthesis& result) {
 }
 
 std::vector<std::string> warnings(const synth::Synthesis& result) {
-  if (result.finished) return {};
-  return {"the search was stopped early: these rules are true, but not complete or minimal"};
+  std::vector<std::string> lines = result.warnings;
+  if (!result.finished)
+    lines.emplace_back("the search was stopped early: these rules are true, but not complete or minimal");
+  return lines;
 }
 
 Json report_json(const synth::Synthesis& result) {
@@ -74,7 +77,8 @@ Json report_json(const synth::Synthesis& result) {
                       {"rules", result.rules.size()},
                       {"proofs", Json::Object{{"all-sizes", count_proofs(result, rewrite::Proof::all_sizes)},
                                               {"bounded", count_proofs(result, rewrite::Proof::bounded)}}},
-                      {"levels", std::move(levels)}};
+                      {"levels", std::move(levels)},
+                      {"warnings", Json::Array(result.warnings.begin(), result.warnings.end())}};
 }
 
 }  // namespace tautomer::api

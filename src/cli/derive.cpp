@@ -4,7 +4,6 @@
 #include "console.hpp"
 #include "outputs.hpp"
 #include "tautomer/api/identity.hpp"
-#include "tautomer/api/rule_sets.hpp"
 
 namespace tautomer::cli {
 namespace {
@@ -22,15 +21,14 @@ Exit run_derive(const DeriveFlags& flags) {
   check_outputs(rule_files(flags.rules), {flags.search.report});
   OptionalFile report(flags.search.report);
   const rewrite::Identity identity = api::parse_identity(flags.identity);
-  const rewrite::RuleSet rules = api::load_rule_sets(flags.rules);
-  const synth::Derivation derivation = synth::derive(identity, rules,
-                                                     {.nodes = static_cast<std::size_t>(flags.nodes),
-                                                      .threads = flags.search.thread_count(),
-                                                      .stop = flags.search.start()});
-  print(api::summary(derivation, rules));
-  if (report.is_wanted()) report.write(api::report_json(derivation, rules).dump());
-  if (derivation.outcome == Outcome::stopped) return Exit::undecided;
-  return derivation.outcome == Outcome::derived ? Exit::yes : Exit::no;
+  const api::NamedDerivation result = api::derive(identity, flags.rules,
+                                                  {.nodes = static_cast<std::size_t>(flags.nodes),
+                                                   .threads = flags.search.thread_count(),
+                                                   .stop = flags.search.start()});
+  print(api::summary(result));
+  if (report.is_wanted()) report.write(api::report_json(result).dump());
+  if (result.derivation.outcome == Outcome::stopped) return Exit::undecided;
+  return result.derivation.outcome == Outcome::derived ? Exit::yes : Exit::no;
 }
 
 }  // namespace
@@ -45,6 +43,7 @@ Command derive_command() {
           {"LHS", &flags->identity.lhs, "TERM", "The term to start from", true},
           {"RHS", &flags->identity.rhs, "TERM", "The term to reach", true},
           {"--shapes", &flags->identity.shapes, "SHAPES", "The variables, as in \"a=[m,k] b=[k,n]\""},
+          {"--when", &flags->identity.when, "CONDITION", "What the rules may assume of values, as in \"a > 0\""},
           {"--rules", &flags->rules, "SET", "A rule file, `synthesized` or `core`; repeats (default: both)"},
           {"--node-limit", &flags->nodes, "N", "Give up when the e-graph has this many nodes"},
       }),

@@ -29,7 +29,8 @@ Command prove_command() {
       .arguments = {{"LHS", &flags->lhs, "TERM", "The left side", true},
                     {"RHS", &flags->rhs, "TERM", "The right side", true},
                     {"--shapes", &flags->shapes, "SHAPES", "The variables, as in 'a=[*B,m,k] b=[k,n+p] s=[]'", true},
-                    {"--when", &flags->when, "CONDITION", "Claim it only for such sizes, as in 'm < n and k == 2'"}},
+                    {"--when", &flags->when, "CONDITION",
+                     "Claim it only for such sizes and values, as in 'm < n and a > 0'"}},
       .run = [flags] { return run_prove(*flags); }};
 }
 

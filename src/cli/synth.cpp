@@ -60,6 +60,8 @@ Command synth_command() {
           {"--shapes", &flags->space.shapes, "SHAPES", "The variables (default \"a=[m,n] b=[m,n] c=[n,k] v=[n]\")"},
           {"--max-rank", &flags->space.max_rank, "N",
            "The most axes of a subterm (default 2, or as the variables need)"},
+          {"--general", &flags->space.general, "",
+           "Generalize to any axis, permutation and attribute, and allow conditions"},
           {"--recipe", &flags->space.recipe, "FILE", "Search the workloads that this file lists"},
           {"--checkpoint", &flags->checkpoint, "DIR", "Save each finished level here, and resume from it"},
           {"--memory-limit", &flags->memory_limit, "SIZE", "Refuse a search estimated to need more, such as 4G"},

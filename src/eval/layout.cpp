@@ -90,7 +90,8 @@ Layout Layout::accessed(const ir::Access& access, const ir::Extents& loops, cons
     const std::int64_t start = ir::evaluate(access.indices[axis].offset, sizes);
     std::int64_t length = 1;
     bool is_empty = false;
-    for (const auto& [loop, stride] : access.indices[axis].terms) {
+    for (const auto& [loop, step] : access.indices[axis].terms) {
+      const std::int64_t stride = ir::evaluate(step, sizes);
       result.strides[loop] += stride * strides[axis];
       length += stride * (loops[loop] - 1);
       is_empty |= loops[loop] == 0;

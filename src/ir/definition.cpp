@@ -209,9 +209,9 @@ StepId Definition::concat(std::vector<StepId> inputs, std::size_t axis) {
   return append(primitive::Concat{axis}, std::move(inputs), std::move(type));
 }
 
-StepId Definition::pad_with_zeros(StepId input, std::size_t axis, std::int64_t before, std::int64_t after) {
+StepId Definition::pad_with_zeros(StepId input, std::size_t axis, const Size& before, const Size& after) {
   if (before == 0 && after == 0) return input;
-  const auto zeros = [&](std::int64_t length) {
+  const auto zeros = [&](const Size& length) {
     Shape border = shape(input);
     border[axis] = length;
     return broadcast(number(0, input), std::move(border));
@@ -232,11 +232,12 @@ StepId Definition::gather(StepId input, StepId indices, std::size_t axis) {
   return append(primitive::Gather{axis}, {input, indices}, std::move(type));
 }
 
-StepId Definition::windows(StepId input, std::size_t axis, std::int64_t width, std::int64_t stride,
-                           std::int64_t dilation) {
-  if (std::min({width, stride, dilation}) < 1) throw Error("kernel sizes, strides and dilations must be positive");
+StepId Definition::windows(StepId input, std::size_t axis, const Size& width, const Size& stride,
+                           const Size& dilation) {
+  if (is_negative(width - 1) || is_negative(stride - 1) || is_negative(dilation - 1))
+    throw Error("kernel sizes, strides and dilations must be positive");
   Type type = steps_[input.index()].type;
-  const Size slack = type.shape[axis] - (Size(dilation) * (width - 1) + 1);
+  const Size slack = type.shape[axis] - (dilation * (width - 1) + 1);
   if (is_negative(slack)) throw Error("the kernel is larger than the padded input");
   type.shape[axis] = floor_div(slack + stride, stride);
   type.shape.emplace_back(width);

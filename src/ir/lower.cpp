@@ -74,6 +74,10 @@ Program substitute(Program program, const Substitution& substitution) {
     if (auto* slice = std::get_if<primitive::Slice>(&step.primitive)) {
       slice->start = substitute(slice->start, substitution);
     }
+    if (auto* windows = std::get_if<primitive::Windows>(&step.primitive)) {
+      *windows = {windows->axis, substitute(windows->stride, substitution),
+                  substitute(windows->dilation, substitution)};
+    }
   }
   return program;
 }

@@ -1,6 +1,7 @@
 ir_lib = static_library(
   'tautomer-ir',
   files(
+    'attribute_variables.cpp',
     'definition.cpp',
     'graph.cpp',
     'index_map.cpp',
@@ -17,9 +18,11 @@ ir_lib = static_library(
     'ops/transformer.cpp',
     'ops/window.cpp',
     'ranges.cpp',
+    'signs.cpp',
     'size.cpp',
     'tensor.cpp',
     'term.cpp',
+    'text/declarations.cpp',
     'text/dot_writer.cpp',
     'text/graph_parser.cpp',
     'text/graph_writer.cpp',

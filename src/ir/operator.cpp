@@ -7,6 +7,7 @@
 #include <cassert>
 
 #include "ops/families.hpp"
+#include "tautomer/ir/attribute_variables.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/random.hpp"
@@ -17,35 +18,47 @@ namespace {
 
 using List = std::vector<Size>;
 
+bool is_window_attribute(AttributeKind kind) {
+  return kind == AttributeKind::count || kind == AttributeKind::lengths || kind == AttributeKind::padding;
+}
+
 /// Brings `value` into the form that `kind` is held in. Returns what was expected if it cannot, and else nothing.
 std::string_view coerce(AttributeKind kind, Attribute& value) {
   const Size* size = std::get_if<Size>(&value);
   const List* list = std::get_if<List>(&value);
   const bool is_integer = size != nullptr && size->is_constant();
-  const bool is_integers = list != nullptr && std::ranges::all_of(*list, &Size::is_constant);
+  const bool is_axis = size != nullptr && counts_axes(*size);
+  const auto is_list_of = [&](const auto& test) { return list != nullptr && std::ranges::all_of(*list, test); };
+  const auto is_part_of_order = [](const Size& part) { return counts_axes(part) || unstarred(part); };
   switch (kind) {
     case AttributeKind::flag: return is_integer && (*size == 0 || *size == 1) ? "" : "true or false";
-    case AttributeKind::integer:
+    case AttributeKind::integer: return is_integer ? "" : "a whole number";
     case AttributeKind::axis:
-    case AttributeKind::new_axis: return is_integer ? "" : "a whole number";
+    case AttributeKind::new_axis: return is_axis ? "" : "a whole number";
+    case AttributeKind::count: return size != nullptr ? "" : "a whole number";
     case AttributeKind::start:
     case AttributeKind::stop: return size != nullptr ? "" : "a size";
     case AttributeKind::axes:
-      if (is_integer) value = List{*size};
-      return is_integer || is_integers ? "" : "an axis or a list of axes";
-    case AttributeKind::integers:
-    case AttributeKind::permutation: return is_integers ? "" : "a list of whole numbers";
+      if (is_axis) value = List{*size};
+      return is_axis || is_list_of(counts_axes) ? "" : "an axis or a list of axes";
+    case AttributeKind::integers: return is_list_of(&Size::is_constant) ? "" : "a list of whole numbers";
+    case AttributeKind::permutation: return is_list_of(is_part_of_order) ? "" : "a list of whole numbers";
+    case AttributeKind::lengths:
+    case AttributeKind::padding: return list != nullptr ? "" : "a list of whole numbers";
     case AttributeKind::shape: return list != nullptr ? "" : "a list of sizes";
     case AttributeKind::real:
       if (is_integer) value = static_cast<double>(size->constant_part());
-      return std::holds_alternative<double>(value) ? "" : "a number";
+      return std::holds_alternative<double>(value) || real_variable(value) != nullptr ? "" : "a number";
     case AttributeKind::text: break;
   }
   return std::holds_alternative<std::string>(value) ? "" : "a text in double quotes";
 }
 
+bool has_names(const Attribute& attribute) { return !std::ranges::all_of(sizes_of(attribute), &Size::is_constant); }
+
 Size from_front(const Size& axis, std::size_t rank) {
   const auto count = static_cast<std::int64_t>(rank);
+  if (!axis.is_constant()) throw Error("an axis must be a number");
   const std::int64_t given = axis.constant_part();
   if (given < -count || given >= count) throw Error(fmt::format("there is no axis {} at rank {}", given, rank));
   return given < 0 ? given + count : given;
@@ -74,6 +87,8 @@ Operation canonical(Operation operation, std::span<const Type> operands) {
     } else if (spec.kind == AttributeKind::axes || spec.kind == AttributeKind::permutation) {
       const bool is_permutation = spec.kind == AttributeKind::permutation;
       operation = operation.with(spec.name, canonical_axes(operation.attribute(spec.name), rank, is_permutation));
+    } else if (spec.kind == AttributeKind::real && has_names(operation.attribute(spec.name))) {
+      throw Error(quote(spec.name) + " must be a number");
     }
   }
   return operation.op().respell ? operation.op().respell(operation, operands) : operation;
@@ -221,13 +236,16 @@ std::size_t hash_value(const Operation& operation) {
   return hash;
 }
 
-bool reads_named_sizes(const Operation& operation) {
-  return std::ranges::any_of(operation.attributes(), [](const Attribute& attribute) {
-    const auto* size = std::get_if<Size>(&attribute);
-    const auto* sizes = std::get_if<std::vector<Size>>(&attribute);
-    return (size != nullptr && !size->is_constant()) ||
-           (sizes != nullptr && !std::ranges::all_of(*sizes, &Size::is_constant));
-  });
+bool reads_named_sizes(const Operation& operation) { return std::ranges::any_of(operation.attributes(), has_names); }
+
+bool suits_graphs(const Operation& operation) {
+  for (std::size_t i = 0; i < operation.attributes().size(); ++i) {
+    const AttributeKind kind = operation.op().attributes[i].kind;
+    const bool takes_names =
+        kind == AttributeKind::start || kind == AttributeKind::stop || kind == AttributeKind::shape;
+    if (!takes_names && has_names(operation.attributes()[i])) return false;
+  }
+  return true;
 }
 
 Operation map_sizes(const Operation& operation, const std::function<Size(const Size&)>& change) {
@@ -240,6 +258,9 @@ Operation map_sizes(const Operation& operation, const std::function<Size(const S
       List sizes = operation.sizes(spec.name);
       for (Size& size : sizes) size = change(size);
       result = result.with(spec.name, std::move(sizes));
+    } else if (is_window_attribute(spec.kind) && has_names(operation.attribute(spec.name))) {
+      const auto change_named = [&](const Size& size) { return size.is_constant() ? size : change(size); };
+      result = result.with(spec.name, map_sizes(operation.attribute(spec.name), change_named));
     }
   }
   return result;

@@ -4,18 +4,12 @@
 #include <array>
 #include <cmath>
 
+#include "tautomer/ir/attribute_variables.hpp"
 #include "tautomer/support/random.hpp"
 #include "term_builder.hpp"
 
 namespace tautomer::ir {
 namespace {
-
-/// The name without its star, if `size` is a starred name.
-std::optional<std::string_view> unstarred(const Size& size) {
-  const Symbol* symbol = size.as_symbol();
-  if (symbol == nullptr || !symbol->name().starts_with('*')) return std::nullopt;
-  return std::string_view(symbol->name()).substr(1);
-}
 
 std::size_t hash_of(const Term::Node& node) {
   if (const auto* variable = std::get_if<Term::Variable>(&node)) return std::hash<std::string>()(variable->name);
@@ -95,6 +89,54 @@ std::size_t TermBuilder::add(Term::Node node) {
   }
   term_.nodes.push_back(std::move(node));
   return positions_by_hash_.emplace(hash, term_.nodes.size() - 1)->second;
+}
+
+const Operation& several_outputs() {
+  // All elements in a row, so that whatever evaluates one term evaluates these.
+  const auto define = [](Definition& d, const Operation&) {
+    std::vector<StepId> rows;
+    for (std::size_t i = 0; i < d.operand_count(); ++i) {
+      const StepId row = d.reshape(Definition::operand(i), {product(d.shape(Definition::operand(i)))});
+      rows.push_back(d.element(row) == ElementType::f64 ? row : d.cast(row, ElementType::f64));
+    }
+    return d.concat(std::move(rows), 0);
+  };
+  static const Operator op{"outputs", 2, any_count, {}, define};
+  static const Operation operation(op);
+  return operation;
+}
+
+std::vector<Term> outputs_of(const Term& term) {
+  const auto* root = std::get_if<Term::Call>(&term.nodes.back());
+  if (root == nullptr || root->operation != several_outputs()) return {term};
+  std::vector<Term> outputs;
+  for (const std::size_t operand : root->operands) outputs.push_back(subterm(term, operand));
+  return outputs;
+}
+
+Term subterm(const Term& term, std::size_t root, bool share) {
+  TermBuilder builder;
+  Term tree;
+  std::vector<std::optional<std::size_t>> copies(term.nodes.size());
+  // Each node on the way down, with the copies of the operands that are done.
+  std::vector<std::pair<std::size_t, std::vector<std::size_t>>> path(1, {root, {}});
+  while (!path.empty()) {
+    auto& [position, operands] = path.back();
+    const auto* call = std::get_if<Term::Call>(&term.nodes[position]);
+    std::optional<std::size_t>& copy = copies[position];
+    if (!(share && copy)) {
+      if (call != nullptr && operands.size() < call->operands.size()) {
+        path.push_back({call->operands[operands.size()], {}});
+        continue;
+      }
+      Term::Node node = call != nullptr ? Term::Call{call->operation, std::move(operands)} : term.nodes[position];
+      if (!share) tree.nodes.push_back(node);
+      copy = share ? builder.add(std::move(node)) : tree.nodes.size() - 1;
+    }
+    path.pop_back();
+    if (!path.empty()) path.back().second.push_back(*copy);
+  }
+  return share ? builder.take() : tree;
 }
 
 std::vector<std::string> starred_names(const Declarations& declarations) {

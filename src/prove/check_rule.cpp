@@ -25,13 +25,20 @@ std::string sizes_against_direction(const Rule& rule, const RuleCost& cost) {
     for (const ir::Size& size : variable.shape) ir::collect_names(size, names);
   }
   std::erase_if(names, [](const std::string& name) { return name.starts_with('*'); });
+  const ir::Graph graph = rewrite::instantiate(rule.identity, std::vector<std::size_t>(starred.size())).graph;
+  const auto fits = [&](const ir::SizeValues& sizes) {
+    const auto is_length = [&](const ir::Size& size) { return ir::evaluate(size, sizes) >= 0; };
+    return std::ranges::all_of(graph.live_nodes(), [&](ir::NodeId id) {
+      return std::ranges::all_of(graph[graph[id].results.front()].type.shape, is_length);
+    });
+  };
   Random random(0);
   for (int trial = 0; trial < direction_trials; ++trial) {
     ir::SizeValues sizes;
     for (const std::string& name : names) {
       sizes[name] = random.between(std::ranges::count(starred, name) > 0 ? 1 : 2, random.below(3) == 0 ? 40 : 3);
     }
-    if (!ir::holds(rule.identity.when, sizes)) continue;
+    if (!ir::holds(rule.identity.when, sizes) || !fits(sizes)) continue;
     const std::int64_t left = ir::evaluate(cost.lhs.flops, sizes);
     const std::int64_t right = ir::evaluate(cost.rhs.flops, sizes);
     const bool conditional = rule.direction == Direction::conditional;

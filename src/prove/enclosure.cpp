@@ -134,10 +134,43 @@ Enclosure power(const Enclosure& base, const Enclosure& exponent) {
   return base.high < 0 && is_fraction ? undefined : unknown;
 }
 
+/// Any other interval holds a real number, even if its ends have overflowed.
+bool is_infinite(const Enclosure& x) { return is_point(x) && std::isinf(x.low); }
+
+/// An infinity times a number of the sign of `factor`.
+Enclosure scaled_infinity(const Enclosure& x, const Enclosure& factor) {
+  if (factor.low > 0 || factor.high < 0) return factor.low > 0 ? x : negated(x);
+  return is_point(factor) ? undefined : unknown;
+}
+
+/// Where an operand is infinite; empty for the functions that only compare and negate.
+std::optional<Enclosure> at_infinity(Function function, const Enclosure& a, const Enclosure& b) {
+  const bool both = is_infinite(a) && is_infinite(b);
+  switch (function) {
+    using enum Function;
+    case add: return both && a.low != b.low ? undefined : is_infinite(a) ? a : b;
+    case sub: return at_infinity(add, a, negated(b));
+    case mul: return is_infinite(a) ? scaled_infinity(a, b) : scaled_infinity(b, a);
+    case div: return both ? undefined : is_infinite(a) ? scaled_infinity(a, b) : EnclosureArithmetic::integer(0);
+    case exp: return a.low > 0 ? a : EnclosureArithmetic::integer(0);
+    case log:
+    case sqrt: return a.low > 0 ? a : undefined;
+    case tanh:
+    case erf: return EnclosureArithmetic::integer(a.low > 0 ? 1 : -1);
+    case sin:
+    case cos: return undefined;
+    case floor:
+    case round: return a;
+    case pow:
+    case remainder: return unknown;
+    default: return std::nullopt;
+  }
+}
+
 Enclosure choose(const Enclosure& condition, const Enclosure& a, const Enclosure& b) {
   if (condition.state != State::defined) return condition;
   if (is_point(condition)) return condition.low != 0 ? a : b;
-  if (a.state != State::defined || b.state != State::defined) return unknown;
+  if (a.state != State::defined || b.state != State::defined || is_infinite(a) || is_infinite(b)) return unknown;
   return {std::min(a.low, b.low), std::max(a.high, b.high), a.residue == b.residue ? a.residue : std::nullopt};
 }
 
@@ -190,7 +223,7 @@ Enclosure EnclosureArithmetic::integer(std::int64_t value) {
 
 Enclosure EnclosureArithmetic::number(double value) {
   if (std::isnan(value)) return undefined;
-  if (std::isinf(value)) return value > 0 ? Enclosure{1e300, infinity} : Enclosure{-infinity, -1e300};
+  if (std::isinf(value)) return {value, value};
   if (is_whole({value, value})) return integer(static_cast<std::int64_t>(value));
   // Such a number has at most 15 digits, so it is its own shortest decimal. 2^53 is the inverse of 2^8.
   if (const double scaled = value * 256; std::abs(value) < 1e7 && scaled == std::trunc(scaled)) {
@@ -207,6 +240,9 @@ Enclosure EnclosureArithmetic::number(double value) {
 Enclosure EnclosureArithmetic::apply(Function function, const Enclosure& a, const Enclosure& b, const Enclosure& c) {
   if (function != Function::select && (a.state != State::defined || b.state != State::defined)) {
     return a.state > b.state ? a : b;
+  }
+  if (is_infinite(a) || is_infinite(b)) {
+    if (const std::optional<Enclosure> limit = at_infinity(function, a, b)) return *limit;
   }
   switch (function) {
     case Function::add: return sum(a, b);

@@ -8,6 +8,8 @@
 #include "refute.hpp"
 #include "solver.hpp"
 #include "stars.hpp"
+#include "tautomer/ir/attribute_variables.hpp"
+#include "tautomer/rewrite/identities.hpp"
 
 namespace tautomer::prove {
 namespace {
@@ -17,11 +19,15 @@ using rewrite::Identity;
 /// The solver takes on starred names with at most this many axes.
 constexpr std::size_t max_solver_rank = 2;
 constexpr std::size_t max_printed = 1000;
+/// Two of three axes each.
+constexpr std::size_t max_permutations = 36;
 
 std::vector<Claim> claims_by_rank(const Identity& identity) {
   std::vector<Claim> claims;
-  for (std::vector<std::size_t>& ranks : rank_choices(identity))
-    claims.push_back(make_claim(identity, std::move(ranks)));
+  for (const std::vector<std::size_t>& ranks : rank_choices(identity)) {
+    for (std::vector<ir::Axes>& orders : rewrite::permutation_choices(identity, ranks, max_permutations))
+      claims.push_back(make_claim(identity, ranks, std::move(orders)));
+  }
   return claims;
 }
 
@@ -29,14 +35,28 @@ std::size_t greatest_rank(const Claim& claim) {
   return claim.star_ranks.empty() ? 0 : std::ranges::max(claim.star_ranks);
 }
 
+/// In the identity's own terms.
 std::optional<Counterexample> named(std::optional<Counterexample> found, const Identity& identity) {
-  for (std::size_t i = 0; found && i < found->variables.size(); ++i) found->variables[i].name = identity.shapes[i].name;
+  if (!found) return found;
+  std::vector<Counterexample::Variable> tensors;
+  for (std::size_t i = 0; i < identity.shapes.size(); ++i) {
+    const ir::Declaration& declared = identity.shapes[i];
+    if (declared.kind == ir::Declaration::Kind::offset) --found->sizes[declared.name];
+    if (declared.is_tensor() && i < found->variables.size())
+      tensors.emplace_back(std::move(found->variables[i])).name = declared.name;
+  }
+  found->variables = std::move(tensors);
   return found;
 }
 
 /// For an identity that `holds_for_all_sizes` has not proved, and that evaluation has not refuted.
 Verdict prove_bounded(const Identity& identity, std::vector<Claim> claims, const Stop& stop) {
   if (std::optional<std::vector<Claim>> enough = claims_for_all_ranks(identity)) return solve_bounded(*enough, stop);
+  // Not all permutations of many axes are among the claims.
+  const auto is_sampled = [](const Claim& claim) {
+    return !claim.permutations.empty() && greatest_rank(claim) > max_solver_rank;
+  };
+  std::erase_if(claims, is_sampled);
   if (std::ranges::all_of(claims, holds_in_every_case)) {
     return {.outcome = Outcome::proved,
             .proof = rewrite::Proof::bounded,
@@ -46,6 +66,35 @@ Verdict prove_bounded(const Identity& identity, std::vector<Claim> claims, const
   Verdict verdict = solve_bounded(claims, stop);
   if (verdict.outcome == Outcome::proved) verdict.detail += fmt::format(" and up to {} starred axes", max_solver_rank);
   return verdict;
+}
+
+bool output_holds(const Identity& identity) {
+  const std::optional<std::vector<Claim>> claims = claims_for_all_ranks(identity);
+  return claims && std::ranges::all_of(*claims, holds_in_every_case);
+}
+
+Verdict prove_output(const Identity& identity, const Options& options) {
+  if (output_holds(identity)) {
+    if ((identity.when.empty() && identity.given.empty()) ||
+        std::ranges::any_of(claims_by_rank(identity), can_be_met)) {
+      return {Outcome::proved, rewrite::Proof::all_sizes};
+    }
+    return {.detail = fmt::format("its condition holds at none of the {} tried",
+                                  identity.given.empty() ? "sizes" : "sizes and values")};
+  }
+  std::vector<Claim> claims = claims_by_rank(identity);
+  Refutation search = search_counterexample(claims);
+  if (search.counterexample) return {Outcome::refuted, std::nullopt, named(std::move(search.counterexample), identity)};
+  if (!search.tested && !identity.given.empty()) return {.detail = "its condition holds at none of the values tried"};
+  Verdict verdict = options.use_solver ? prove_bounded(identity, std::move(claims), options.stop)
+                                       : Verdict{.detail = "the normal forms differ, and the solver was not asked"};
+  verdict.counterexample = named(std::move(verdict.counterexample), identity);
+  if (verdict.outcome == Outcome::undecided && search.tested) verdict.proof = rewrite::Proof::tested;
+  return verdict;
+}
+
+void name_output(Counterexample& counterexample, std::size_t output, std::size_t outputs) {
+  if (outputs > 1) counterexample.fault = fmt::format("in output {}, {}", output + 1, counterexample.fault);
 }
 
 /// Nested lists, as NumPy reads them.
@@ -68,33 +117,37 @@ std::string tensor_text(const Counterexample::Variable& variable) {
 }  // namespace
 
 bool holds_for_all_sizes(const Identity& identity) {
-  const std::optional<std::vector<Claim>> claims = claims_for_all_ranks(identity);
-  return claims && std::ranges::all_of(*claims, holds_in_every_case);
+  return rewrite::has_several_outputs(identity) ? std::ranges::all_of(rewrite::each_output(identity), output_holds)
+                                                : output_holds(identity);
 }
 
 std::optional<Counterexample> refute(const Identity& identity) {
-  // Most rules are true, and proving one is quicker than a search that finds nothing.
-  if (holds_for_all_sizes(identity)) return std::nullopt;
-  return named(search_counterexample(claims_by_rank(identity)).counterexample, identity);
+  const std::vector<Identity> outputs = rewrite::each_output(identity);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    // Most rules are true, and proving one is quicker than a search that finds nothing.
+    if (output_holds(outputs[i])) continue;
+    if (std::optional<Counterexample> found =
+            named(search_counterexample(claims_by_rank(outputs[i])).counterexample, identity)) {
+      name_output(*found, i, outputs.size());
+      return found;
+    }
+  }
+  return std::nullopt;
 }
 
 Verdict prove(const Identity& identity, const Options& options) {
-  if (holds_for_all_sizes(identity)) {
-    const auto is_met = [](const Claim& claim) { return !size_samples(claim).empty(); };
-    if (identity.when.empty() || std::ranges::any_of(claims_by_rank(identity), is_met)) {
-      return {Outcome::proved, rewrite::Proof::all_sizes};
+  const std::vector<Identity> outputs = rewrite::each_output(identity);
+  std::optional<Verdict> weakest;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    Verdict verdict = prove_output(outputs[i], options);
+    if (verdict.counterexample) {
+      name_output(*verdict.counterexample, i, outputs.size());
+      return verdict;
     }
-    return {.detail = "its condition holds at none of the sizes tried"};
+    if (!weakest || !verdict.proof || (weakest->proof && *verdict.proof > *weakest->proof))
+      weakest = std::move(verdict);
   }
-  std::vector<Claim> claims = claims_by_rank(identity);
-  Refutation search = search_counterexample(claims);
-  if (search.counterexample) return {Outcome::refuted, std::nullopt, named(std::move(search.counterexample), identity)};
-
-  Verdict verdict = options.use_solver ? prove_bounded(identity, std::move(claims), options.stop)
-                                       : Verdict{.detail = "the normal forms differ, and the solver was not asked"};
-  verdict.counterexample = named(std::move(verdict.counterexample), identity);
-  if (verdict.outcome == Outcome::undecided && search.tested) verdict.proof = rewrite::Proof::tested;
-  return verdict;
+  return *weakest;
 }
 
 std::string to_string(const Counterexample& counterexample, const Identity& identity) {
@@ -108,6 +161,11 @@ std::string to_string(const Counterexample& counterexample, const Identity& iden
     for (const ir::Size& axis : axes) plain.erase(axis.as_symbol()->name());
   }
   for (const auto& [name, size] : plain) add_size(name, std::to_string(size));
+  auto order = counterexample.permutations.begin();
+  for (const ir::Declaration& declared : identity.shapes) {
+    if (declared.kind == ir::Declaration::Kind::permutation && order != counterexample.permutations.end())
+      add_size(declared.name, ir::to_string(ir::size_list(*order++)));
+  }
 
   std::string text = sizes.empty() ? "" : sizes + "\n";
   for (const Counterexample::Variable& variable : counterexample.variables) {

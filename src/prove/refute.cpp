@@ -59,7 +59,7 @@ class Searcher {
     const std::vector<ir::SizeValues> samples = size_samples(claim);
     for (const ir::SizeValues& sizes : samples) {
       if (std::string fault = shape_fault(claim, required, sizes); !fault.empty()) {
-        result.counterexample = {sizes, claim.star_ranks, {}, std::move(fault)};
+        result.counterexample = {sizes, claim.star_ranks, {}, std::move(fault), claim.permutations};
         return true;
       }
     }
@@ -82,7 +82,8 @@ class Searcher {
  private:
   bool refutes_at(const Claim& claim, const ir::SizeValues& sizes, int trials) {
     for (int trial = 0; trial < trials && !result.counterexample; ++trial) {
-      result = {try_inputs(claim, sizes, sample_inputs(claim, sizes, trial % input_styles, random_)), true};
+      const Inputs inputs = sample_inputs(claim, sizes, trial % input_styles, random_);
+      if (satisfy(inputs, claim.given)) result = {try_inputs(claim, sizes, inputs), true};
     }
     return result.counterexample.has_value();
   }
@@ -102,6 +103,7 @@ bool uses_integer_arithmetic(const Claim& claim) {
 }
 
 std::optional<Counterexample> try_inputs(const Claim& claim, const ir::SizeValues& sizes, const Inputs& inputs) {
+  if (!satisfy(inputs, claim.given)) return std::nullopt;
   std::vector<EnclosureKernels::Buffer> buffers;
   for (const std::vector<double>& input : inputs) {
     std::vector<Enclosure> numbers(input.size());
@@ -123,8 +125,11 @@ std::optional<Counterexample> try_inputs(const Claim& claim, const ir::SizeValue
   if (x == left.buffer->end()) return std::nullopt;
 
   const auto position = static_cast<std::size_t>(x - left.buffer->begin());
-  Counterexample found{
-      sizes, claim.star_ranks, {}, position_text(position, left.layout.extents) + difference_text(*x, *y)};
+  Counterexample found{sizes,
+                       claim.star_ranks,
+                       {},
+                       position_text(position, left.layout.extents) + difference_text(*x, *y),
+                       claim.permutations};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     found.variables.push_back({{}, ir::evaluate(claim.lhs[i].type.shape, sizes), inputs[i]});
   }

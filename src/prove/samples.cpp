@@ -28,6 +28,9 @@ std::vector<double> constants_of(const Claim& claim) {
     }
   }
   for (const ir::Comparison& comparison : claim.when) add_size(comparison.left - comparison.right);
+  for (const Assumption& assumption : claim.given) {
+    if (const double* bound = std::get_if<double>(&assumption.bound)) constants.push_back(*bound);
+  }
   for (double& constant : constants) constant = std::isfinite(constant) ? std::abs(constant) : 0;
   std::ranges::sort(constants);
   constants.erase(std::unique(constants.begin(), constants.end()), constants.end());
@@ -100,6 +103,31 @@ std::vector<double> sample_tensor(std::size_t count, int style, std::span<const 
   std::vector<double> values(count);
   for (std::size_t i = 0; i < count; ++i) values[i] = draw(i) + 0.0;
   return values;
+}
+
+double bound_at(const Assumption& assumption, const Inputs& inputs, std::size_t element) {
+  const auto* other = std::get_if<std::size_t>(&assumption.bound);
+  return other != nullptr ? inputs[*other][element % inputs[*other].size()] : std::get<double>(assumption.bound);
+}
+
+bool holds_at(const Assumption& assumption, const Inputs& inputs, std::size_t element) {
+  const double value = inputs[assumption.variable][element];
+  const double bound = bound_at(assumption, inputs, element);
+  return ir::Signs{value >= bound, value <= bound, value != bound}.implies(assumption.signs);
+}
+
+/// Puts each element that is on the wrong side of a bound on the right side, and nearer to it in each round.
+void meet_assumptions(Inputs& inputs, std::span<const Assumption> given, Random& random) {
+  constexpr int most_rounds = 24;
+  for (int round = 0; round < most_rounds && !satisfy(inputs, given); ++round) {
+    for (const Assumption& assumption : given) {
+      for (std::size_t i = 0; i < inputs[assumption.variable].size(); ++i) {
+        if (holds_at(assumption, inputs, i)) continue;
+        const double gap = std::ldexp(static_cast<double>(random.between(assumption.signs.nonzero ? 1 : 0, 7)), -round);
+        inputs[assumption.variable][i] = bound_at(assumption, inputs, i) + (assumption.signs.nonpositive ? -gap : gap);
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -176,8 +204,34 @@ Inputs sample_inputs(const Claim& claim, const ir::SizeValues& sizes, int style,
   for (const ir::Step& variable : claim.variables()) {
     const auto count = static_cast<std::size_t>(element_count(variable.type.shape, sizes));
     inputs.push_back(sample_tensor(count, style, constants, random));
+    if (is_float(variable.type.element)) continue;
+    // The first and the last are indices of any axis.
+    const std::int64_t reach = style % 2;
+    const bool is_index = is_integer(variable.type.element);
+    for (double& value : inputs.back())
+      value = static_cast<double>(is_index ? random.between(-1 - reach, reach) : random.between(0, 1));
   }
+  meet_assumptions(inputs, claim.given, random);
   return inputs;
+}
+
+bool satisfy(const Inputs& inputs, std::span<const Assumption> given) {
+  for (const Assumption& assumption : given) {
+    for (std::size_t i = 0; i < inputs[assumption.variable].size(); ++i) {
+      if (!holds_at(assumption, inputs, i)) return false;
+    }
+  }
+  return true;
+}
+
+bool can_be_met(const Claim& claim) {
+  const std::vector<ir::SizeValues> samples = size_samples(claim);
+  if (samples.empty() || claim.given.empty()) return !samples.empty();
+  Random random(0);
+  for (int style = 0; style < input_styles; ++style) {
+    if (satisfy(sample_inputs(claim, samples.front(), style, random), claim.given)) return true;
+  }
+  return false;
 }
 
 }  // namespace tautomer::prove

@@ -46,6 +46,13 @@ class SolverArithmetic {
   /// What is known of the unknowns that stand for functions such as `exp`.
   const z3::expr_vector& facts() const { return facts_; }
 
+  void assume(const z3::expr& difference, const ir::Signs& signs) {
+    if (signs.nonnegative) facts_.push_back(difference >= 0);
+    if (signs.nonpositive) facts_.push_back(difference <= 0);
+    if (signs.nonzero) facts_.push_back(difference != 0);
+  }
+
+  Number unknown_truth() { return truth(unknown().value > 0); }
   Number unknown() { return total(context_.real_const(fmt::format("x{}", unknown_count_++).c_str())); }
   Number integer(std::int64_t value) { return total(context_.real_val(value)); }
   Number number(double value) {
@@ -147,8 +154,18 @@ class BoundedSolver {
     for (const ir::Step& variable : claim.variables()) {
       std::vector<SolverArithmetic::Number> elements;
       const std::size_t count = ir::element_count(ir::evaluate(variable.type.shape, sizes));
-      for (std::size_t i = 0; i < count; ++i) elements.push_back(arithmetic.unknown());
+      for (std::size_t i = 0; i < count; ++i)
+        elements.push_back(variable.type.element == ir::ElementType::boolean ? arithmetic.unknown_truth()
+                                                                             : arithmetic.unknown());
       variables.push_back(SolverKernels::buffer(std::move(elements)));
+    }
+    for (const auto& [variable, signs, bound] : claim.given) {
+      const auto* other = std::get_if<std::size_t>(&bound);
+      for (std::size_t i = 0; i < variables[variable]->size(); ++i) {
+        const z3::expr limit = other != nullptr ? (*variables[*other])[i % variables[*other]->size()].value
+                                                : arithmetic.number(std::get<double>(bound)).value;
+        arithmetic.assume((*variables[variable])[i].value - limit, signs);
+      }
     }
     SolverKernels kernels(arithmetic);
     eval::Interpreter interpreter(kernels, sizes);
@@ -244,6 +261,8 @@ Verdict solve_bounded(std::span<const Claim> claims, const Stop& stop) {
   std::size_t solved = 0;
   try {
     for (const Claim& claim : claims) {
+      const auto is_index = [](const ir::Step& variable) { return is_integer(variable.type.element); };
+      if (std::ranges::any_of(claim.variables(), is_index)) throw Error("the solver does not model computed indices");
       if (uses_integer_arithmetic(claim)) throw Error("the prover does not model integer arithmetic");
       for (const ir::SizeValues& sizes : solver_sizes(claim, most)) {
         if (evaluation_work(claim, sizes) > most_solver_work) throw Error("the sides are too large for the solver");

@@ -4,6 +4,8 @@
 #include <bit>
 #include <map>
 
+#include "permutations.hpp"
+
 namespace tautomer::prove {
 namespace {
 
@@ -158,7 +160,7 @@ bool is_widening(const Claim& narrow, const Claim& wide, const std::string& star
 
 std::optional<std::vector<Claim>> claims_for_all_ranks(const rewrite::Identity& identity) {
   const std::vector<std::string> stars = ir::starred_names(identity.shapes);
-  if (stars.size() > max_stars) return std::nullopt;
+  if (stars.size() > max_stars || !permutes_alike(identity)) return std::nullopt;
   std::vector<Claim> claims;
   for (std::size_t present = 0; present < (std::size_t{1} << stars.size()); ++present) {
     std::vector<std::size_t> ranks;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernel.hpp"
 #include "tautomer/ir/ranges.hpp"
 #include "tautomer/support/error.hpp"
 
@@ -126,6 +127,28 @@ std::vector<Shape> axis_sets(std::size_t rank) {
   return sets;
 }
 
+/// Lists for all axes or for those after a batch and a channel, of which the operator will take one kind. What is
+/// optional is the same on each axis, and rules are generalized from there.
+std::vector<Shape> paddings(std::size_t rank, bool is_required) {
+  if (!is_required)
+    return rank > 2 ? std::vector{Shape(2 * (rank - 2), 0), Shape(2 * (rank - 2), 1)} : std::vector<Shape>();
+  std::vector<Shape> found{Shape(2 * rank, 0)};
+  const auto add = [&](std::initializer_list<std::size_t> places) {
+    Shape& pads = found.emplace_back(2 * rank, 0);
+    for (const std::size_t place : places) pads[place] = 1;
+  };
+  if (rank > 2) {
+    add({rank - 2, rank - 1, (2 * rank) - 2, (2 * rank) - 1});
+    return found;
+  }
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    add({axis});
+    add({rank + axis});
+    add({axis, rank + axis});
+  }
+  return found;
+}
+
 template <class T>
 std::vector<ir::Attribute> as_attributes(const std::vector<T>& values) {
   return {values.begin(), values.end()};
@@ -148,6 +171,14 @@ std::vector<ir::Attribute> values_of(const ir::Operator& op, const ir::Attribute
       return as_attributes(shapes);
     }
     case AttributeKind::integer: return as_attributes(Shape{1, 2});
+    case AttributeKind::count: {
+      const bool has_channels = operand.size() > 1 && operand[1].is_constant() && operand[1] != 1;
+      return as_attributes(has_channels ? Shape{1, operand[1]} : Shape{1});
+    }
+    case AttributeKind::lengths:
+      return as_attributes(
+          std::vector<Shape>(operand.size() > 2 ? 1 : 0, Shape(std::max<std::size_t>(operand.size(), 2) - 2, 3)));
+    case AttributeKind::padding: return as_attributes(paddings(operand.size(), spec.required));
     case AttributeKind::integers:
     case AttributeKind::real:
     case AttributeKind::text: break;
@@ -157,22 +188,22 @@ std::vector<ir::Attribute> values_of(const ir::Operator& op, const ir::Attribute
 
 /// An attribute of any other kind keeps its default.
 bool is_searched(const ir::AttributeSpec& spec) {
-  if (spec.kind == AttributeKind::integer) return spec.required;
+  if (spec.kind == AttributeKind::integer || spec.kind == AttributeKind::lengths) return spec.required;
   return spec.kind != AttributeKind::integers && spec.kind != AttributeKind::real && spec.kind != AttributeKind::text;
 }
 
 }  // namespace
 
 std::size_t searched_arity(const ir::Operator& op) {
-  if (!op.define || op.min_operands > 2 || op.max_operands == 0) {
-    throw Error(fmt::format("cannot search {}: it must take one or two operands", quote(op.name)));
+  if (!op.define || op.min_operands > most_operands || op.max_operands == 0) {
+    throw Error(fmt::format("cannot search {}: it must take one, two or three operands", quote(op.name)));
   }
   for (const ir::AttributeSpec& spec : op.attributes) {
     if (spec.required && !is_searched(spec)) {
       throw Error(fmt::format("cannot search {}: no values are known for {}", quote(op.name), quote(spec.name)));
     }
   }
-  return std::min<std::size_t>(op.max_operands, 2);
+  return std::clamp<std::size_t>(2, op.min_operands, op.max_operands);
 }
 
 std::vector<ir::Operation> search_attributes(const ir::Operator& op, const Shape& operand,

@@ -9,7 +9,7 @@
 
 namespace tautomer::synth {
 
-/// The number of operands that the search gives `op`. Throws `Error` unless it can take one or two, and every
+/// The number of operands that the search gives `op`. Throws `Error` unless it can take up to three, and every
 /// attribute that it requires is of a kind that can be searched.
 std::size_t searched_arity(const ir::Operator& op);
 

@@ -1,5 +1,7 @@
 #include "buckets.hpp"
 
+#include <oneapi/tbb/enumerable_thread_specific.h>
+
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
@@ -11,9 +13,8 @@
 namespace tautomer::synth {
 namespace {
 
-/// Stands for the bucket's class of smaller terms, as a member and as its group.
-constexpr std::uint32_t home_member = std::numeric_limits<std::uint32_t>::max();
-constexpr std::size_t task_size = 1024;
+/// Enough to share the classes below them, and few enough for their e-graph to stay in the cache.
+constexpr std::size_t candidates_per_sieve = 16384;
 
 using Classes = boost::container::small_vector<ClassId, 16>;
 
@@ -23,6 +24,7 @@ struct SideSummary {
   std::uint64_t operators = 0;
   std::uint64_t depth = 0;
   std::uint64_t constants = 0;
+  std::uint64_t mentions = 0;
   /// Grows with ranks and axes of size 1.
   std::uint64_t axes = 0;
   std::uint64_t heads = 0;
@@ -35,9 +37,10 @@ struct SideSummary {
     depth = std::max(depth, level);
     if (node.production.valid()) {
       const Production& production = store.grammar()[node.production];
-      const std::span<const GenericSize> shape = store.grammar().generic(production.result);
+      const ir::Shape& shape = store.grammar().type(production.result).shape;
       operators += production.weight;
-      axes += shape.size() + 2 * static_cast<std::size_t>(std::ranges::count(shape, 1));
+      mentions += production.is_subject ? 1 : 0;
+      axes += shape.size() + 2 * static_cast<std::size_t>(std::ranges::count(shape, ir::Size(1)));
       heads += mix(production.head);
       for (const ClassId child : node.children()) add(store, store[child].best, level + 1);
     } else if (!store[node.operands[0]].has_variable) {
@@ -56,6 +59,8 @@ std::optional<std::uint64_t> priority_of(const TermStore& store, const SideSumma
   const std::size_t most_operators = workload.max_rule_ops.value_or(2 * store.level_count());
   const std::uint64_t repeating_sides = (a.repeats ? 1 : 0) + (b.repeats ? 1 : 0);
   if (repeating_sides > workload.repeating_sides || a.operators + b.operators > most_operators) return {};
+  if (std::min(a.operators, b.operators) > workload.max_smaller_side.value_or(most_operators)) return {};
+  if (a.mentions + b.mentions > workload.max_mentions.value_or(most_operators)) return {};
   const std::array<std::uint64_t, 8> criteria = {a.operators + b.operators,
                                                  std::max(a.depth, b.depth),
                                                  repeating_sides,
@@ -66,6 +71,89 @@ std::optional<std::uint64_t> priority_of(const TermStore& store, const SideSumma
   std::uint64_t priority = 0;
   for (const std::uint64_t criterion : criteria) priority = priority << 8U | std::min<std::uint64_t>(criterion, 255);
   return priority;
+}
+
+bool has_subject(const TermStore& store, const Node& node) {
+  return node.production.valid() &&
+         (store.grammar()[node.production].is_subject ||
+          std::ranges::any_of(node.children(), [&](ClassId id) { return store[id].has_subject; }));
+}
+
+/// A member of a group, or for the group of `home` one of its smallest terms.
+struct GroupTerm {
+  Node node;
+  std::uint32_t member;
+  std::uint32_t group;
+  bool has_subject = false;
+};
+
+/// The cheapest few terms of the first few groups, the home group first.
+std::vector<GroupTerm> sample_terms(const TermStore& store, const Bucket& bucket, std::uint32_t split) {
+  constexpr std::ptrdiff_t most_per_group = 6;
+  constexpr std::size_t most_groups = 8;
+  std::vector<GroupTerm> terms;
+  std::array<std::size_t, 2> groups{};
+  const auto offer = [&](GroupTerm term) {
+    term.has_subject = store.workload().subjects.empty() || has_subject(store, term.node);
+    const std::ptrdiff_t taken = std::ranges::count(terms, term.group, &GroupTerm::group);
+    std::size_t& alike = groups[term.has_subject ? 1 : 0];
+    if (taken == most_per_group || (taken == 0 && alike == most_groups)) return;
+    alike += taken == 0 ? 1 : 0;
+    terms.push_back(term);
+  };
+  if (bucket.home.valid() && split == 0) {
+    const TermStore::Class& home = store[bucket.home];
+    offer({home.best, home_group, home_group});
+    for (const Node& node : home.smallest) {
+      if (node != home.best) offer({node, home_group, home_group});
+    }
+  }
+  for (std::uint32_t member = 0; member < bucket.members.size(); ++member) {
+    const Candidate& candidate = bucket.members[member];
+    if (candidate.split == split && candidate.group != home_group) offer({candidate.node, member, candidate.group});
+  }
+  return terms;
+}
+
+std::optional<Conjecture> propose(const TermStore& store, const Bucket& bucket) {
+  const std::uint32_t last_split = std::ranges::max(bucket.members, {}, &Candidate::split).split;
+  std::optional<Conjecture> best;
+  for (std::uint32_t split = 0; split <= last_split && !best; ++split) {
+    const std::vector<GroupTerm> terms = sample_terms(store, bucket, split);
+    std::vector<SideSummary> summaries(terms.size());
+    for (std::size_t term = 0; term < terms.size(); ++term) summaries[term].add(store, terms[term].node);
+    for (std::size_t l = 0; l < terms.size(); ++l) {
+      for (std::size_t r = 0; r < terms.size(); ++r) {
+        const GroupTerm& left = terms[l];
+        const GroupTerm& right = terms[r];
+        // The right side is the one that stays if they are split.
+        if (left.group == home_group || (right.group != home_group && right.group >= left.group)) continue;
+        const std::optional<std::uint64_t> priority = priority_of(store, summaries[l], summaries[r]);
+        if (!priority || (best && best->priority <= *priority) || (!left.has_subject && !right.has_subject)) continue;
+        best = {*priority,
+                bucket.members[0].fingerprint,
+                summaries[l].heads + summaries[r].heads,
+                left.node,
+                right.node,
+                left.member,
+                right.member};
+      }
+    }
+  }
+  return best;
+}
+
+/// False where the workload's bounds show at once that no conjecture can come of it.
+bool may_teach(const TermStore& store, const Bucket& bucket) {
+  const Workload& workload = store.workload();
+  if (workload.outputs > 1) return false;
+  const std::size_t least = bucket.home.valid() ? store[bucket.home].level : store.level_count();
+  if ((!bucket.home.valid() && bucket.members.size() == 1) || least > workload.max_smaller_side.value_or(least))
+    return false;
+  if (least + store.level_count() > workload.max_rule_ops.value_or(2 * store.level_count())) return false;
+  const auto is_subject = [&](const Node& node) { return has_subject(store, node); };
+  return workload.subjects.empty() || std::ranges::any_of(bucket.members, is_subject, &Candidate::node) ||
+         (bucket.home.valid() && std::ranges::any_of(store[bucket.home].smallest, is_subject));
 }
 
 }  // namespace
@@ -86,190 +174,96 @@ std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures, st
   return batch;
 }
 
-Buckets::Buckets(const TermStore& store, std::vector<Candidate> candidates, const RootRewriter& rewriter,
-                 const Stop& stop)
-    : store_(store), candidates_(std::move(candidates)), groups_(candidates_.size() + 1) {
-  const std::size_t tasks = (candidates_.size() + task_size - 1) / task_size;
-  std::vector<std::vector<Bucket>> found(tasks);
+Buckets::Buckets(const TermStore& store, std::vector<Candidate> candidates, const rewrite::TensorRules& rules,
+                 std::size_t shares, const Stop& stop)
+    : store_(store), candidates_(std::move(candidates)) {
+  const std::size_t tasks = (candidates_.size() + candidates_per_sieve - 1) / candidates_per_sieve;
+  std::vector<std::vector<Open>> found(tasks);
   std::vector<std::uint64_t> fresh(tasks);
+  tbb::enumerable_thread_specific<Translation> translations(std::cref(store));
   parallel_for(tasks, [&](std::size_t task) {
-    if (stop.requested()) return;
-    // A task owns the buckets that start within it.
-    for (std::size_t first = task * task_size; first < std::min((task + 1) * task_size, candidates_.size()); ++first) {
-      const std::uint64_t fingerprint = candidates_[first].fingerprint;
-      if (first != 0 && candidates_[first - 1].fingerprint == fingerprint) continue;
-      Bucket bucket{.first = first, .home = store.with_fingerprint(fingerprint)};
-      for (std::size_t at = first; at < candidates_.size() && candidates_[at].fingerprint == fingerprint; ++at) {
-        ++bucket.size;
-      }
-      if (!bucket.home.valid()) ++fresh[task];
-      if ((!bucket.home.valid() && bucket.size == 1) || join_first_neighbours(bucket, rewriter)) continue;
-      join_all_neighbours(bucket, rewriter);
-      bucket.conjecture = propose(bucket);
-      if (bucket.conjecture) found[task].push_back(bucket);
-    }
+    const std::size_t last = std::min((task + 1) * candidates_per_sieve, candidates_.size());
+    if (!stop.requested())
+      found[task] = sift(task * candidates_per_sieve, last, rules, translations.local(), fresh[task]);
   });
   for (std::size_t task = 0; task < tasks; ++task) {
     new_fingerprints_ += fresh[task];
-    for (const Bucket& bucket : std::exchange(found[task], {})) {
-      open_.push_back(bucket);
-      conjectures_.insert(*bucket.conjecture);
-    }
+    for (const Open& open : std::exchange(found[task], {})) conjectures_.insert(*open_.emplace_back(open).conjecture);
   }
+  while (shares_.size() < shares) shares_.push_back(std::make_unique<Share>(store));
+  load_sieves();
 }
 
-void Buckets::apply(const RootRewriter& rewriter) {
-  constexpr std::size_t buckets_per_task = 64;
-  std::erase_if(open_, [](const Bucket& bucket) { return !bucket.conjecture; });
-  std::vector<std::vector<std::pair<std::size_t, std::optional<Conjecture>>>> changes(
-      (open_.size() + buckets_per_task - 1) / buckets_per_task);
-  parallel_for(changes.size(), [&](std::size_t task) {
-    for (std::size_t at = task * buckets_per_task; at < std::min((task + 1) * buckets_per_task, open_.size()); ++at) {
-      if (join_all_neighbours(open_[at], rewriter)) changes[task].emplace_back(at, propose(open_[at]));
-    }
+std::vector<Buckets::Open> Buckets::sift(std::size_t first, std::size_t last, const rewrite::TensorRules& rules,
+                                         Translation& translation, std::uint64_t& fresh) {
+  std::vector<Bucket> buckets;
+  for (; first < last; ++first) {
+    const std::uint64_t fingerprint = candidates_[first].fingerprint;
+    if (first != 0 && candidates_[first - 1].fingerprint == fingerprint) continue;
+    std::uint32_t size = 0;
+    for (; first + size < candidates_.size() && candidates_[first + size].fingerprint == fingerprint; ++size)
+      candidates_[first + size].group = size;
+    const Bucket bucket{std::span(candidates_).subspan(first, size), store_.with_fingerprint(fingerprint)};
+    if (!bucket.home.valid()) ++fresh;
+    if (may_teach(store_, bucket)) buckets.push_back(bucket);
+  }
+  Sieve sieve(store_, translation, buckets);
+  sieve.apply(rules);
+  std::vector<Open> open;
+  for (std::size_t at = 0; at < buckets.size(); ++at) {
+    if (sieve.is_closed(at)) continue;
+    if (const std::optional<Conjecture> conjecture = propose(store_, buckets[at]))
+      open.push_back({buckets[at], conjecture});
+  }
+  return open;
+}
+
+void Buckets::load_sieves() {
+  std::erase_if(open_, [](const Open& open) { return !open.conjecture; });
+  parallel_for(shares_.size(), [&](std::size_t index) {
+    Share& share = *shares_[index];
+    share.first = open_.size() * index / shares_.size();
+    std::vector<Bucket> buckets;
+    for (std::size_t at = share.first; at < open_.size() * (index + 1) / shares_.size(); ++at)
+      buckets.push_back(open_[at].bucket);
+    share.sieve.emplace(store_, share.translation, std::move(buckets));
   });
-  for (const auto& part : changes) {
-    for (const auto& [at, conjecture] : part) replace_conjecture(open_[at], conjecture);
+}
+
+void Buckets::apply(const rewrite::TensorRules& rules) {
+  if (3 * conjectures_.size() < 2 * open_.size()) load_sieves();
+  std::vector<std::vector<std::pair<std::size_t, std::optional<Conjecture>>>> changes(shares_.size());
+  parallel_for(shares_.size(), [&](std::size_t index) {
+    Share& share = *shares_[index];
+    for (const std::size_t at : share.sieve->apply(rules))
+      changes[index].emplace_back(at, propose(store_, open_[share.first + at].bucket));
+  });
+  for (std::size_t index = 0; index < shares_.size(); ++index) {
+    for (const auto& [at, conjecture] : changes[index]) replace_conjecture(*shares_[index], at, conjecture);
   }
 }
 
 void Buckets::settle(const Conjecture& conjecture, bool holds) {
-  const auto fingerprint_of = [&](const Bucket& bucket) { return candidates_[bucket.first].fingerprint; };
-  const auto bucket = std::ranges::lower_bound(open_, conjecture.fingerprint, {}, fingerprint_of);
-  if (bucket == open_.end() || fingerprint_of(*bucket) != conjecture.fingerprint) return;
+  const auto fingerprint_of = [](const Open& open) { return open.bucket.members.front().fingerprint; };
+  const auto open = std::ranges::lower_bound(open_, conjecture.fingerprint, {}, fingerprint_of);
+  if (open == open_.end() || fingerprint_of(*open) != conjecture.fingerprint) return;
+  const auto position = static_cast<std::size_t>(open - open_.begin());
+  Share& share =
+      **std::prev(std::ranges::upper_bound(shares_, position, {}, [](const auto& one) { return one->first; }));
   if (holds) {
-    join(*bucket, conjecture.left_member, conjecture.right_member);
+    share.sieve->merge(position - share.first, conjecture.left_member, conjecture.right_member);
   } else {
-    const std::uint32_t group = group_of(*bucket, conjecture.left_member);
-    for (std::uint32_t member = 0; member < bucket->size; ++member) {
-      if (group_of(*bucket, member) == group) ++candidates_[bucket->first + member].split;
-    }
+    const std::uint32_t group = open->bucket.members[conjecture.left_member].group;
+    for (Candidate& member : open->bucket.members) member.split += member.group == group ? 1 : 0;
   }
-  replace_conjecture(*bucket, propose(*bucket));
+  replace_conjecture(share, position - share.first, propose(store_, open->bucket));
 }
 
-void Buckets::replace_conjecture(Bucket& bucket, const std::optional<Conjecture>& conjecture) {
-  conjectures_.erase(*bucket.conjecture);
-  bucket.conjecture = conjecture;
-  if (conjecture) conjectures_.insert(*conjecture);
-}
-
-std::uint32_t Buckets::set_member(const Bucket& bucket, std::uint32_t member) {
-  return member == home_member ? 0 : static_cast<std::uint32_t>(bucket.first + member + 1);
-}
-
-std::uint32_t Buckets::group_of(const Bucket& bucket, std::uint32_t member) {
-  const std::uint32_t root = groups_.find(set_member(bucket, member));
-  return root == 0 ? home_member : root - set_member(bucket, 0);
-}
-
-bool Buckets::join(const Bucket& bucket, std::uint32_t a, std::uint32_t b) {
-  const auto split = [&](std::uint32_t group) {
-    return group == home_member ? 0 : candidates_[bucket.first + group].split;
-  };
-  a = group_of(bucket, a);
-  b = group_of(bucket, b);
-  if (a == b || split(a) != split(b)) return false;
-  groups_.unite(set_member(bucket, a), set_member(bucket, b));
-  return true;
-}
-
-bool Buckets::join_first_neighbours(const Bucket& bucket, const RootRewriter& rewriter) {
-  std::vector<std::pair<TermKey, std::uint32_t>> members;
-  if (bucket.home.valid()) members.emplace_back(key_of(bucket.home), home_member);
-  for (std::uint32_t member = 0; member < bucket.size; ++member) {
-    members.emplace_back(key_of(candidates_[bucket.first + member].node), member);
-  }
-  std::ranges::sort(members);
-  std::size_t groups = members.size();
-  for (std::uint32_t member = bucket.size; member-- > 0 && groups > 1;) {
-    rewriter.visit_neighbours(candidates_[bucket.first + member].node, [&](TermKey key) {
-      const auto other = std::ranges::lower_bound(members, std::pair(key, 0U));
-      const bool joined = other != members.end() && other->first == key && join(bucket, member, other->second);
-      groups -= joined ? 1 : 0;
-      return joined;
-    });
-  }
-  return groups == 1;
-}
-
-bool Buckets::join_all_neighbours(const Bucket& bucket, const RootRewriter& rewriter) {
-  // Members meet at each other, at the home class, or at a third term that both can be rewritten to.
-  std::vector<std::pair<TermKey, std::uint32_t>> meetings;
-  for (std::uint32_t member = 0; member < bucket.size; ++member) {
-    rewriter.visit_neighbours(candidates_[bucket.first + member].node, [&](TermKey key) {
-      meetings.emplace_back(key, member);
-      return false;
-    });
-  }
-  if (meetings.empty()) return false;
-  if (bucket.home.valid()) meetings.emplace_back(key_of(bucket.home), home_member);
-  for (std::uint32_t member = 0; member < bucket.size; ++member) {
-    meetings.emplace_back(key_of(candidates_[bucket.first + member].node), member);
-  }
-  std::ranges::sort(meetings);
-  bool changed = false;
-  for (std::size_t at = 1; at < meetings.size(); ++at) {
-    if (meetings[at - 1].first == meetings[at].first)
-      changed |= join(bucket, meetings[at - 1].second, meetings[at].second);
-  }
-  return changed;
-}
-
-/// The cheapest few terms of the first few groups, the home group first.
-std::vector<Buckets::Term> Buckets::sample_terms(const Bucket& bucket, std::uint32_t split) {
-  constexpr std::ptrdiff_t most_per_group = 6;
-  constexpr std::size_t most_groups = 8;
-  std::vector<Term> terms;
-  std::size_t groups = 0;
-  const auto offer = [&](const Term& term) {
-    const std::ptrdiff_t taken = std::ranges::count(terms, term.group, &Term::group);
-    if (taken == most_per_group || (taken == 0 && groups == most_groups)) return;
-    groups += taken == 0 ? 1 : 0;
-    terms.push_back(term);
-  };
-  if (bucket.home.valid() && split == 0) {
-    const TermStore::Class& home = store_[bucket.home];
-    offer({home.best, home_member, home_member});
-    for (const Node& node : home.smallest) {
-      if (node != home.best) offer({node, home_member, home_member});
-    }
-  }
-  for (std::uint32_t member = 0; member < bucket.size; ++member) {
-    const Candidate& candidate = candidates_[bucket.first + member];
-    const std::uint32_t group = group_of(bucket, member);
-    if (candidate.split == split && group != home_member) offer({candidate.node, member, group});
-  }
-  return terms;
-}
-
-std::optional<Conjecture> Buckets::propose(const Bucket& bucket) {
-  const std::span<const Candidate> members = std::span(candidates_).subspan(bucket.first, bucket.size);
-  const std::uint32_t last_split = std::ranges::max(members, {}, &Candidate::split).split;
-  std::optional<Conjecture> best;
-  for (std::uint32_t split = 0; split <= last_split && !best; ++split) {
-    const std::vector<Term> terms = sample_terms(bucket, split);
-    std::vector<SideSummary> summaries(terms.size());
-    for (std::size_t term = 0; term < terms.size(); ++term) summaries[term].add(store_, terms[term].node);
-    for (std::size_t l = 0; l < terms.size(); ++l) {
-      for (std::size_t r = 0; r < terms.size(); ++r) {
-        const Term& left = terms[l];
-        const Term& right = terms[r];
-        // The right side is the one that stays if they are split.
-        if (left.group == home_member || (right.group != home_member && right.group >= left.group)) continue;
-        const std::optional<std::uint64_t> priority = priority_of(store_, summaries[l], summaries[r]);
-        if (!priority || (best && best->priority <= *priority)) continue;
-        best = {*priority,
-                members[0].fingerprint,
-                summaries[l].heads + summaries[r].heads,
-                left.node,
-                right.node,
-                left.member,
-                right.member};
-      }
-    }
-  }
-  return best;
+void Buckets::replace_conjecture(Share& share, std::size_t position, const std::optional<Conjecture>& conjecture) {
+  std::optional<Conjecture>& current = open_[share.first + position].conjecture;
+  conjectures_.erase(*current);
+  current = conjecture;
+  conjecture ? void(conjectures_.insert(*conjecture)) : share.sieve->close(position);
 }
 
 }  // namespace tautomer::synth

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <set>
 #include <vector>
 
-#include "root_rewriter.hpp"
+#include "sieve.hpp"
 #include "tautomer/support/stop.hpp"
-#include "tautomer/support/union_find.hpp"
 #include "term_store.hpp"
 
 namespace tautomer::synth {
@@ -37,55 +37,48 @@ std::vector<Conjecture> choose_batch(const std::set<Conjecture>& conjectures, st
 /// follow from each other form a group. A bucket is open until one group is left.
 class Buckets {
  public:
-  /// `candidates` are ordered as `enumerate_level` returns them. `rewriter` holds the rules so far. Buckets are left
-  /// out once `stop` is requested.
-  Buckets(const TermStore& store, std::vector<Candidate> candidates, const RootRewriter& rewriter, const Stop& stop);
+  /// `candidates` are ordered as `enumerate_level` returns them, and `rules` are those so far. Buckets are left out
+  /// once `stop` is requested. The result does not depend on `shares`, the number of sieves that can work at once.
+  Buckets(const TermStore& store, std::vector<Candidate> candidates, const rewrite::TensorRules& rules,
+          std::size_t shares, const Stop& stop);
 
   std::uint64_t new_fingerprints() const { return new_fingerprints_; }
   /// The best conjecture of each open bucket.
   const std::set<Conjecture>& conjectures() const { return conjectures_; }
 
-  /// Joins the groups that the rules of `rewriter` connect.
-  void apply(const RootRewriter& rewriter);
+  /// Joins the groups that `rules` connect.
+  void apply(const rewrite::TensorRules& rules);
   /// Joins the two groups of a conjecture that holds, and splits one off if it does not. Ignores other ranks'.
   void settle(const Conjecture& conjecture, bool holds);
 
   std::vector<Candidate> take_candidates() { return std::move(candidates_); }
 
  private:
-  struct Bucket {
-    std::size_t first = 0;
-    std::uint32_t size = 0;
-    /// The class of smaller terms that has this fingerprint, if any.
-    ClassId home;
+  struct Open {
+    Bucket bucket;
     std::optional<Conjecture> conjecture;
   };
+  /// A run of `open_`, in an e-graph.
+  struct Share {
+    explicit Share(const TermStore& store) : translation(store) {}
 
-  /// A member of a group, or for the group of `home` one of its smallest terms.
-  struct Term {
-    Node node;
-    std::uint32_t member;
-    std::uint32_t group;
+    Translation translation;
+    std::optional<Sieve> sieve;
+    std::size_t first = 0;
   };
 
-  static std::uint32_t set_member(const Bucket& bucket, std::uint32_t member);
-  std::uint32_t group_of(const Bucket& bucket, std::uint32_t member);
-  bool join(const Bucket& bucket, std::uint32_t a, std::uint32_t b);
-  /// Joins each member with the first other group that it can be rewritten to, which is enough for most buckets.
-  /// Says whether one group is left.
-  bool join_first_neighbours(const Bucket& bucket, const RootRewriter& rewriter);
-  /// Tries every rewrite, and says whether any groups were joined.
-  bool join_all_neighbours(const Bucket& bucket, const RootRewriter& rewriter);
-  std::vector<Term> sample_terms(const Bucket& bucket, std::uint32_t split);
-  std::optional<Conjecture> propose(const Bucket& bucket);
-  void replace_conjecture(Bucket& bucket, const std::optional<Conjecture>& conjecture);
+  /// The open ones among the buckets that start within these candidates.
+  std::vector<Open> sift(std::size_t first, std::size_t last, const rewrite::TensorRules& rules,
+                         Translation& translation, std::uint64_t& fresh);
+  /// Drops the closed buckets, and shares out the others.
+  void load_sieves();
+  void replace_conjecture(Share& share, std::size_t position, const std::optional<Conjecture>& conjecture);
 
   const TermStore& store_;
   std::vector<Candidate> candidates_;
-  /// Candidate `i` is member `i + 1`. Member 0 stands for the home class of every bucket, and is always a root.
-  UnionFind<std::uint32_t> groups_;
   /// In the order of their fingerprints.
-  std::vector<Bucket> open_;
+  std::vector<Open> open_;
+  std::vector<std::unique_ptr<Share>> shares_;
   std::set<Conjecture> conjectures_;
   std::uint64_t new_fingerprints_ = 0;
 };

@@ -37,11 +37,16 @@ std::uint64_t checksum_of(std::string_view file) { return hash_text(file.substr(
 
 std::uint64_t level_signature(std::uint64_t previous, const Workload& workload, std::size_t ops) {
   std::string text =
-      fmt::format("{} {} {} {} {} {} {} {} {}", TAUTOMER_VERSION, to_string(workload.variables), workload.max_rank,
-                  workload.compound, workload.max_rule_ops.value_or(ir::any_count), workload.repeating_sides,
-                  workload.redundancy.depth, workload.redundancy.each_way, ops);
+      fmt::format("{} {} {} {} {} {} {} {} {} {}", TAUTOMER_VERSION, sizeof(Candidate), to_string(workload.variables),
+                  workload.max_rank, workload.compound, workload.max_rule_ops.value_or(ir::any_count),
+                  workload.repeating_sides, workload.redundancy.depth, workload.redundancy.each_way, ops);
   for (const ir::Operator* op : workload.operators) text += " " + op->name;
   for (const std::int64_t constant : workload.constants) text += fmt::format(" {}", constant);
+  text +=
+      fmt::format(" {} {} {} {} {}", workload.general, workload.max_mentions.value_or(ir::any_count),
+                  workload.max_smaller_side.value_or(ir::any_count), workload.outputs, to_string({}, workload.given));
+  for (const double fraction : workload.fractions) text += fmt::format(" {}", fraction);
+  for (const ir::Operator* op : workload.subjects) text += " about " + op->name;
   return mix(previous, hash_text(text));
 }
 

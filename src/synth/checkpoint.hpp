@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "root_rewriter.hpp"
 #include "tautomer/synth/synthesize.hpp"
+#include "term_store.hpp"
 
 namespace tautomer::synth {
 

@@ -9,12 +9,12 @@
 #include "tautomer/support/parallel.hpp"
 #include "tautomer/support/random.hpp"
 
-// Each candidate is made by its larger operand, its major. A major is evaluated afresh from its term, which its
+// Each candidate is made by its largest operand, its major. A major is evaluated afresh from its term, which its
 // many candidates pay for, so samples are kept only for the few classes of half the level or less.
 namespace tautomer::synth {
 namespace {
 
-using Operands = std::array<ClassId, 2>;
+using Operands = std::array<ClassId, most_operands>;
 
 /// `major` and the classes of its subterms that are no leaves.
 std::vector<ClassId> subterms(const TermStore& store, ClassId major) {
@@ -30,10 +30,35 @@ std::vector<ClassId> subterms(const TermStore& store, ClassId major) {
 
 std::vector<ClassId> majors(const TermStore& store) {
   std::vector<ClassId> found;
-  for (std::size_t level = (store.level_count() - 1) / 2; level < store.level_count(); ++level) {
+  for (std::size_t level = (store.level_count() - 1) / std::max<std::size_t>(store.grammar().arity(), 2);
+       level < store.level_count(); ++level) {
     std::ranges::copy(store.level(level), std::back_inserter(found));
   }
   return found;
+}
+
+/// With two partners that have `rest` operators between them. Of several largest operands, the first is the major.
+template <class Visit>
+void for_each_triple(const TermStore& store, ClassId major, std::size_t rest, const std::vector<ClassId>& shared,
+                     const Visit& visit) {
+  const std::size_t level = store[major].level;
+  const auto partners = [&](std::size_t ops) {
+    std::vector<ClassId> found = ops == 0 ? shared : std::vector<ClassId>();
+    std::ranges::copy_if(store.level(ops), std::back_inserter(found),
+                         [&](ClassId id) { return std::ranges::count(shared, id) == 0; });
+    return found;
+  };
+  for (std::size_t ops = rest - std::min(rest, level); ops <= std::min(rest, level); ++ops) {
+    const std::vector<ClassId> seconds = partners(rest - ops);
+    for (const ClassId a : partners(ops)) {
+      for (const ClassId b : seconds) {
+        if (!store[major].has_variable && !store[a].has_variable && !store[b].has_variable) continue;
+        visit(Operands{major, a, b});
+        if (store[a].level != level) visit(Operands{a, major, b});
+        if (store[a].level != level && store[b].level != level) visit(Operands{a, b, major});
+      }
+    }
+  }
 }
 
 template <class Visit>
@@ -48,7 +73,8 @@ void for_each_operands(const TermStore& store, ClassId major, const Visit& visit
     visit(Operands{major, partner});
     if (store[partner].level != level) visit(Operands{partner, major});
   };
-  if (rest <= 1) visit(Operands{major, {}});
+  if (store.grammar().arity() > 2) for_each_triple(store, major, rest, shared, visit);
+  if (rest <= 1) visit(Operands{major});
   if (rest == 0) std::ranges::for_each(shared, pair_with);
   if (rest > level) return;
   for (const ClassId partner : store.level(rest)) {
@@ -56,19 +82,26 @@ void for_each_operands(const TermStore& store, ClassId major, const Visit& visit
   }
 }
 
-OperandShapes shapes_of(const TermStore& store, const Operands& operands) {
-  return {store[operands[0]].shape, operands[1].valid() ? store[operands[1]].shape : ShapeId()};
+OperandTypes types_of(const TermStore& store, const Operands& operands) {
+  OperandTypes types;
+  for (std::size_t i = 0; i < operands.size() && operands[i].valid(); ++i) types[i] = store[operands[i]].type;
+  return types;
 }
 
 /// Terms without variables are for constant folding. Only zeros in a variable's shape are kept, as a right side.
 template <class Visit>
 void for_each_move(const TermStore& store, const Operands& operands, const Visit& visit) {
+  const auto has_subject = [&](ClassId id) { return id.valid() && store[id].has_subject; };
+  const bool spells_out = store.workload().max_mentions == 1;
+  if (spells_out && std::ranges::any_of(operands, has_subject)) return;
+  const bool is_spelling = spells_out && store.level_count() > store.workload().max_smaller_side.value_or(max_term_ops);
   const bool is_constant = !operands[1].valid() && !store[operands[0]].has_variable;
   if (is_constant && operands[0] != store.constant(0)) return;
-  for (const ProductionId production : store.grammar().productions(shapes_of(store, operands))) {
+  for (const ProductionId production : store.grammar().productions(types_of(store, operands))) {
     if (!operands[1].valid() && store[operands[0]].level + store.grammar()[production].weight != store.level_count())
       continue;
-    const ir::Shape& result = store.grammar().shape(store.grammar()[production].result);
+    if (is_spelling && store.grammar()[production].is_subject) continue;
+    const ir::Shape& result = store.grammar().type(store.grammar()[production].result).shape;
     if (!is_constant ||
         (!result.empty() && std::ranges::count(store.workload().variables, result, &ir::Declaration::shape) != 0)) {
       visit(production);
@@ -91,13 +124,12 @@ class SampleEvaluator {
       if (recent_[index].first == id) return recent_[index].second;
     }
     const Node& node = store_[id].best;
-    const Values& first = values(node.children().front());
-    const Values& second = values(node.children().back());
+    const AtTrials operands = at_trials(node.operands);
     if (used_ == recent_.size()) recent_.emplace_back();
     auto& [owner, result] = recent_[used_++];
     owner = id;
     for (std::size_t trial = 0; trial < fingerprint_trials; ++trial) {
-      store_.grammar()[node.production].kernels[trial].run(first[trial], second[trial], scratch_, result[trial]);
+      store_.grammar()[node.production].kernels[trial].run(operands[trial], scratch_, result[trial]);
     }
     return result;
   }
@@ -107,13 +139,16 @@ class SampleEvaluator {
   void add_candidates(ClassId major, std::vector<Candidate>& candidates) {
     forget();
     for_each_operands(store_, major, [&](const Operands& operands) {
-      const Values& first = values(operands[0]);
-      const Values& second = operands[1].valid() ? values(operands[1]) : first;
+      if (store_.grammar().productions(types_of(store_, operands)).empty()) return;
+      const AtTrials samples = at_trials(operands);
       for_each_move(store_, operands, [&](ProductionId id) {
         const Production& production = store_.grammar()[id];
         std::uint64_t hash = production.result.index();
         for (std::size_t trial = 0; trial < fingerprint_trials; ++trial) {
-          hash = mix(hash, production.kernels[trial].fingerprint(first[trial], second[trial], scratch_));
+          const std::optional<std::uint64_t> part =
+              production.kernels[trial].fingerprint(samples[trial], scratch_, store_.grammar().precision());
+          if (!part) return;  // It is defined nowhere.
+          hash = mix(hash, *part);
         }
         candidates.push_back({.fingerprint = hash, .node = {id, operands}});
       });
@@ -121,6 +156,17 @@ class SampleEvaluator {
   }
 
  private:
+  using AtTrials = std::array<Kernel::Operands, fingerprint_trials>;
+
+  AtTrials at_trials(const Operands& operands) {
+    AtTrials samples{};
+    for (std::size_t i = 0; i < operands.size() && operands[i].valid(); ++i) {
+      const Values& all = values(operands[i]);
+      for (std::size_t trial = 0; trial < fingerprint_trials; ++trial) samples[trial][i] = all[trial].data();
+    }
+    return samples;
+  }
+
   const TermStore& store_;
   const KnownValues& known_;
   std::deque<std::pair<ClassId, Values>> recent_;
@@ -175,11 +221,11 @@ void sort_candidates(const TermStore& store, std::vector<Candidate>& candidates)
 
 std::uint64_t plan_level(TermStore& store) {
   const std::vector<ClassId> all_majors = majors(store);
-  std::vector<OperandShapes> wanted;
-  boost::unordered_flat_set<OperandShapes> seen;
+  std::vector<OperandTypes> wanted;
+  boost::unordered_flat_set<OperandTypes> seen;
   for (const ClassId major : all_majors) {
     for_each_operands(store, major, [&](const Operands& operands) {
-      if (seen.insert(shapes_of(store, operands)).second) wanted.push_back(shapes_of(store, operands));
+      if (seen.insert(types_of(store, operands)).second) wanted.push_back(types_of(store, operands));
     });
   }
   store.grammar().prepare(wanted);
@@ -194,7 +240,7 @@ std::uint64_t plan_level(TermStore& store) {
 }
 
 std::vector<Candidate> enumerate_level(const TermStore& store, std::uint64_t planned, Cluster& cluster,
-                                       const std::function<bool(double)>& proceed) {
+                                       const Stop& stop, const std::function<bool(double)>& proceed) {
   constexpr std::size_t majors_per_task = 32;
   constexpr std::size_t tasks_per_wave = 256;
   const std::vector<ClassId> all_majors = majors(store);
@@ -210,7 +256,8 @@ std::vector<Candidate> enumerate_level(const TermStore& store, std::uint64_t pla
     parallel_for(tasks_per_wave, [&](std::size_t task) {
       SampleEvaluator evaluator(store, known);
       const std::size_t first = start + (task * cluster.size() + cluster.rank()) * majors_per_task;
-      for (std::size_t major = first; major < std::min(first + majors_per_task, all_majors.size()); ++major) {
+      for (std::size_t major = first; major < std::min(first + majors_per_task, all_majors.size()) && !stop.requested();
+           ++major) {
         evaluator.add_candidates(all_majors[major], made[task]);
       }
     });

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "tautomer/support/stop.hpp"
 #include "tautomer/synth/cluster.hpp"
 #include "term_store.hpp"
 
@@ -15,8 +16,8 @@ std::uint64_t plan_level(TermStore& store);
 
 /// Fingerprints the `planned` candidates, and returns those that fall to this rank, ordered by fingerprint and then
 /// cheapest first. `proceed` is told now and then what part is done; all ranks must get the same answers from it, and
-/// false abandons the level.
+/// false abandons the level. Once `stop` is requested, candidates are missing.
 std::vector<Candidate> enumerate_level(const TermStore& store, std::uint64_t planned, Cluster& cluster,
-                                       const std::function<bool(double)>& proceed);
+                                       const Stop& stop, const std::function<bool(double)>& proceed);
 
 }  // namespace tautomer::synth

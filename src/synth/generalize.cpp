@@ -21,17 +21,6 @@ bool is_plausible(const Identity& identity) {
   return is_applicable(identity) && holds_on_samples(identity, sample_trials);
 }
 
-/// A name that no variable or size of `identity` has.
-std::string fresh_name(const Identity& identity) {
-  const std::vector<std::string> sizes = size_names(identity.shapes);
-  for (std::size_t number = 0;; ++number) {
-    std::string name = fmt::format("x{}", number);
-    if (std::ranges::count(sizes, name) + std::ranges::count(identity.shapes, name, &ir::Declaration::name) == 0) {
-      return name;
-    }
-  }
-}
-
 struct Use {
   ir::Term Identity::* side;
   std::size_t node;
@@ -39,13 +28,14 @@ struct Use {
 
 /// Replaces the uses of `part` in `subset` by a new variable.
 Identity with_variable(Identity trees, const ir::Term& part, std::span<const Use> uses, unsigned subset) {
-  const rewrite::Instance instance = instance_at({trees.shapes, part, part}, 0);
+  const ir::Type type = type_of(trees, part, root_of(part));
   const std::string name = fresh_name(trees);
-  trees.shapes.push_back({name, instance.graph[instance.lhs()].type.shape});
+  trees.shapes.push_back({.name = name, .shape = type.shape, .element = type.element});
   for (std::size_t use = 0; use < uses.size(); ++use) {
     if ((subset >> use & 1U) != 0) (trees.*uses[use].side).nodes[uses[use].node] = ir::Term::Variable{name};
   }
-  return normalized(std::move(trees));
+  const bool declares_sizes = !std::ranges::all_of(trees.shapes, &ir::Declaration::is_tensor);
+  return declares_sizes ? with_declared_sizes(normalized(std::move(trees))) : normalized(std::move(trees));
 }
 
 /// The sets of uses to try, as bits. A variable keeps its first use, and a subterm's uses all go together.
@@ -144,7 +134,9 @@ class SizeChange {
 
 ir::Shape all_axes(const ir::Declarations& variables) {
   ir::Shape axes;
-  for (const ir::Declaration& variable : variables) std::ranges::copy(variable.shape, std::back_inserter(axes));
+  for (const ir::Declaration& variable : variables) {
+    if (variable.is_tensor()) std::ranges::copy(variable.shape, std::back_inserter(axes));
+  }
   return axes;
 }
 
@@ -155,11 +147,11 @@ std::optional<Identity> with_new_size(const Identity& identity, const Size& old_
     Identity general = identity;
     auto next = axes->begin();
     for (ir::Declaration& variable : general.shapes) {
-      for (Size& size : variable.shape) size = *next++;
+      if (variable.is_tensor()) std::ranges::generate(variable.shape, [&] { return *next++; });
     }
     const ir::Symbol* name = old_size.as_symbol();
     if (name != nullptr && std::ranges::count(size_names(general.shapes), name->name()) == 0) continue;
-    const auto of = [&](const ir::Operation& operation) { return change.of(operation); };
+    const auto of = [&](const ir::Operation& operation, const ir::Shape&) { return change.of(operation); };
     if (std::optional<Identity> fitted = fit_operations(std::move(general), of, is_plausible)) return fitted;
   }
   return std::nullopt;
@@ -167,9 +159,16 @@ std::optional<Identity> with_new_size(const Identity& identity, const Size& old_
 
 /// Whole axes first, so that a sum or product is split only where the identity needs its parts.
 std::optional<Identity> with_new_size(const Identity& identity) {
+  // The numbers of a window belong with its attributes.
+  bool has_windows = false;
+  rewrite::for_each_operation(identity, [&](const ir::Operation& operation) {
+    has_windows |=
+        std::ranges::count(operation.op().attributes, ir::AttributeKind::lengths, &ir::AttributeSpec::kind) != 0;
+  });
   ir::Shape tried;
   for (const Size& size : all_axes(identity.shapes)) {
-    if (size.as_symbol() == nullptr && std::ranges::count(tried, size) == 0) tried.push_back(size);
+    if (size.as_symbol() == nullptr && !(has_windows && size.is_constant()) && std::ranges::count(tried, size) == 0)
+      tried.push_back(size);
   }
   for (const std::string& name : size_names(identity.shapes)) tried.push_back(Size::named(name));
   for (const Size& size : tried) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "tautomer/support/random.hpp"
 
@@ -16,7 +17,7 @@ namespace tautomer::synth {
 namespace {
 
 using ir::Function;
-using Buffers = std::array<const Sample*, 4>;
+using Buffers = std::array<const Sample*, most_operands + 2>;
 
 const Sample& at(const Buffers& buffers, Kernel::Address source) { return buffers[source.buffer][source.offset]; }
 
@@ -65,15 +66,35 @@ double transcendental(Function function, double a, double b) {
   }
 }
 
+/// One inversion serves all lanes: that of their product, from which the other factors are taken out again.
+Sample quotient(const Sample& a, const Sample& b) {
+  std::array<std::uint32_t, lanes + 1> before{1};
+  for (std::size_t lane = 0; lane < lanes; ++lane)
+    before[lane + 1] = times(before[lane], std::max(b.residue[lane], 1U));
+  std::uint32_t rest = inverse(before[lanes]);
+  Sample result{};
+  for (std::size_t lane = lanes; lane-- > 0;) {
+    result.residue[lane] = times(a.residue[lane], times(rest, before[lane]));
+    result.value[lane] = b.residue[lane] == 0 ? NAN : a.value[lane] / b.value[lane];
+    rest = times(rest, std::max(b.residue[lane], 1U));
+  }
+  return result;
+}
+
 [[gnu::noinline]] void apply_rare(Function function, Sample& result, const Sample& a, const Sample& b) {
+  if (function == Function::div) {
+    result = quotient(a, b);
+    return;
+  }
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     const std::uint32_t x = a.residue[lane];
     const std::uint32_t y = b.residue[lane];
     const double u = a.value[lane];
     const double v = b.value[lane];
-    if (function == Function::div) {
-      result.residue[lane] = times(x, inverse(y));
-      result.value[lane] = y == 0 ? 0 : u / v;
+    if (function == Function::less || function == Function::equal) {
+      const bool holds = function == Function::equal ? x == y : x != y && u < v;
+      result.residue[lane] = holds ? 1 : 0;
+      result.value[lane] = holds ? 1 : 0;
     } else if (function == Function::neg || function == Function::abs) {
       const bool flip = function == Function::neg || u < 0;
       result.residue[lane] = flip ? reduced(modulus - x) : x;
@@ -132,6 +153,32 @@ class Hasher {
   std::uint64_t count_ = 0;
 };
 
+/// Sums the doubles of each lane likewise, squeezed into (-1, 1), and rounds each sum to six digits. Rounding errors
+/// are far smaller, so equal terms fall on two sides of a step about once in a million.
+class RoundingHasher {
+ public:
+  void add(const Sample& sample) {
+    const double weight = 1 + (static_cast<double>(mix(++count_) >> 40U) * 0x1p-24);
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const double value = sample.value[lane];
+      has_number_ |= std::isfinite(value);
+      sums_[lane] += weight * (std::isfinite(value) ? value / (1 + std::abs(value)) : std::numbers::e);
+    }
+  }
+
+  std::optional<std::uint64_t> hash() const {
+    std::uint64_t hash = 0;
+    for (const double sum : sums_)
+      hash = mix(hash, static_cast<std::uint64_t>(std::llround((sum * 0x1p20) + std::numbers::inv_pi)));
+    return has_number_ ? std::optional(hash) : std::nullopt;
+  }
+
+ private:
+  std::array<double, lanes> sums_{};
+  std::uint64_t count_ = 0;
+  bool has_number_ = false;
+};
+
 TAUTOMER_VECTORIZED
 std::uint64_t hash_sources(std::span<const Kernel::Address> sources, const Buffers& buffers) {
   Hasher hasher;
@@ -141,26 +188,32 @@ std::uint64_t hash_sources(std::span<const Kernel::Address> sources, const Buffe
 
 }  // namespace
 
-void Kernel::run(Operand first, Operand second, Samples& scratch, Samples& result) const {
+void Kernel::run(const Operands& operands, Samples& scratch, Samples& result) const {
   if (scratch.size() < scratch_size_) scratch.resize(scratch_size_);
-  const Buffers buffers = {first.data(), second.data(), constants_.data(), scratch.data()};
+  const Buffers buffers = {operands[0], operands[1], operands[2], constants_.data(), scratch.data()};
   execute(instructions_, buffers, scratch.data(), true);
   result.clear();
   result.reserve(result_.size());
   for (const Address source : result_) result.push_back(at(buffers, source));
 }
 
-std::uint64_t Kernel::fingerprint(Operand first, Operand second, Samples& scratch) const {
+std::optional<std::uint64_t> Kernel::fingerprint(const Operands& operands, Samples& scratch,
+                                                 Precision precision) const {
   if (scratch.size() < scratch_size_) scratch.resize(scratch_size_);
-  const Buffers buffers = {first.data(), second.data(), constants_.data(), scratch.data()};
-  execute(instructions_, buffers, scratch.data(), compares_);
-  return hash_sources(result_, buffers);
+  const Buffers buffers = {operands[0], operands[1], operands[2], constants_.data(), scratch.data()};
+  execute(instructions_, buffers, scratch.data(), compares_ || precision == Precision::approximate);
+  if (precision == Precision::exact) return hash_sources(result_, buffers);
+  RoundingHasher hasher;
+  for (const Address source : result_) hasher.add(at(buffers, source));
+  return hasher.hash();
 }
 
-std::uint64_t fingerprint(std::span<const Sample> samples) {
-  Hasher hasher;
-  for (const Sample& sample : samples) hasher.add(sample);
-  return hasher.hash();
+std::uint64_t fingerprint(std::span<const Sample> samples, Precision precision) {
+  const auto hash_with = [&](auto hasher) {
+    for (const Sample& sample : samples) hasher.add(sample);
+    return hasher.hash();
+  };
+  return precision == Precision::exact ? hash_with(Hasher()) : hash_with(RoundingHasher()).value_or(0);
 }
 
 Sample apply(Function function, const Sample& left, const Sample& right) {

@@ -50,7 +50,7 @@ std::vector<Address> walk(const View& view, const ir::Extents& extents, const St
 }
 
 [[noreturn]] void refuse_step() {
-  throw Error("synthesis evaluates real numbers only, and this operator uses conditions, casts or indices");
+  throw Error("synthesis does not round, cast or compute indices, and this operator does");
 }
 
 }  // namespace
@@ -96,7 +96,8 @@ class KernelCompiler {
       const ir::AffineIndex& position = indices_.inputs[index].indices[axis];
       const std::int64_t first = ir::evaluate(position.offset, sizes_);
       std::int64_t last = first;
-      for (const auto& [loop, stride] : position.terms) {
+      for (const auto& [loop, step] : position.terms) {
+        const std::int64_t stride = ir::evaluate(step, sizes_);
         strides[loop] += stride * own[axis];
         last += stride * (loops[loop] - 1);
       }
@@ -114,7 +115,9 @@ class KernelCompiler {
 
   Address emit(Function function, Address left, Address right, std::uint32_t target) {
     kernel_.instructions_.push_back({function, target, left, right});
-    kernel_.compares_ |= function == Function::maximum || function == Function::minimum || function == Function::abs;
+    kernel_.compares_ |= function == Function::maximum || function == Function::minimum || function == Function::abs ||
+                         function == Function::less;
+    if (is_approximated(function) || function == Function::div) kernel_.precision_ = Precision::approximate;
     return {Address::scratch, target};
   }
 
@@ -123,7 +126,7 @@ class KernelCompiler {
   Elements unroll(const ir::primitive::Operand& /*operand*/) {
     Elements elements;
     for (std::uint32_t offset = 0; offset < count(); ++offset) {
-      elements.push_back({views_.empty() ? Address::first : Address::second, offset});
+      elements.push_back({static_cast<std::uint32_t>(views_.size()), offset});
     }
     return elements;
   }
@@ -140,9 +143,8 @@ class KernelCompiler {
 
   Elements unroll(const ir::primitive::Map& map) {
     Function function = map.function;
-    if (function == Function::equal || function == Function::less || function == Function::select ||
-        is_rounding(function))
-      refuse_step();
+    if (is_rounding(function) || is_integer(step_->type.element)) refuse_step();
+    if (function == Function::select) return blend(read(0), read(1), read(2));
     View right = input(step_->inputs.size() - 1);
     // A modular inverse costs sixty products, so a constant's is taken once.
     if (function == Function::div && right.elements.size() == 1 && right.elements[0].buffer == Address::constants) {
@@ -156,6 +158,26 @@ class KernelCompiler {
       elements[index] = emit(function, elements[index], others[index], new_target());
     }
     return elements;
+  }
+
+  /// `b + weight * (a - b)`, which chooses where the weight is 1 or 0.
+  Elements blend(const Elements& weights, const Elements& a, Elements b) {
+    for (std::size_t index = 0; index < b.size(); ++index) {
+      const std::uint32_t target = new_target();
+      const Address change =
+          emit(Function::mul, emit(Function::sub, a[index], b[index], target), weights[index], target);
+      b[index] = emit(Function::add, b[index], change, target);
+    }
+    return b;
+  }
+
+  /// Each index is 0 or -1.
+  Elements unroll(const ir::primitive::Gather& gather) {
+    Elements is_last = read(1);
+    for (Address& index : is_last) index = emit(Function::neg, index, index, new_target());
+    const Elements first = read(0);
+    indices_.inputs[0].indices[gather.axis].offset = input(0).extents[gather.axis] - 1;
+    return blend(is_last, read(0), first);
   }
 
   Elements unroll(const ir::primitive::Reduce& reduce) { return fold(eval::function_of(reduce.fold), {read(0)}); }
@@ -209,7 +231,6 @@ class KernelCompiler {
   Elements unroll(const ir::primitive::Cast& /*cast*/) { refuse_step(); }
   Elements unroll(const ir::primitive::Positions& /*positions*/) { refuse_step(); }
   Elements unroll(const ir::primitive::Scatter& /*scatter*/) { refuse_step(); }
-  Elements unroll(const ir::primitive::Gather& /*gather*/) { refuse_step(); }
 
   const ir::SizeValues& sizes_;
   const ir::Step* step_ = nullptr;

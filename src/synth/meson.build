@@ -7,6 +7,8 @@ endif
 synth_lib = static_library(
   'tautomer-synth',
   files(
+    'any_attribute.cpp',
+    'any_axis.cpp',
     'attributes.cpp',
     'buckets.cpp',
     'checkpoint.cpp',
@@ -24,8 +26,11 @@ synth_lib = static_library(
     'naming.cpp',
     'ranks.cpp',
     'redundancy.cpp',
-    'root_rewriter.cpp',
+    'rule_names.cpp',
+    'sample_test.cpp',
     'samples.cpp',
+    'several_outputs.cpp',
+    'sieve.cpp',
     'synthesize.cpp',
     'term_store.cpp',
     'widen.cpp',

@@ -4,11 +4,12 @@
 
 namespace tautomer::synth {
 
-/// The rule for a proved identity: directed by cost, with standard names for its variables and sizes. Its name lists
-/// the operators of each side, and ends in a hash of the identity, so that it does not depend on other rules.
+/// The rule for a proved identity: directed by cost, with standard names for its variables and sizes. Until
+/// `assign_names`, its name is a hash of the identity, which tells whether it is known.
 rewrite::Rule make_rule(const rewrite::Identity& identity, rewrite::Proof proof);
 
-/// Cuts the hashes in the names to four digits, or as many as keep the names distinct.
-void shorten_names(rewrite::RuleSet& rules);
+/// Names each rule for what it does, as in `matmul-distributes-over-add`. Rules that would share a name get a variant
+/// after a slash, which says in what they differ, as in `matmul-assoc/vectors`.
+void assign_names(rewrite::RuleSet& rules);
 
 }  // namespace tautomer::synth

@@ -7,6 +7,7 @@
 
 #include "equivalence_search.hpp"
 #include "identities.hpp"
+#include "tautomer/ir/attribute_variables.hpp"
 #include "tautomer/support/parallel.hpp"
 
 namespace tautomer::synth {
@@ -17,35 +18,60 @@ struct KnownRules::State {
   std::vector<Redundancy> redundancies;
   std::set<std::string> names;
   rewrite::TensorRules compiled{rules};
+  std::size_t compiled_count = 0;
+  /// For real numbers, and for floating-point ones.
   mutable tbb::enumerable_thread_specific<rewrite::Vocabulary> vocabularies{ir::Ranges{.default_low = 1}};
+  mutable tbb::enumerable_thread_specific<rewrite::Vocabulary> rounding_vocabularies{ir::Ranges{.default_low = 1}};
 
-  /// Rewrites from the sides given, and then looks for the other one.
-  bool connect(const rewrite::Instance& instance, std::span<const ir::ValueId> sides, std::size_t depth,
+  /// One question: whether the sides meet if those given are rewritten.
+  struct Query {
+    std::vector<ir::ValueId> sides;
+    /// Whether the rules are held back as in an optimizer, to which these variables are constants.
+    bool rounds = false;
+    std::vector<std::string> constants;
+  };
+
+  bool connect(const Identity& identity, const rewrite::Instance& instance, const Query& query, std::size_t depth,
                const std::vector<bool>& left_out) const {
     constexpr std::size_t nodes_per_round = 1000;
-    EquivalenceSearch search(instance, vocabularies.local(), false);
-    for (const ir::ValueId side : sides) search.add(side);
-    const egraph::Limits limits{
-        .iterations = depth, .nodes = nodes_per_round * depth, .matches = 20 * nodes_per_round * depth};
-    search.run(compiled, {.limits = limits, .scheduler = egraph::Scheduler::simple}, left_out);
+    rewrite::Vocabulary& vocabulary = (query.rounds ? rounding_vocabularies : vocabularies).local();
+    vocabulary.rounds = query.rounds;
+    EquivalenceSearch search(instance, identity.given, vocabulary, false, query.constants);
+    for (const ir::ValueId side : query.sides) search.add(side);
+    const egraph::RunOptions options{
+        .limits = {.iterations = depth, .nodes = nodes_per_round * depth, .matches = 20 * nodes_per_round * depth},
+        .scheduler = egraph::Scheduler::simple};
+    if (rewrite::has_several_outputs(identity)) compiled.join_outputs(search.graph(), options, left_out);
+    search.run(compiled, options, left_out);
     search.add(instance.lhs());
     search.add(instance.rhs());
     return search.has_met();
   }
 
+  /// Whether one side leads to the other on its own, in an optimizer too if that may take this step.
+  bool leads_on(const Identity& identity, const rewrite::Instance& instance, bool reversed, std::size_t depth,
+                const std::vector<bool>& left_out) const {
+    const ir::Term& from = reversed ? identity.rhs : identity.lhs;
+    const ir::Term& to = reversed ? identity.lhs : identity.rhs;
+    // Nobody needs to get from one operator to several: such a step would fire everywhere.
+    if (!has_all_variables(identity, from) || (operator_count(from) <= 1 && operator_count(from) < operator_count(to)))
+      return true;
+    Query query{{reversed ? instance.rhs() : instance.lhs()}};
+    const rewrite::Risk risk = rewrite::risk_of({identity.shapes, from, to, identity.when, identity.given});
+    query.rounds = risk == rewrite::Risk::absorption;
+    if (query.rounds)
+      std::ranges::set_difference(ir::variables_of(from), ir::variables_of(to), std::back_inserter(query.constants));
+    return connect(identity, instance, query, depth, left_out);
+  }
+
   bool derive(const Identity& identity, std::size_t star_rank, Redundancy redundancy,
               const std::vector<bool>& left_out) const {
     const rewrite::Instance instance = instance_at(identity, star_rank);
-    const std::array sides = {instance.lhs(), instance.rhs()};
-    if (!redundancy.each_way) return connect(instance, sides, redundancy.depth, left_out);
-    // Nobody needs to get from one operator to several: such a step would fire everywhere.
-    const auto leads_on = [&](const ir::Term& from, const ir::Term& to, const ir::ValueId& side) {
-      const bool is_needed =
-          has_all_variables(identity, from) && (operator_count(from) > 1 || operator_count(from) >= operator_count(to));
-      return !is_needed || connect(instance, {&side, 1}, redundancy.depth, left_out);
-    };
-    return leads_on(identity.lhs, identity.rhs, sides[0]) && leads_on(identity.rhs, identity.lhs, sides[1]) &&
-           connect(instance, sides, redundancy.depth, left_out);
+    // Rules of one output do connect the sides of one with several, but only by going from the whole to its parts.
+    const bool each_way = redundancy.each_way || rewrite::has_several_outputs(identity);
+    return connect(identity, instance, {{instance.lhs(), instance.rhs()}}, redundancy.depth, left_out) &&
+           (!each_way || (leads_on(identity, instance, false, redundancy.depth, left_out) &&
+                          leads_on(identity, instance, true, redundancy.depth, left_out)));
   }
 
   /// Whether the rules that are not left out derive this one, with leading axes and without.
@@ -71,6 +97,7 @@ struct KnownRules::State {
     keep_rest(prepared);
     keep_rest(redundancies);
     compiled = rewrite::TensorRules(prepared);
+    compiled_count = prepared.size();
   }
 };
 
@@ -79,21 +106,22 @@ KnownRules::~KnownRules() = default;
 
 std::span<const rewrite::Rule> KnownRules::rules() const { return state_->rules; }
 
+std::span<const std::shared_ptr<const rewrite::PreparedRule>> KnownRules::prepared() const { return state_->prepared; }
+
 void KnownRules::add(std::span<const rewrite::Rule> rules, Redundancy redundancy) {
   State& state = *state_;
   for (const rewrite::Rule& rule : rules) {
-    if (state.names.insert(rule.name).second) state.rules.push_back(rule);
+    if (!state.names.insert(rule.name).second) continue;
+    state.rules.push_back(rule);
+    state.prepared.push_back(rewrite::prepare(rule.identity, rewrite::Usage::of(rule)));
   }
   state.redundancies.resize(state.rules.size(), redundancy);
 }
 
 void KnownRules::compile() {
   State& state = *state_;
-  if (state.prepared.size() == state.rules.size()) return;
-  for (const rewrite::Rule& rule : rules().subspan(state.prepared.size())) {
-    state.prepared.push_back(rewrite::prepare(rule.identity));
-  }
-  state.compiled = rewrite::TensorRules(state.prepared);
+  if (std::exchange(state.compiled_count, state.prepared.size()) != state.prepared.size())
+    state.compiled = state.compiled.extended(state.prepared);
 }
 
 bool KnownRules::derive(const Identity& identity, Redundancy redundancy) const {

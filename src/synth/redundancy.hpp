@@ -6,6 +6,7 @@
 #include <span>
 
 #include "tautomer/rewrite/rule.hpp"
+#include "tautomer/rewrite/tensor_rules.hpp"
 #include "tautomer/synth/workload.hpp"
 
 namespace tautomer::synth {
@@ -17,10 +18,11 @@ class KnownRules {
   ~KnownRules();
 
   std::span<const rewrite::Rule> rules() const;
+  std::span<const std::shared_ptr<const rewrite::PreparedRule>> prepared() const;
   /// Appends those whose names are new. `minimize` will test them by `redundancy`.
   void add(std::span<const rewrite::Rule> rules, Redundancy redundancy);
 
-  /// Must follow `add` before the calls below. Other threads may read `rules` meanwhile.
+  /// Must follow `add` before the calls below. Other threads may read the rules meanwhile.
   void compile();
 
   /// Whether they make a normalized identity redundant. Any thread may ask.

@@ -36,11 +36,12 @@ struct Distribution {
   int shift;
 };
 
-Distribution distribution_of(std::size_t lane, Random& random) {
+Distribution distribution_of(std::size_t lane, Precision precision, Random& random) {
   constexpr std::int64_t unit = Distribution::unit;
   constexpr std::int64_t one_sign = unit + unit / 16;
   constexpr std::array<std::int64_t, 8> centres = {-one_sign, one_sign, -one_sign, one_sign, -unit / 2, unit / 2, 0, 0};
-  const int shift = Distribution::unit_bits + static_cast<int>(random.between(-3, 3));
+  const int shift = Distribution::unit_bits +
+                    static_cast<int>(precision == Precision::exact ? random.between(-3, 3) : random.between(0, 1));
   if (lane < 2) return {centres[lane], 1, shift};
   if (lane == 2) return {0, unit / 2, Distribution::unit_bits - 1};
   return {centres[random.below(centres.size())], 1, shift};
@@ -51,8 +52,8 @@ Distribution distribution_of(std::size_t lane, Random& random) {
 std::uint32_t inverse(std::uint32_t residue) { return power(residue, modulus - 2); }
 
 Sample constant_sample(double value) {
-  if (!std::isfinite(value)) throw Error("synthesis evaluates real numbers only, and a constant is not finite");
-  const auto [digits, exponent] = shortest_decimal(value);
+  // An infinity only ever loses a comparison, so any residue will do.
+  const auto [digits, exponent] = shortest_decimal(std::isfinite(value) ? value : 0);
   const std::uint32_t scale = power(exponent < 0 ? inverse(10) : 10, static_cast<std::uint32_t>(std::abs(exponent)));
   Sample sample{};
   sample.residue.fill(residue_product(residue_of(digits), scale));
@@ -60,17 +61,26 @@ Sample constant_sample(double value) {
   return sample;
 }
 
-Samples random_samples(std::size_t count, std::uint64_t seed) {
+Samples random_samples(std::size_t count, std::uint64_t seed, Precision precision, ir::ElementType element,
+                       ir::Signs signs) {
   Random random(seed);
   Samples samples(count);
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    const auto [centre, step, shift] = distribution_of(lane, random);
+    const auto [centre, step, shift] = distribution_of(lane, precision, random);
+    for (std::size_t i = 0; i < count && !is_float(element); ++i) {
+      const std::int64_t value = random.between(0, 1) * (is_integer(element) ? -1 : 1);
+      samples[i].residue[lane] = residue_of(value);
+      samples[i].value[lane] = static_cast<double>(value);
+    }
+    if (!is_float(element)) continue;
     const std::int64_t reach = Distribution::unit / step;
     const double scale = std::ldexp(1.0, -shift);
     // 2^31 is 1, so 2^-shift is 2^(31 - shift).
     const std::uint32_t scale_residue = 1U << static_cast<unsigned>(31 - shift);
     for (Sample& sample : samples) {
-      const std::int64_t numerator = centre + step * random.between(-reach, reach);
+      std::int64_t numerator = centre + step * random.between(-reach, reach);
+      if (numerator == 0 && (signs.nonzero || precision == Precision::approximate)) numerator = step;
+      if (signs.nonnegative || signs.nonpositive) numerator = std::abs(numerator) * (signs.nonnegative ? 1 : -1);
       sample.residue[lane] = residue_product(residue_of(numerator), scale_residue);
       sample.value[lane] = static_cast<double>(numerator) * scale;
     }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "tautomer/ir/signs.hpp"
 #include "tautomer/ir/term.hpp"
 
 namespace tautomer::synth {
@@ -32,9 +33,17 @@ std::uint32_t inverse(std::uint32_t residue);
 /// The shortest decimal that reads back as `value`, in every lane.
 Sample constant_sample(double value);
 
-/// A random tensor. Its lanes differ in scale, and are all negative, all positive, of mixed sign or full of ties:
-/// inputs of one distribution would hide most false identities about order.
-Samples random_samples(std::size_t count, std::uint64_t seed);
+/// What tells samples apart.
+enum class Precision : std::uint8_t {
+  exact,        ///< Their residues. Functions that are not rational then obey no law.
+  approximate,  ///< Their doubles, which are then drawn near 1, so that few functions overflow, and are never 0.
+};
+
+/// A random tensor. Its lanes differ in scale, and are all negative, all positive, of mixed sign or full of ties, as
+/// far as `signs` allow: inputs of one distribution would hide most false identities about order. An index is 0 or -1,
+/// and so suits any axis.
+Samples random_samples(std::size_t count, std::uint64_t seed, Precision precision = Precision::exact,
+                       ir::ElementType element = ir::ElementType::f64, ir::Signs signs = {});
 
 /// The names of sizes, in order of appearance.
 std::vector<std::string> size_names(const ir::Declarations& variables);

@@ -11,9 +11,11 @@
 #include "conjecture.hpp"
 #include "enumerate.hpp"
 #include "exchange.hpp"
+#include "identities.hpp"
 #include "memory_estimate.hpp"
 #include "naming.hpp"
 #include "ranks.hpp"
+#include "several_outputs.hpp"
 #include "tautomer/support/parallel.hpp"
 
 namespace tautomer::synth {
@@ -44,11 +46,12 @@ class Synthesizer {
       TermStore store(workload);
       lemmas_.clear();
       for (std::size_t ops = 1; ops <= workload.max_ops && result_.finished; ++ops) run_level(store, ops);
+      if (result_.finished && workload.outputs > 1) join_outputs(store);
     }
     heading_ = "all workloads";
     minimize(0);
     result_.rules.assign(known_.rules().begin(), known_.rules().end());
-    shorten_names(result_.rules);
+    assign_names(result_.rules);
     return std::move(result_);
   }
 
@@ -71,10 +74,12 @@ class Synthesizer {
     signature_ = level_signature(signature_, workload, ops);
     if (!proceed("finding attributes")) return;
 
-    const bool is_last = ops == workload.max_ops;
+    // Rules of several outputs are read from the store, which then needs every level.
+    const bool is_last = ops == workload.max_ops && workload.outputs == 1;
     std::optional<LevelResult> level = resume(is_last);
     const std::uint64_t planned = level && is_last ? 0 : plan_level(store);
     check_memory(store, planned);
+    if (ops == workload.max_ops && !(level && is_last)) warn_of_unused_operators(store);
     if (level) {
       known_.add(level->rules, workload.redundancy);
       known_.compile();
@@ -92,6 +97,26 @@ class Synthesizer {
     statistics.ops = ops;
     statistics.rules = level->rules.size();
     statistics.seconds = seconds_since(start);
+  }
+
+  void warn_of_unused_operators(const TermStore& store) {
+    const Workload& workload = store.workload();
+    for (const ir::Operator* op : workload.operators) {
+      if (store.grammar().has_production(*op)) continue;
+      result_.warnings.push_back(fmt::format("{}: no term has {}, since it fits no operands that can be made of {}",
+                                             workload.name, op->name, to_string(workload.variables)));
+    }
+  }
+
+  /// There are few such rules, so every rank finds them all.
+  void join_outputs(const TermStore& store) {
+    const std::size_t first_rule = known_.rules().size();
+    for (const Identity& identity : joint_identities(store)) {
+      known_.add(test_conjecture(identity, known_, store.workload()).rules, store.workload().redundancy);
+      known_.compile();
+    }
+    minimize(first_rule);
+    result_.levels.back().rules += known_.rules().size() - first_rule;
   }
 
   std::optional<LevelResult> resume(bool is_last) {
@@ -119,12 +144,13 @@ class Synthesizer {
 
   LevelResult search_level(const TermStore& store, std::uint64_t planned, bool is_last) {
     const Clock::time_point start = Clock::now();
-    std::vector<Candidate> candidates = enumerate_level(store, planned, cluster_, [&](double done) {
+    std::vector<Candidate> candidates = enumerate_level(store, planned, cluster_, options_.stop, [&](double done) {
       return proceed(fmt::format("{:.0f}% of {} candidates", 100 * done, planned));
     });
     LevelResult level{.statistics = {.candidates = planned, .enumeration_seconds = seconds_since(start)}};
     if (!proceed(fmt::format("explaining {} candidates", planned))) return level;
-    Buckets buckets(store, std::move(candidates), RootRewriter(store, known_.rules(), lemmas_), options_.stop);
+    Buckets buckets(store, std::move(candidates), sieve_rules(store, 0, lemmas_),
+                    static_cast<std::size_t>(std::max(options_.threads, 1)), options_.stop);
     level.statistics.classes = sum_over(cluster_, buckets.new_fingerprints());
 
     const std::size_t first_rule = known_.rules().size();
@@ -161,10 +187,18 @@ class Synthesizer {
     level.statistics.conjectures += batch.size();
     known_.add(found, store.workload().redundancy);
     parallel_for(2, [&](std::size_t task) {
-      if (task == 0) return known_.compile();
-      buckets.apply(
-          RootRewriter(store, known_.rules().subspan(first_rule), std::span(level.lemmas).subspan(first_lemma)));
+      task == 0 ? known_.compile()
+                : buckets.apply(sieve_rules(store, first_rule, std::span(level.lemmas).subspan(first_lemma)));
     });
+  }
+
+  rewrite::TensorRules sieve_rules(const TermStore& store, std::size_t first_rule,
+                                   std::span<const Lemma> lemmas) const {
+    const std::span prepared = known_.prepared().subspan(first_rule);
+    rewrite::PreparedRules rules(prepared.begin(), prepared.end());
+    for (const auto& [left, right] : lemmas)
+      rules.push_back(rewrite::prepare(with_declared_sizes(normalized(store.identity(left, right)))));
+    return rewrite::TensorRules(std::move(rules));
   }
 
   std::span<const Workload> workloads_;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 #include <map>
 #include <tuple>
 
 #include "tautomer/extract/extract.hpp"
+#include "tautomer/rewrite/identities.hpp"
 #include "tautomer/support/random.hpp"
 
 namespace tautomer::synth {
@@ -18,34 +20,40 @@ egraph::Op op_of(const Node& node) { return first_move_op + node.production.inde
 
 }  // namespace
 
-TermStore::TermStore(const Workload& workload) : workload_(workload), grammar_(workload), levels_(1) {
+TermStore::TermStore(const Workload& workload)
+    : workload_(workload),
+      grammar_(workload),
+      constants_(workload.constants.begin(), workload.constants.end()),
+      levels_(1) {
   for (const ir::Declaration& variable : workload.variables) {
     Values values;
     for (std::size_t trial = 0; trial < fingerprint_trials; ++trial) {
       const std::size_t count = ir::element_count(ir::evaluate(variable.shape, grammar_.sizes(trial)));
-      values[trial] = random_samples(count, mix(trial, classes_.size()));
+      values[trial] = random_samples(count, mix(trial, classes_.size()), grammar_.precision(), variable.element,
+                                     rewrite::given_signs(workload.given, variable.name));
     }
-    add_leaf(variable.shape, std::move(values), true);
+    add_leaf({variable.element, variable.shape}, std::move(values), true);
   }
-  for (const std::int64_t number : workload.constants) {
+  std::ranges::copy(workload.fractions, std::back_inserter(constants_));
+  for (const double number : constants_) {
     Values values;
-    values.fill({constant_sample(static_cast<double>(number))});
-    add_leaf({}, std::move(values), false);
+    values.fill({constant_sample(number)});
+    add_leaf({ir::ElementType::f64}, std::move(values), false);
   }
   graph_.rebuild();
 }
 
-void TermStore::add_leaf(const ir::Shape& shape, Values values, bool is_variable) {
+void TermStore::add_leaf(const ir::Type& type, Values values, bool is_variable) {
   const ClassId id = graph_.add(static_cast<egraph::Op>(classes_.size()));
   assert(id.index() == leaf_values_.size());
-  const Node leaf{.operands = {id, {}}};
-  const ShapeId shape_id = grammar_.intern(shape);
-  add_class(id, {.shape = shape_id, .has_variable = is_variable, .has_constant = !is_variable, .best = leaf});
+  const Node leaf{.operands = {id}};
+  const TypeId type_id = grammar_.intern(type);
+  add_class(id, {.type = type_id, .has_variable = is_variable, .has_constant = !is_variable, .best = leaf});
   problem_.add_node(id.index(), 0);
   problem_nodes_.push_back(leaf);
 
-  std::uint64_t hash = shape_id.index();
-  for (const Samples& samples : values) hash = mix(hash, fingerprint(samples));
+  std::uint64_t hash = type_id.index();
+  for (const Samples& samples : values) hash = mix(hash, fingerprint(samples, grammar_.precision()));
   by_fingerprint_.emplace(hash, id);
   leaf_values_.push_back(std::move(values));
 }
@@ -68,10 +76,26 @@ ClassId TermStore::with_fingerprint(std::uint64_t fingerprint) const {
 }
 
 ClassId TermStore::constant(double value) const {
-  for (std::size_t index = 0; index < workload_.constants.size(); ++index) {
-    if (static_cast<double>(workload_.constants[index]) == value) return ClassId(workload_.variables.size() + index);
+  const auto found = std::ranges::find(constants_, value);
+  return found == constants_.end()
+             ? ClassId()
+             : ClassId(workload_.variables.size() + static_cast<std::size_t>(found - constants_.begin()));
+}
+
+ir::Term::Node TermStore::leaf(ClassId id) const {
+  if (id.index() < workload_.variables.size()) return ir::Term::Variable{workload_.variables[id.index()].name};
+  const std::size_t position = id.index() - workload_.variables.size();
+  if (position < workload_.constants.size()) return ir::Size(workload_.constants[position]);
+  return constants_[position];
+}
+
+std::vector<Node> TermStore::nodes(ClassId id) const {
+  std::vector<Node> all;
+  for (const egraph::Node node : graph_.nodes(id)) {
+    if (node.op < first_move_op) continue;
+    std::ranges::copy(node.children, all.emplace_back(Node{ProductionId(node.op - first_move_op)}).operands.begin());
   }
-  return {};
+  return all;
 }
 
 double TermStore::cost(const Node& node) const {
@@ -84,13 +108,13 @@ void TermStore::add_level(std::vector<Candidate> candidates) {
   std::ranges::sort(candidates, {}, [](const Candidate& one) { return std::tie(one.split, one.node); });
   const auto level = static_cast<std::uint32_t>(levels_.size());
   levels_.emplace_back();
-  for (const auto& [fingerprint, node, split] : candidates) {
+  for (const auto& [fingerprint, node, split, group] : candidates) {
     const ClassId id = graph_.add(op_of(node), node.children());
     const std::uint64_t key = split == 0 ? fingerprint : mix(mix(fingerprint, level), split);
     const auto [entry, is_new] = by_fingerprint_.try_emplace(key, id);
     const ClassId home = entry->second;
     if (is_new) {
-      add_class(id, {.shape = grammar_[node.production].result, .level = level});
+      add_class(id, {.type = grammar_[node.production].result, .level = level});
     } else {
       graph_.merge(home, id);
     }
@@ -113,9 +137,11 @@ void TermStore::extract_best() {
     Class& entry = classes_[position];
     entry.best = problem_nodes_[trees.choice[position]];
     entry.cost = trees.cost[position];
+    entry.has_subject = grammar_[entry.best.production].is_subject;
     for (const ClassId child : entry.best.children()) {
       entry.has_variable |= (*this)[child].has_variable;
       entry.has_constant |= (*this)[child].has_constant;
+      entry.has_subject |= (*this)[child].has_subject;
     }
   }
 }
@@ -126,15 +152,13 @@ ir::Term TermStore::term(const Node& root) const {
   // The depth is at most `max_term_ops`.
   const auto add = [&](const auto& self, const Node& node) -> std::size_t {
     if (const auto entry = positions.find(node); entry != positions.end()) return entry->second;
-    const std::size_t leaf = node.operands[0].index();
+
     if (node.production.valid()) {
       std::vector<std::size_t> operands;
       for (const ClassId child : node.children()) operands.push_back(self(self, (*this)[child].best));
       term.nodes.emplace_back(ir::Term::Call{grammar_[node.production].operation, std::move(operands)});
-    } else if (leaf < workload_.variables.size()) {
-      term.nodes.emplace_back(ir::Term::Variable{workload_.variables[leaf].name});
     } else {
-      term.nodes.emplace_back(ir::Size(workload_.constants[leaf - workload_.variables.size()]));
+      term.nodes.push_back(leaf(node.operands[0]));
     }
     return positions[node] = term.nodes.size() - 1;
   };
@@ -143,7 +167,7 @@ ir::Term TermStore::term(const Node& root) const {
 }
 
 rewrite::Identity TermStore::identity(const Node& left, const Node& right) const {
-  return {.shapes = workload_.variables, .lhs = term(left), .rhs = term(right)};
+  return {.shapes = workload_.variables, .lhs = term(left), .rhs = term(right), .given = workload_.given};
 }
 
 }  // namespace tautomer::synth

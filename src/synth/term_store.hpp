@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -17,10 +18,10 @@ using egraph::ClassId;
 /// A production applied to classes. Without a production, it is the variable or constant that is its first operand.
 struct Node {
   ProductionId production;
-  std::array<ClassId, 2> operands;
+  std::array<ClassId, most_operands> operands;
 
   std::span<const ClassId> children() const {
-    return {operands.data(), !production.valid() ? 0U : operands[1].valid() ? 2U : 1U};
+    return {operands.data(), !production.valid() ? 0U : operands[2].valid() ? 3U : operands[1].valid() ? 2U : 1U};
   }
   friend auto operator<=>(const Node&, const Node&) = default;
 };
@@ -31,6 +32,17 @@ struct Candidate {
   /// 0, unless a counterexample showed that it differs from the first terms of its fingerprint: candidates are equal
   /// if they agree in both.
   std::uint32_t split = 0;
+  /// Among the candidates of its fingerprint, the first that it is known to follow from, or `home_group` if that is the
+  /// class of smaller terms.
+  std::uint32_t group = 0;
+};
+
+inline constexpr std::uint32_t home_group = std::numeric_limits<std::uint32_t>::max();
+
+/// An equality that was tested but gave no rule. The sieve uses it all the same, so that its instances are not tested.
+struct Lemma {
+  Node left;
+  Node right;
 };
 
 /// A tensor's samples at each trial.
@@ -41,12 +53,14 @@ using Values = std::array<Samples, fingerprint_trials>;
 class TermStore {
  public:
   struct Class {
-    ShapeId shape;
+    TypeId type;
     /// The operators of its smallest terms, a shared subterm counting once.
     std::uint32_t level = 0;
     /// Of its best term.
     bool has_variable = false;
     bool has_constant = false;
+    /// Whether it has an operator that the workload is about.
+    bool has_subject = false;
     /// The cheapest of `smallest`, by extraction, and its cost.
     Node best;
     double cost = 0;
@@ -70,8 +84,14 @@ class TermStore {
 
   /// The cost of `node` over the best terms of its operands.
   double cost(const Node& node) const;
+  /// The variable or the scalar that a class of level 0 is.
+  ir::Term::Node leaf(ClassId id) const;
+  /// All nodes of a class, the larger ones included.
+  std::vector<Node> nodes(ClassId id) const;
   /// The samples of a class of level 0.
   const Values& leaf_values(ClassId leaf) const { return leaf_values_[leaf.index()]; }
+  /// Over the best terms of its operands.
+  ir::Term term(const Node& root) const;
   /// The claim that two nodes are equal, over the best terms of their operands.
   rewrite::Identity identity(const Node& left, const Node& right) const;
 
@@ -79,13 +99,13 @@ class TermStore {
   void add_level(std::vector<Candidate> candidates);
 
  private:
-  void add_leaf(const ir::Shape& shape, Values values, bool is_variable);
+  void add_leaf(const ir::Type& type, Values values, bool is_variable);
   ClassId add_class(ClassId id, Class entry);
   void extract_best();
-  ir::Term term(const Node& root) const;
 
   const Workload& workload_;
   Grammar grammar_;
+  std::vector<double> constants_;
   egraph::EGraph graph_;
   /// The smallest terms alone, with classes by position.
   extract::Problem problem_;

@@ -1,11 +1,9 @@
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "generalize.hpp"
 #include "samples.hpp"
 #include "tautomer/prove/prove.hpp"
-#include "tautomer/synth/workload.hpp"
 
 namespace tautomer::synth {
 namespace {
@@ -13,25 +11,6 @@ namespace {
 using ir::AttributeKind;
 using ir::Shape;
 using ir::Size;
-
-bool is_proved(const Identity& identity) {
-  try {
-    return holds_on_samples(identity, 1, 0) && holds_on_samples(identity, 1, 1) && prove::holds_for_all_sizes(identity);
-  } catch (const Error&) {  // A side is ill-formed with more leading axes.
-    return false;
-  }
-}
-
-/// A transposition of two axes as a `swapaxes`, which unlike a permutation does not fix the rank.
-ir::Operation as_swap(const ir::Operation& operation) {
-  if (!operation.is("transpose")) return operation;
-  const ir::Axes order = operation.axes("perm");
-  Shape moved;
-  for (std::size_t axis = 0; axis < order.size(); ++axis) {
-    if (order[axis] != axis) moved.emplace_back(static_cast<std::int64_t>(axis));
-  }
-  return moved.size() == 2 ? ir::Operation("swapaxes", {{"axis1", moved[0]}, {"axis2", moved[1]}}) : operation;
-}
 
 ir::Operation counted_from_end(ir::Operation operation, std::int64_t rank) {
   operation = as_swap(operation);
@@ -54,9 +33,8 @@ Identity counted_from_end(const Identity& identity) {
     for (ir::Term::Node& node : (result.*side).nodes) {
       auto* call = std::get_if<ir::Term::Call>(&node);
       if (call == nullptr) continue;
-      const ir::Term operand = subterm(identity.*side, call->operands[0]);
-      const rewrite::Instance instance = instance_at({identity.shapes, operand, operand}, 0);
-      call->operation = counted_from_end(call->operation, std::ssize(instance.graph[instance.lhs()].type.shape));
+      call->operation =
+          counted_from_end(call->operation, std::ssize(type_of(identity, identity.*side, call->operands[0]).shape));
     }
   }
   return result;
@@ -96,13 +74,16 @@ std::optional<Identity> lift(Identity identity, unsigned subset, Leading preferr
   for (std::size_t index = 0; index < identity.shapes.size(); ++index) {
     if ((subset >> index & 1U) != 0) identity.shapes[index].shape = starred(identity.shapes[index].shape);
   }
-  const auto variants = [&](const ir::Operation& operation) { return lifted_variants(operation, preferred); };
+  const auto variants = [&](const ir::Operation& operation, const Shape&) {
+    return lifted_variants(operation, preferred);
+  };
   return fit_operations(std::move(identity), variants, is_proved);
 }
 
 bool has_target_shape(Identity identity) {
   bool found = false;
-  change_operations(identity, [&](ir::Operation& operation) { found |= shape_attribute(operation) != nullptr; });
+  rewrite::for_each_operation(identity,
+                              [&](ir::Operation& operation) { found |= shape_attribute(operation) != nullptr; });
   return found;
 }
 
@@ -125,7 +106,7 @@ std::optional<Identity> absorb_axis(Identity identity) {
     goes_along &= size == ir::substitute(rest, {{star_product().as_symbol()->name(), star_product() * *absorbed}});
     return rest;
   };
-  change_operations(identity, [&](ir::Operation& operation) {
+  rewrite::for_each_operation(identity, [&](ir::Operation& operation) {
     const ir::AttributeSpec* spec = shape_attribute(operation);
     if (Shape shape = spec != nullptr ? operation.sizes(spec->name) : Shape(); has_star(shape)) {
       goes_along &= shape.size() > 1 && shape[1] == *absorbed;
@@ -150,7 +131,7 @@ bool absorb_axes(Identity& identity) {
 /// Whether `subset` holds just the variables that start with one and the same name.
 bool shares_first_axis(const ir::Declarations& variables, unsigned subset) {
   const Shape& first = variables[static_cast<std::size_t>(std::countr_zero(subset))].shape;
-  for (std::size_t index = 0; index < variables.size(); ++index) {
+  for (std::size_t index = 0; index < variables.size() && variables[index].is_tensor(); ++index) {
     const Shape& shape = variables[index].shape;
     if (first.empty() || (!shape.empty() && shape[0] == first[0]) != ((subset >> index & 1U) != 0)) return false;
   }
@@ -159,7 +140,7 @@ bool shares_first_axis(const ir::Declarations& variables, unsigned subset) {
 
 }  // namespace
 
-std::vector<Identity> widen(const Identity& identity) {
+std::vector<Identity> widen(const Identity& identity, bool keeps_axes) {
   if (has_only_maps(identity)) {
     Identity uniform = identity;
     for (ir::Declaration& variable : uniform.shapes) variable.shape = {star()};
@@ -170,16 +151,14 @@ std::vector<Identity> widen(const Identity& identity) {
   Identity from_end = counted_from_end(identity);
   // A size of the user's may have the star's name.
   rename_sizes(from_end, {{star_product().as_symbol()->name(), Size::named("B'")}});
-  std::vector<unsigned> subsets((std::size_t{1} << std::min(identity.shapes.size(), max_variables)) - 1);
-  std::iota(subsets.begin(), subsets.end(), 1U);
-  std::ranges::sort(subsets, {}, [](unsigned subset) { return std::pair(-std::popcount(subset), subset); });
+
   std::vector<Identity> found;
-  for (const unsigned subset : subsets) {
+  for (const unsigned subset : subsets_of_data(identity.shapes)) {
     const bool are_activations = shares_first_axis(identity.shapes, subset);
     if (!found.empty() && !are_activations) continue;
     std::optional<Identity> lifted = lift(from_end, subset, Leading::kept);
     if (!lifted) continue;
-    if (absorb_axes(*lifted) || found.empty()) found.push_back(std::move(*lifted));
+    if (absorb_axes(*lifted) || found.empty() || keeps_axes) found.push_back(std::move(*lifted));
     if (!are_activations || !has_target_shape(identity)) continue;
     lifted = lift(from_end, subset, Leading::folded);
     if (lifted && absorb_axes(*lifted) && std::ranges::count(found, *lifted) == 0) found.push_back(std::move(*lifted));

@@ -59,7 +59,11 @@ void read_member(Workload& workload, const std::string& key, const Json& value, 
     workload.operators = parse_operators(value.as_string(), operators);
   } else if (key == "constants") {
     workload.constants.clear();
-    for (const Json& constant : value.as_array()) workload.constants.push_back(constant.as_integer());
+    workload.fractions.clear();
+    for (const Json& constant : value.as_array()) {
+      constant.is_integer() ? workload.constants.push_back(constant.as_integer())
+                            : workload.fractions.push_back(constant.as_number());
+    }
   } else if (key == "max_ops") {
     workload.max_ops = count_in(value);
   } else if (key == "max_rank") {
@@ -74,18 +78,39 @@ void read_member(Workload& workload, const std::string& key, const Json& value, 
     workload.redundancy.depth = count_in(value);
   } else if (key == "each_way") {
     workload.redundancy.each_way = value.as_bool();
-  } else {
-    const std::vector<std::string> known = {"name",     "shapes",   "ops",          "constants",       "max_ops",
-                                            "max_rank", "compound", "max_rule_ops", "repeating_sides", "depth",
-                                            "each_way"};
+  } else if (key == "general") {
+    workload.general = value.as_bool();
+  } else if (key == "about") {
+    workload.subjects = parse_operators(value.as_string(), operators);
+  } else if (key == "max_mentions") {
+    workload.max_mentions = count_in(value);
+  } else if (key == "max_smaller_side") {
+    workload.max_smaller_side = count_in(value);
+  } else if (key == "outputs") {
+    workload.outputs = count_in(value);
+  } else if (key != "when") {
+    const std::vector<std::string> known = {
+        "name",     "shapes",   "ops",          "constants",       "max_ops",
+        "max_rank", "compound", "max_rule_ops", "repeating_sides", "depth",
+        "each_way", "general",  "about",        "max_mentions",    "max_smaller_side",
+        "outputs",  "when"};
     throw Error("unknown member" + suggestion(key, known));
   }
+}
+
+std::vector<ir::ValueCondition> parse_given(std::string_view text, const ir::Declarations& variables) {
+  std::vector<ir::ValueCondition> given;
+  if (!ir::parse_condition(text, {}, variables, given).empty()) throw Error("a search takes no condition on sizes");
+  return given;
 }
 
 Workload with_members(Workload workload, const Json& members, const ir::OperatorTable& operators) {
   for (const auto& member : members.as_object()) {
     at_place(quote(member.first), [&] { read_member(workload, member.first, member.second, operators); });
   }
+  // It names the variables, wherever they stand.
+  if (const Json* when = members.find("when"))
+    at_place("'when'", [&] { workload.given = parse_given(when->as_string(), workload.variables); });
   return workload;
 }
 
@@ -114,12 +139,23 @@ std::vector<const ir::Operator*> parse_operators(std::string_view names, const i
 void check_workload(const Workload& workload) {
   check_range("the number of operators a side", workload.max_ops, 1, max_term_ops);
   check_range("the number of variables", workload.variables.size(), 1, max_variables);
-  check_range("the number of constants", workload.constants.size(), 0, max_constants);
+  check_range("the number of constants", workload.constants.size() + workload.fractions.size(), 0, max_constants);
+  check_range("the number of outputs", workload.outputs, 1, 2);
   check_range("the highest rank", workload.max_rank, 0, max_searched_rank);
   check_range("the number of repeating sides", workload.repeating_sides, 0, 2);
   check_range("the depth", workload.redundancy.depth, 1, max_depth);
   if (workload.operators.empty()) throw Error("there is no operator to search");
   for (const ir::Operator* op : workload.operators) searched_arity(*op);
+  for (const ir::Operator* op : workload.subjects) {
+    if (std::ranges::count(workload.operators, op) == 0)
+      throw Error(fmt::format("it is about {}, which is not among its operators", quote(op->name)));
+  }
+  for (const ir::ValueCondition& condition : workload.given) {
+    if (!workload.general || condition.bound != decltype(condition.bound)(0.0))
+      throw Error("a condition compares a variable with 0, in a general search");
+  }
+  if (!std::ranges::all_of(workload.variables, &ir::Declaration::is_tensor))
+    throw Error("a search takes tensors alone, and finds its attributes' variables itself");
   if (!ir::starred_names(workload.variables).empty()) {
     throw Error("a search takes shapes without a star, and widens its rules to leading axes itself");
   }
@@ -134,8 +170,9 @@ std::vector<Workload> parse_recipe(std::string_view text, const std::string& fil
   std::string place = file;
   try {
     if (recipe.at("format").as_string() != "tautomer-recipe") throw Error("its format is not \"tautomer-recipe\"");
-    if (const Json& version = recipe.at("version"); !version.is_integer() || version.as_integer() != 1) {
-      throw Error("this program reads only version 1 of the format tautomer-recipe");
+    if (const Json& version = recipe.at("version");
+        !version.is_integer() || version.as_integer() < 1 || version.as_integer() > 2) {
+      throw Error("this program reads only versions 1 and 2 of the format tautomer-recipe");
     }
     const Json* defaults = recipe.find("defaults");
     const Workload base = defaults != nullptr ? with_members({}, *defaults, operators) : Workload();

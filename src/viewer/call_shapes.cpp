@@ -14,7 +14,7 @@ std::vector<ir::Shape> shapes_as_written(const ir::Term& term, const ir::Graph& 
     pending.pop_back();
     const auto* call = std::get_if<ir::Term::Call>(&term.nodes[position]);
     if (call == nullptr) continue;
-    shapes.push_back(graph[value].type.shape);
+    if (call->operation != ir::several_outputs()) shapes.push_back(graph[value].type.shape);
     const ir::Node& node = graph[graph[value].producer];
     for (std::size_t i = 0; i < call->operands.size(); ++i) pending.emplace_back(call->operands[i], node.operands[i]);
   }

@@ -41,7 +41,8 @@ Json known_about(const rewrite::Identity& identity) {
   Json::Array operators;
   for (const ir::Term* side : {&identity.lhs, &identity.rhs}) {
     for (const ir::Term::Node& node : side->nodes) {
-      if (const auto* call = std::get_if<ir::Term::Call>(&node)) operators.emplace_back(call->operation.name());
+      const auto* call = std::get_if<ir::Term::Call>(&node);
+      if (call != nullptr && call->operation != ir::several_outputs()) operators.emplace_back(call->operation.name());
     }
   }
   return Json::Object{{"operators", std::move(operators)}, {"shapes", call_shapes(identity)}};

@@ -133,8 +133,8 @@ class Habits(unittest.TestCase):
         for arguments, cause in [
             (["show", "wide.tg"], "UTF-16"),
             (["show", self.file("new.tg", "version 2\n" + GRAPH)], "version 2"),
-            (["rules", "list", self.file("new.tr", "version 2\n" + RULES)], "version 2"),
-            (["rules", "list", self.file("new.json", json.dumps(RULE_SET | {"version": 2}))], "version 2"),
+            (["rules", "list", self.file("new.tr", "version 3\n" + RULES)], "version 3"),
+            (["rules", "list", self.file("new.json", json.dumps(RULE_SET | {"version": 3}))], "version 3"),
             (["rules", "list", self.file("odd.json", json.dumps(RULE_SET | {"version": "1"}))], "'version'"),
             (["extract", self.file("e.json", json.dumps(EGRAPH).replace("2}", "null}")), "-o", "-"], "its cost"),
         ]:

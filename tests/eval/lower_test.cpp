@@ -27,7 +27,7 @@ class LoopNest {
     std::int64_t flat = 0;
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {
       std::int64_t at = access.indices[axis].offset.constant_part();
-      for (const auto& [loop, stride] : access.indices[axis].terms) at += stride * counters[loop];
+      for (const auto& [loop, stride] : access.indices[axis].terms) at += stride.constant_part() * counters[loop];
       if (access.kind == Access::Kind::indirect && axis == access.axis) {
         at = static_cast<std::int64_t>(*read(step, map, input + 1, counters));
       }

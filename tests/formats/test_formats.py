@@ -1,4 +1,4 @@
-"""Files that a release wrote still open. The files under v1/ never change; a new format version gets a new folder."""
+"""Files that a release wrote still open. The files under v1/ and v2/ never change; a new format version gets a new folder."""
 
 import json
 import os
@@ -22,21 +22,40 @@ def fields(value, path=""):
     return {path}
 
 
-class Version1(unittest.TestCase):
+class Stored(unittest.TestCase):
     def output(self, *arguments):
         done = call(*arguments)
         self.assertEqual(done.returncode, 0, done.stderr)
         return done.stdout
 
+    def check_rule_sets(self, folder):
+        stored = json.loads((folder / "rules.json").read_text())["rules"]
+        for name in ("rules.tr", "rules.json"):
+            read = json.loads(self.output("rules", "export", folder / name, "--to", "json"))["rules"]
+            for was, now in zip(stored, read, strict=True):
+                self.assertLessEqual(was.items(), now.items())
+
+
+class Version2(Stored):
+    folder = STORED.with_name("v2")
+
+    def test_rule_sets_keep_every_member(self):
+        self.check_rule_sets(self.folder)
+        self.assertIn("8 proved for all sizes", self.output("rules", "check", self.folder / "rules.json"))
+
+    def test_a_recipe(self):
+        names = [rule["name"] for rule in json.loads(self.output("synth", "--recipe", self.folder / "recipe.json"))["rules"]]
+        self.assertIn("exp-undoes-log", names)
+        self.assertIn("join-parallel-matmul", " ".join(names))
+
+
+class Version1(Stored):
+
     def test_a_graph(self):
         self.assertIn("output y: f32[n, 3, 3, 4]", self.output("show", "graph.tg"))
 
     def test_rule_sets_keep_every_member(self):
-        stored = json.loads((STORED / "rules.json").read_text())["rules"]
-        for name in ("rules.tr", "rules.json"):
-            read = json.loads(self.output("rules", "export", name, "--to", "json"))["rules"]
-            for was, now in zip(stored, read, strict=True):
-                self.assertLessEqual(was.items(), now.items())
+        self.check_rule_sets(STORED)
 
     def test_a_recipe(self):
         self.assertIn("transpose", self.output("synth", "--recipe", "recipe.json"))

@@ -3,6 +3,7 @@ optimize_tests = executable(
   files(
     'contraction_test.cpp',
     'fusion_test.cpp',
+    'general_rules_test.cpp',
     'idioms.cpp',
     'optimize_test.cpp',
     'order_test.cpp',

@@ -33,6 +33,66 @@ rewrite::Identity crossed_cuts() {
 
 }  // namespace
 
+TEST_CASE("axes, permutations and attributes as variables") {
+  check_proved(R"(
+axis: relu(max(a, axis=len(A))) => max(relu(a), axis=len(A)) for a=[*A,m,*B]
+order: transpose(transpose(a, perm=p), perm=q) => transpose(a, perm=p[q]) for a=[*B] p=perm(B) q=perm(B)
+epsilon: rms_norm(a, 1, epsilon=e) => div(a, sqrt(add(mean(mul(a, a), axis=-1, keepdims=true), e))) for a=[*B,n] e=[]
+window: conv(pad(x, pads=[0,0,p,0,0,q]), w, strides=[s]) => conv(x, w, strides=[s], pads=[p,q]) for x=[n,c,m] w=[o,c,k] s>=1 p>=0 q>=0
+)");
+  check_refuted(R"(
+axis: sum(a, axis=len(A)) => sum(a, axis=len(A) + 1) for a=[*A,m,m,*B]
+order: transpose(transpose(a, perm=p), perm=q) => transpose(a, perm=q[p]) for a=[*B] p=perm(B) q=perm(B)
+epsilon: rms_norm(a, 1, epsilon=e) => rms_norm(a, 1) for a=[*B,n] e=[]
+window: conv(pad(x, pads=[0,0,p,0,0,q]), w) => conv(x, w, pads=[q,p]) for x=[n,c,m] w=[o,c,k] p>=0 q>=0
+offset: mean(concat(a, b, axis=0), axis=0) => div(add(sum(a, axis=0), sum(b, axis=0)), max(p, 1) + m) for a=[p] b=[m] p>=0
+)");
+}
+
+TEST_CASE("conditions on values") {
+  check_proved(R"(
+shapes a=[*B] b=[*B] c=[*B]
+cancel: div(mul(a, c), c) => a when c != 0
+undo: exp(log(a)) => a when a > 0
+split: log(mul(a, b)) => add(log(a), log(b)) when a > 0 and b > 0
+bounds: clip(a, b, c) => maximum(minimum(a, c), b) when b <= c
+)");
+  check_refuted(R"(
+shapes a=[*B] b=[*B] c=[*B]
+cancel: div(mul(a, c), c) => a when c >= 0
+undo: exp(log(a)) => a when a != 0
+split: log(mul(a, b)) => add(log(a), log(b)) when a < 0 and b < 0
+bounds: clip(a, b, c) => maximum(minimum(a, c), b)
+)");
+}
+
+TEST_CASE("odd and even functions, and infinities") {
+  check_proved(R"(
+shapes a=[*B] b=[*B]
+odd: tanh(sub(a, b)) => neg(tanh(sub(b, a)))
+even: cos(neg(a)) => cos(a)
+circle: add(mul(sin(a), sin(a)), mul(cos(a), cos(a))) => add(mul(a, 0), 1)
+log: log(exp(a)) => a
+lowest: maximum(a, -inf) => a
+mask: add(a, exp(add(b, -inf))) => a
+)");
+  check_refuted(R"(
+shapes a=[*B]
+odd: sin(neg(a)) => sin(a)
+highest: maximum(a, inf) => a
+undefined: add(a, mul(sub(a, a), inf)) => a
+)");
+}
+
+TEST_CASE("several outputs are equal one by one") {
+  const std::string shapes = "shapes x=[m,k] u=[k,n] v=[k,n]\n";
+  const std::string parts =
+      "slice(matmul(x, concat(u, v, axis=1)), axis=1, start=0, stop=n), slice(matmul(x, concat(u, v, axis=1)), axis=1, "
+      "start=n, stop=2*n)";
+  check_proved(shapes + "join: matmul(x, u), matmul(x, v) => " + parts);
+  check_refuted(shapes + "swap: matmul(x, v), matmul(x, u) => " + parts);
+}
+
 TEST_CASE("sums of products") {
   check_proved(R"(
 shapes a=[m,k] b=[k,n] c=[n,p] v=[k] x=[n,n] y=[n,n]
@@ -184,7 +244,7 @@ TEST_CASE("the solver takes what the normal form leaves") {
   CHECK(stopped.detail == "the proof was stopped");
   CHECK(prove(hard, {.use_solver = false}).outcome == Outcome::undecided);
   CHECK(prove(hard, {.use_solver = false}).proof == Proof::tested);
-  check_all("circle: add(mul(sin(a), sin(a)), mul(cos(a), cos(a))) => 1 for a=[]", Outcome::undecided, Proof::tested);
+  check_all("double-angle: sin(add(a, a)) => mul(2, mul(sin(a), cos(a))) for a=[]", Outcome::undecided, Proof::tested);
 }
 
 TEST_CASE("a counterexample gives sizes and values") {

@@ -61,6 +61,14 @@ TEST_CASE("the shipped set derives identities of every family, by steps that are
       {"a=[m,n,k] b=[p,n,k]", "sum(concat(a, b, axis=0), axis=0)", "add(sum(a, axis=0), sum(b, axis=0))"},
       {"a=[m,n] v=[n]", "min(sub(v, a), axis=0)", "sub(v, max(a, axis=0))"},
       {"a=[m,n] b=[m,n]", "mul(prod(a, axis=0), prod(b, axis=0))", "prod(mul(a, b), axis=0)"},
+      {"s=[h,m,n] v=[h,n,d]", "matmul(softmax(s), v)", "div(matmul(exp(s), v), sum(exp(s), axis=2, keepdims=true))"},
+      {"q=[m,d] k=[n,d] b=[d]", "softmax(matmul(q, transpose(add(k, b))))", "softmax(matmul(q, transpose(k)))"},
+      {"x=[m,k] g=[k] w=[k,n]", "matmul(rms_norm(x, g, epsilon=0.5), w)",
+       "matmul(rms_norm(x, 1, epsilon=0.5), mul(expand_dims(g, axis=1), w))"},
+      {"x=[m,k] w=[k,n]", "matmul(rms_norm(x, 1, epsilon=0.5), w)",
+       "div(matmul(x, w), sqrt(add(mean(mul(x, x), axis=1, keepdims=true), 0.5)))"},
+      {"x=[n,c,8,8] k=[o,c,1,1]", "avg_pool(conv(x, k), kernel=[2,2], strides=[2,2])",
+       "conv(avg_pool(x, kernel=[2,2], strides=[2,2]), k)"},
       {"a=[1,n]", "transpose(a)", "reshape(a, shape=[n,1])"},
   };
   for (const auto& [shapes, lhs, rhs] : claims) {

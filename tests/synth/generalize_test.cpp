@@ -54,17 +54,30 @@ TEST_CASE("a rule's name does not depend on its spelling") {
   const rewrite::Rule two =
       rule_of(identity("z=[t,u] y=[s,t] x=[r,s]", "matmul(x, matmul(y, z))", "matmul(matmul(x, y), z)"));
   CHECK(one.name == two.name);
-  CHECK(one.name.starts_with("matmul-assoc-"));
+
   CHECK(one.direction == rewrite::Direction::conditional);
 }
 
-TEST_CASE("shortened names stay distinct") {
-  rewrite::RuleSet rules = {
-      {.name = "add-0123456789abcdef"}, {.name = "add-0123456789abcdee"}, {.name = "add-1123456789abcdef"}};
-  shorten_names(rules);
-  CHECK(rules[0].name == "add-0123");
-  CHECK(rules[1].name == "add-01234");
-  CHECK(rules[2].name == "add-1123");
+TEST_CASE("names say what a rule does, and what sets it apart from its like") {
+  rewrite::RuleSet rules = {rule_of(identity("a=[*B] b=[*B]", "add(a, b)", "add(b, a)")),
+                            rule_of(identity("a=[m,n]", "relu(max(a, axis=-1))", "max(relu(a), axis=-1)")),
+                            rule_of(identity("a=[m]", "relu(max(a, axis=-1))", "max(relu(a), axis=-1)"))};
+  assign_names(rules);
+  CHECK(rules[0].name == "add-comm");
+  CHECK(rules[1].name == "max-commutes-with-relu/matrix");
+  CHECK(rules[2].name == "max-commutes-with-relu/vector");
+}
+
+TEST_CASE("axes, permutations and the numbers of attributes become variables as far as they are proved") {
+  const auto text = [](const Identity& one) { return to_string(rule_of(with_declared_sizes(one)).identity.lhs); };
+  CHECK(text(for_any_axis(identity("a=[m,n]", "max(relu(a), axis=0)", "relu(max(a, axis=0))"))) ==
+        "max(relu(a), axis=len(A))");
+  const auto permuted = for_any_permutation(
+      identity("a=[m,n,k]", "transpose(relu(a), perm=[1,2,0])", "relu(transpose(a, perm=[1,2,0]))"));
+  REQUIRE(permuted);
+  CHECK(to_string(rule_of(*permuted).identity.shapes) == "a=[*B] x=perm(B)");
+  CHECK(text(for_any_attribute(identity("a=[m,n] g=[n]", "mul(rms_norm(a, 1), g)", "rms_norm(a, g)"))) ==
+        "mul(rms_norm(a, 1, epsilon=z), b)");
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 #include "kernel.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "attributes.hpp"
 #include "identities.hpp"
 #include "identity_text.hpp"
+#include "sample_test.hpp"
 #include "tautomer/eval/evaluate.hpp"
 #include "tautomer/synth/workload.hpp"
 #include "testing.hpp"
@@ -36,13 +38,14 @@ void check_against_interpreter(const ir::Application& application, std::span<con
   REQUIRE(kernel);
   Samples scratch;
   Samples result;
-  kernel->run(operands.front(), operands.back(), scratch, result);
+  const Kernel::Operands samples{operands.front().data(), operands.back().data()};
+  kernel->run(samples, scratch, result);
   const ir::Tensor expected = eval::evaluate(application.operation, tensors, sizes);
   REQUIRE(result.size() == expected.element_count());
   for (std::size_t index = 0; index < result.size(); ++index) {
     CHECK(result[index].value[lane] == doctest::Approx(expected.real_at(index)));
   }
-  CHECK(kernel->fingerprint(operands.front(), operands.back(), scratch) == fingerprint(result));
+  CHECK(kernel->fingerprint(samples, scratch, kernel->precision()) == fingerprint(result, kernel->precision()));
 }
 
 std::vector<std::string> searched(const std::string& op, const std::string& operand) {
@@ -59,7 +62,7 @@ TEST_CASE("kernels agree with the interpreter on every operation that the search
     types.push_back({ir::ElementType::f64, shape(text)});
   }
   std::vector<const ir::Operator*> operators = default_workload().operators;
-  std::ranges::copy(parse_operators("neg abs maximum tanh softmax"), std::back_inserter(operators));
+  std::ranges::copy(parse_operators("neg abs maximum tanh softmax pad rms_norm"), std::back_inserter(operators));
   for (const ir::Operator* op : operators) {
     CAPTURE(op->name);
     std::size_t checked = 0;
@@ -88,6 +91,17 @@ TEST_CASE("constants are exact decimals") {
   CHECK(times(0, 7) == constant_sample(0).residue);
 }
 
+TEST_CASE("a quotient is exact in every lane, and no number in those that divide by 0") {
+  const Sample a = random_samples(1, 1).front();
+  Sample b = random_samples(1, 2).front();
+  b.residue[5] = 0;
+  const Sample quotient = apply(ir::Function::div, a, b);
+  const Sample product = apply(ir::Function::mul, quotient, b);
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    CHECK((b.residue[lane] == 0 ? std::isnan(quotient.value[lane]) : product.residue[lane] == a.residue[lane]));
+  }
+}
+
 TEST_CASE("samples see through rounding") {
   CHECK(holds_on_samples(identity("a=[m,n] b=[n,k] c=[k,p]", "matmul(matmul(a, b), c)", "matmul(a, matmul(b, c))"), 8));
   CHECK(holds_on_samples(identity("a=[m,n] v=[n]", "mean(add(a, v), axis=0)", "add(mean(a, axis=0), v)"), 8));
@@ -111,7 +125,8 @@ TEST_CASE("attributes are found from their kinds") {
   CHECK(searched("slice", "[m+p]").size() == 5);
   CHECK(std::ranges::count(searched("slice", "[n,m+p]"), "slice(a, axis=1, start=m, stop=m + p)") == 1);
   CHECK(std::ranges::count(searched("reshape", "[m*n,k]"), "reshape(a, shape=[m,k*n])") == 1);
-  CHECK_ERROR(searched_arity(ir::builtin_operators().at("where")), "one or two operands");
+  CHECK(searched_arity(ir::builtin_operators().at("where")) == 3);
+  CHECK_ERROR(searched_arity(ir::builtin_operators().at("batch_norm")), "one, two or three operands");
   CHECK_ERROR(searched_arity(ir::builtin_operators().at("einsum")), "'equation'");
 }
 

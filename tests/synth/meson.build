@@ -17,5 +17,5 @@ test(
   args: files('test_synth.py'),
   env: test_env + {'MPIRUN': mpi_dep.found() and mpirun.found() ? mpirun.full_path() : ''},
   depends: tautomer,
-  timeout: 120,
+  timeout: 400,
 )

@@ -72,11 +72,54 @@ TEST_CASE("a search finds the known identities, and only true ones") {
   }
 }
 
+Synthesis search_in_general(const std::string& members) {
+  return synthesize(parse_recipe(
+      R"({"format": "tautomer-recipe", "version": 2, "workloads": [{"general": true, )" + members + "}]}", "r.json"));
+}
+
+bool has_rule(const Synthesis& result, std::string_view text) {
+  return rewrite::write_rules_text(result.rules).find(text) != std::string::npos;
+}
+
+TEST_CASE("a general search finds the laws of attention, and their conditions") {
+  CHECK(derives(
+      search_in_general(
+          R"("shapes": "q=[m,d] k=[n,d] b=[d]", "ops": "softmax matmul transpose add", "max_ops": 4, "about": "softmax", "max_rule_ops": 7)"),
+      identity("q=[h,m,d] k=[h,n,d] b=[d]", "softmax(matmul(q, swapaxes(add(k, b), axis1=1, axis2=2)))",
+               "softmax(matmul(q, swapaxes(k, axis1=1, axis2=2)))")));
+  const Synthesis quotients =
+      search_in_general(R"("shapes": "a=[n] b=[n]", "ops": "div mul", "max_ops": 2, "max_rank": 1)");
+  CHECK(derives(quotients, identity("a=[n] b=[n]", "div(mul(a, b), a)", "b", "a != 0")));
+  CHECK_FALSE(derives(quotients, identity("a=[n] b=[n]", "div(mul(a, b), a)", "b")));
+}
+
+TEST_CASE("a convolution's rules hold at every stride, pad and group") {
+  const Synthesis result = search_in_general(
+      R"("shapes": "x=[n,c,h,w] k=[o,c,3,3] s=[]", "ops": "conv mul", "max_ops": 2, "max_rank": 4, "about": "conv")");
+  CHECK(derives(result,
+                identity("x=[1,6,9,9] k=[4,3,2,5] s=[]", "mul(conv(x, k, strides=[2,1], pads=[0,1,2,3], group=2), s)",
+                         "conv(x, mul(k, s), strides=[2,1], pads=[0,1,2,3], group=2)")));
+}
+
+TEST_CASE("products with a common operand are joined by a rule of two outputs") {
+  const Synthesis result = search_in_general(
+      R"("shapes": "a=[m,k] b=[k,n] c=[k,p]", "ops": "matmul concat slice", "about": "matmul", "outputs": 2)");
+  CHECK(has_rule(result, "matmul(a, b), matmul(a, c) <=> slice(matmul(a, concat(b, c"));
+}
+
+TEST_CASE("an operator that fits no operands gets a warning") {
+  Workload images = workload("x=[n,c,h,w]", "matmul add", 1);
+  images.max_rank = 4;
+  const Synthesis result = synthesize(std::vector{images});
+  REQUIRE(result.warnings.size() == 1);
+  CHECK(result.warnings[0].find("no term has matmul") != std::string::npos);
+}
+
 TEST_CASE("addition needs just commutativity and associativity") {
   const Synthesis result = synthesize(std::vector{workload("a=[n] b=[n] c=[n] d=[n]", "add", 3)});
   REQUIRE(result.rules.size() == 2);
-  CHECK(result.rules[0].name.starts_with("add-comm-"));
-  CHECK(result.rules[1].name.starts_with("add-assoc-"));
+  CHECK(result.rules[0].name == "add-comm");
+  CHECK(result.rules[1].name == "add-assoc");
   // Each ordered pair is a candidate, and each unordered one a class.
   CHECK(result.levels[0].candidates == 16);
   CHECK(result.levels[0].classes == 10);
@@ -165,7 +208,7 @@ TEST_CASE("bad recipes are refused with their place") {
   CHECK_ERROR(parse(R"("shapes": "a=[n-1]", "ops": "add")"), "sums and products");
   CHECK_ERROR(parse(R"("shapes": "a=[1000,1000]", "ops": "add")"), "too large");
   CHECK_ERROR(parse(R"("shapes": "a=[n]")"), "no operator");
-  CHECK_ERROR(parse_recipe(R"({"format": "tautomer-recipe", "version": 2})", "r.json"), "version 1");
+  CHECK_ERROR(parse_recipe(R"({"format": "tautomer-recipe", "version": 3})", "r.json"), "versions 1 and 2");
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ class Synth(unittest.TestCase):
         for flags, cause in [
             (["--max-ops", 0], "from 1 to 8"),
             (["--ops", "add,matmull"], "did you mean 'matmul'"),
-            (["--ops", "where"], "cannot search 'where'"),
+            (["--ops", "batch_norm"], "cannot search 'batch_norm'"),
             (["--memory-limit", "lots"], "no amount of memory"),
             (["--max-ops", 1, "--memory-limit", "1M"], "would need about"),
             (["--recipe", RULES / "synthesized.recipe.json", "--max-ops", 2], "takes the place"),

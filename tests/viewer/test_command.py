@@ -64,8 +64,8 @@ first: neg(sum(a, axis=0)) => sum(neg(a), axis=0) for a=[*B,m]
     def test_a_newer_format_is_refused_by_name(self):
         report = json.dumps(self.report() | {"version": 2})
         self.assertIn("version 2 of the format tautomer-optimize-report is newer", self.refusal("r.json", report))
-        rules = '{"format": "tautomer-rules", "version": 2, "rules": []}'
-        self.assertIn("version 2 of the rule format is newer", self.refusal("r.json", rules))
+        rules = '{"format": "tautomer-rules", "version": 3, "rules": []}'
+        self.assertIn("version 3 of the rule format is newer", self.refusal("r.json", rules))
 
     def test_a_damaged_report_names_the_member(self):
         intact = json.dumps(self.report())

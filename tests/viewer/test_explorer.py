@@ -164,7 +164,7 @@ class Explorer(PageTest):
         for name, text, message in [
             ("a.json", "{oops", "not valid JSON"),
             ("b.json", "null", "not a rule set"),
-            ("c.json", rule_set([], version=2), "version 2 of the rule format is newer"),
+            ("c.json", rule_set([], version=3), "version 3 of the rule format is newer"),
             ("d.json", rule_set([COMMUTE | {"lhs": "add(a, b"}]), "rule 'commute': lhs: column 9: expected ',' or ')'"),
             ("e.json", rule_set([COMMUTE | {"when": "alert(1)"}]), "rule 'commute': when: column 1"),
             ("f.json", rule_set([COMMUTE, COMMUTE]), "two rules are named 'commute'"),

@@ -18,9 +18,19 @@ struct IdentityText {
 /// Throws an `Error` located in the argument at fault.
 rewrite::Identity parse_identity(const IdentityText& text);
 
-/// The outcome, and a line for each step. `rules` are those that `derive` was given.
-std::string summary(const synth::Derivation& derivation, const rewrite::RuleSet& rules);
+struct NamedDerivation {
+  synth::Derivation derivation;
+  /// What its steps' rules are positions in.
+  std::vector<std::string> rule_names;
+};
+
+/// With every rule that `optimize` would take from these files and built-in sets. None means both built-in sets.
+NamedDerivation derive(const rewrite::Identity& identity, const std::vector<std::string>& sets,
+                       const synth::DeriveOptions& options);
+
+/// The outcome, and a line for each step.
+std::string summary(const NamedDerivation& result);
 /// The `tautomer-derive-report` format.
-Json report_json(const synth::Derivation& derivation, const rewrite::RuleSet& rules);
+Json report_json(const NamedDerivation& result);
 
 }  // namespace tautomer::api

@@ -10,9 +10,6 @@
 // the optimizer computes, which no `RuleSet` holds.
 namespace tautomer::api {
 
-/// The rules of these files and built-in sets, in order. None means both built-in sets.
-rewrite::RuleSet load_rule_sets(const std::vector<std::string>& sets);
-
 /// A line for each rule, without its end.
 std::vector<std::string> list_rules(const rewrite::RuleSet& rules, std::string_view set);
 

@@ -20,6 +20,7 @@ struct SearchSpace {
   std::string shapes;
   /// A path.
   std::string recipe;
+  bool general = false;
 };
 
 std::vector<synth::Workload> workloads_of(const SearchSpace& space);

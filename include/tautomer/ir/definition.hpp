@@ -112,8 +112,8 @@ struct Gather {
 /// Sliding windows, with a new last axis: result[.., i, .., j] = input[.., i * stride + j * dilation, ..].
 struct Windows {
   std::size_t axis;
-  std::int64_t stride;
-  std::int64_t dilation;
+  Size stride;
+  Size dilation;
 };
 /// The vector 0, 1, 2 and so on.
 struct Positions {};
@@ -171,9 +171,15 @@ class Definition {
   StepId broadcast(StepId input, Shape shape);
   StepId slice(StepId input, std::size_t axis, const Size& start, const Size& stop);
   StepId concat(std::vector<StepId> inputs, std::size_t axis);
-  StepId pad_with_zeros(StepId input, std::size_t axis, std::int64_t before, std::int64_t after);
+  StepId pad_with_zeros(StepId input, std::size_t axis, const Size& before, const Size& after);
+  StepId pad_with_zeros(StepId input, std::size_t axis, std::int64_t before, std::int64_t after) {
+    return pad_with_zeros(input, axis, Size(before), Size(after));
+  }
   StepId gather(StepId input, StepId indices, std::size_t axis);
-  StepId windows(StepId input, std::size_t axis, std::int64_t width, std::int64_t stride, std::int64_t dilation);
+  StepId windows(StepId input, std::size_t axis, const Size& width, const Size& stride, const Size& dilation);
+  StepId windows(StepId input, std::size_t axis, std::int64_t width, std::int64_t stride, std::int64_t dilation) {
+    return windows(input, axis, Size(width), Size(stride), Size(dilation));
+  }
   /// Of type `i64`.
   StepId positions(const Size& length);
   StepId scatter(StepId input, StepId indices, StepId rows, std::optional<Fold> fold);

@@ -18,7 +18,7 @@ namespace tautomer::ir {
 struct AffineIndex {
   struct Term {
     std::size_t loop;
-    std::int64_t stride;
+    Size stride;
   };
 
   /// None where an axis of size 1 is broadcast.

@@ -33,6 +33,10 @@ enum class AttributeKind : std::uint8_t {
   // Held as a `double` and a `std::string`.
   real,
   text,
+  // Numbers in a graph, and any sizes in a rule. The first is held as a `Size`, and the others as lists.
+  count,    ///< From 1.
+  lengths,  ///< From 1.
+  padding,  ///< From 0.
 };
 
 /// `std::monostate` is an attribute that was not given.
@@ -140,10 +144,13 @@ std::vector<Size> size_list(const std::vector<Integer>& values) {
   return sizes;
 }
 
-/// A copy with `change` applied to each size in an attribute of kind `start`, `stop` or `shape`.
+/// A copy with `change` applied to each size in an attribute of kind `start`, `stop` or `shape`, and to those that are
+/// no numbers in a `count`, `lengths` or `padding`.
 Operation map_sizes(const Operation& operation, const std::function<Size(const Size&)>& change);
 /// Whether any such size is no number.
 bool reads_named_sizes(const Operation& operation);
+/// Whether a graph can have it: each attribute that must be made of numbers there is.
+bool suits_graphs(const Operation& operation);
 
 /// An operation applied to operands of known types.
 struct Application {

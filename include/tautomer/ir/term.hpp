@@ -36,13 +36,37 @@ struct Term {
   friend bool operator==(const Term&, const Term&) = default;
 };
 
-/// `a=[*B,m,k]`
+/// `a=[*B,m,k]`, or a name that only attributes and conditions use.
 struct Declaration {
+  enum class Kind : std::uint8_t {
+    tensor,
+    size,         ///< `s>=1` or `*B`. Its shape is that size alone.
+    offset,       ///< `p>=0`: a size that may be 0, in any shape too. Its shape is that size alone.
+    permutation,  ///< `q=perm(B)`: an order of the axes of `*B`, which is its shape.
+  };
+
   std::string name;
   Shape shape;
+  Kind kind = Kind::tensor;
+  /// `f64` stands for the numbers that the rule meets, `i64` for indices of any integer type, and `boolean` for itself.
+  ElementType element = ElementType::f64;
+
+  bool is_tensor() const { return kind == Kind::tensor; }
   friend bool operator==(const Declaration&, const Declaration&) = default;
 };
 using Declarations = std::vector<Declaration>;
+
+/// `a > 0`, `c != 0` or `low <= high`, at every element.
+struct ValueCondition {
+  enum class Relation : std::uint8_t { not_equal, less, at_most, greater, at_least };
+
+  std::string variable;
+  Relation relation = Relation::not_equal;
+  /// A number, or a variable that is a scalar or has the same shape.
+  std::variant<double, std::string> bound;
+
+  friend bool operator==(const ValueCondition&, const ValueCondition&) = default;
+};
 
 inline constexpr std::size_t max_nesting = 10'000;
 
@@ -50,17 +74,28 @@ inline constexpr std::size_t max_nesting = 10'000;
 
 /// `a=[*B,m,k] b=[k,n+p] s=[]`
 Declarations parse_declarations(std::string_view text, const Location& start);
-/// Every name must be a tensor or a size of `declarations`.
+/// Every name must be one of `declarations`. Terms with commas between them are the outputs of one.
 Term parse_term(std::string_view text, const Declarations& declarations, const Location& start,
                 const OperatorTable& operators = builtin_operators());
 /// Integers, names, `+ - * // % **`, `min`, `max` and parentheses.
 Size parse_size(std::string_view text, const Location& start);
 /// `true`, or comparisons of sizes joined by `and`.
 Condition parse_condition(std::string_view text, const Location& start);
+/// The same, among which those that start with a tensor of `declarations` are appended to `on_values` instead.
+Condition parse_condition(std::string_view text, const Location& start, const Declarations& declarations,
+                          std::vector<ValueCondition>& on_values);
 
 /// These read back through the parsers.
 std::string to_string(const Term& term);
 std::string to_string(const Declarations& declarations);
+std::string to_string(const Condition& on_sizes, std::span<const ValueCondition> on_values);
+
+/// The root of a term that has several outputs, which are its operands. It is no operator of any table.
+const Operation& several_outputs();
+/// The terms that `term` lists, or else itself.
+std::vector<Term> outputs_of(const Term& term);
+/// The part of `term` under `root`, in a fixed order. With `share`, equal subterms are one node, and else none are.
+Term subterm(const Term& term, std::size_t root, bool share = true);
 
 /// The names that appear with a star, without it, in order of appearance.
 std::vector<std::string> starred_names(const Declarations& declarations);

@@ -70,6 +70,8 @@ struct Rewrite {
   std::vector<std::string> value_names;
   /// Not empty if the old form stays, for the sizes at which this does not hold.
   ir::Condition dispatched_when;
+  /// Of one that was made: those of its rules that were only tested here. Each use of the others is proved.
+  std::vector<std::string> tested_rules;
 };
 
 struct Declined {

@@ -30,6 +30,8 @@ struct Counterexample {
   std::vector<Variable> variables;
   /// What goes wrong there, such as "at [0, 1] the left side is 3 and the right side is 5".
   std::string fault;
+  /// The declared permutations, in order.
+  std::vector<ir::Axes> permutations;
 };
 
 /// Lines that give the sizes, the values and the fault.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tautomer/egraph/egraph.hpp"
+#include "tautomer/ir/signs.hpp"
 #include "tautomer/ir/term.hpp"
 #include "tautomer/rewrite/vocabulary.hpp"
 
@@ -45,6 +46,7 @@ struct Leaf {
   BindingTime binding_time = BindingTime::run_time;
   /// Holds for all that is computed from the leaf.
   Laws laws = Laws::real;
+  ir::Signs signs;
 };
 
 /// What is known of a class.
@@ -98,6 +100,10 @@ class TensorEGraph {
   TensorNode view(egraph::Node node) const;
   /// Null if the operands do not fit.
   const Inferred* infer(OperationId operation, std::span<const ClassId> operands) const;
+  /// The value of a class that is a scalar constant.
+  std::optional<ir::Tensor> scalar(ClassId id) const;
+  /// As far as a few nodes below it show.
+  ir::Signs signs(ClassId id) const { return signs(id, 4); }
   /// A term of an explanation or an extraction, with the leaves' names as its variables.
   ir::Term term(const egraph::Term& term) const;
 
@@ -110,6 +116,7 @@ class TensorEGraph {
   class Analysis;
 
   Facts make_facts(egraph::Node node) const;
+  ir::Signs signs(ClassId id, int depth) const;
 
   Vocabulary& vocabulary_;
   egraph::EGraph engine_;
@@ -119,7 +126,7 @@ class TensorEGraph {
   std::vector<std::pair<egraph::Op, OperationId>> plain_operations_;
 };
 
-/// The engine's number for an operator, which follows from its name.
+/// The engine's number for an operator, which follows from its name. All scalars share one.
 egraph::Op engine_op(const ir::Operator& op);
 
 }  // namespace tautomer::rewrite

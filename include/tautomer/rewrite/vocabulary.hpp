@@ -49,6 +49,9 @@ class Vocabulary {
   /// If set, rules add no node that it turns down. It must give the same answer for as long as the vocabulary lasts.
   std::function<bool(const Inferred&)> admits;
 
+  /// Whether values are floating-point numbers in a graph, and not the real numbers of a proof. Set it before any use.
+  bool rounds = false;
+
   PlanCache& plans() { return *plans_; }
 
  private:
@@ -62,7 +65,7 @@ class Vocabulary {
 /// In an e-graph a scalar is an operation without operands, so that rules can match it and make it in any element type.
 ir::Operation scalar_operation(const ir::Size& value, ir::ElementType element);
 ir::Operation scalar_operation(double value, ir::ElementType element);
-/// The operation for the value of all elements of `tensor`, if they have one finite value other than -0.
+/// The operation for the value of all elements of `tensor`, if they have one value other than -0 and NaN.
 std::optional<ir::Operation> uniform_scalar(const ir::Tensor& tensor);
 /// The constant that an operation stands for, if it is a scalar that names no size.
 std::optional<ir::Tensor> scalar_constant(const ir::Operation& operation);

@@ -55,6 +55,8 @@ struct Synthesis {
   std::vector<Level> levels;
   /// False if `stop` cut it short. The rules are then true, but incomplete and not minimal.
   bool finished = true;
+  /// One for each operator of a workload that no term has.
+  std::vector<std::string> warnings;
 };
 
 /// Searches the workloads in order, each building on the rules of those before. A finished result depends on nothing

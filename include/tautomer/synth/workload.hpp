@@ -23,9 +23,9 @@ struct Redundancy {
 /// One search: every term of up to `max_ops` operators over some variables. It names no identity.
 struct Workload {
   std::string name = "search";
-  /// At most `max_variables`, without starred names.
+  /// At most `max_variables` tensors, without starred names.
   ir::Declarations variables;
-  /// Each must take one or two operands.
+  /// Each must take one, two or three operands.
   std::vector<const ir::Operator*> operators;
   /// The scalars that terms may use.
   std::vector<std::int64_t> constants;
@@ -41,6 +41,21 @@ struct Workload {
   /// At most this many sides of a rule use some variable more than once.
   std::size_t repeating_sides = 2;
   Redundancy redundancy;
+  /// Whether rules may have variables for attributes and conditions on values, which version 1 of their formats lacks.
+  bool general = false;
+  /// The scalars that are no whole numbers.
+  std::vector<double> fractions;
+  /// The signs of variables, for a general search. A rule keeps those that it needs.
+  std::vector<ir::ValueCondition> given;
+  /// If not empty, each rule has one of these operators.
+  std::vector<const ir::Operator*> subjects;
+  /// A rule uses those at most this often. With 1, the rules spell them out: each is the last operator of
+  /// its side, which is the one that `max_smaller_side` bounds.
+  std::optional<std::size_t> max_mentions;
+  /// The side of a rule with fewer operators has at most this many.
+  std::optional<std::size_t> max_smaller_side;
+  /// The outputs of each rule. With 2, it finds how two terms can be computed as parts of one.
+  std::size_t outputs = 1;
 };
 
 inline constexpr std::size_t max_variables = 8;

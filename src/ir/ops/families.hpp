@@ -50,17 +50,17 @@ Operator reducing(std::string name, std::function<StepId(Definition&, const Oper
 /// Batch and channel.
 inline constexpr std::size_t leading_axes = 2;
 
-/// Gives each list of integers that was left out its default: 1 for each spatial axis, or 0 for each kind of padding.
+/// Gives each list that was left out its default: 1 for each spatial axis, or 0 for each kind of padding.
 Operation fill_window_defaults(const Operation& operation, std::span<const Type> operands);
 /// [.., spatial axes] becomes [.., positions, offsets within the kernel].
-StepId sliding_windows(Definition& definition, StepId input, const Extents& kernel, const Extents& strides,
-                       const Extents& dilations);
+StepId sliding_windows(Definition& definition, StepId input, const Shape& kernel, const Shape& strides,
+                       const Shape& dilations);
 /// Adds the third operand as a bias, if there is one.
-StepId convolution(Definition& definition, StepId input, StepId weights, const Extents& pads, const Extents& strides,
-                   const Extents& dilations, std::int64_t groups);
-/// The spatial sizes of the second operand, which must be numbers.
-Extents kernel_extents(const Definition& definition);
-StepId split_into_groups(Definition& definition, StepId input, std::size_t axis, std::int64_t groups);
+StepId convolution(Definition& definition, StepId input, StepId weights, const Shape& pads, const Shape& strides,
+                   const Shape& dilations, const Size& groups);
+/// The spatial sizes of the second operand.
+Shape kernel_shape(const Definition& definition);
+StepId split_into_groups(Definition& definition, StepId input, std::size_t axis, const Size& groups);
 Size pool_flops(const Definition& definition, const Operation& operation);
 Axes counting(std::size_t start, std::size_t count);
 /// Adds copies of the scalar `value` at both ends of an axis.
@@ -70,6 +70,6 @@ StepId pad_axis(Definition& definition, StepId input, std::size_t axis, const Si
 /// Reshapes a vector with one element for each channel, so that it broadcasts along axis 1 of `like`.
 StepId along_channels(Definition& definition, StepId vector, StepId like);
 /// `pads` lists the starts, then the ends, of the last `pads.size() / 2` axes.
-StepId pad_last_axes(Definition& definition, StepId input, const std::vector<std::int64_t>& pads);
+StepId pad_last_axes(Definition& definition, StepId input, const Shape& pads);
 
 }  // namespace tautomer::ir::ops

@@ -38,7 +38,7 @@ StepId expand_dims(Definition& d, const Operation& operation) {
 
 StepId pad(Definition& d, const Operation& operation) {
   if (operation.sizes("pads").size() != 2 * d.rank(first)) throw Error("'pads' needs two numbers for each axis");
-  return pad_last_axes(d, first, operation.integers("pads"));
+  return pad_last_axes(d, first, operation.sizes("pads"));
 }
 
 StepId sizes(Definition& d, const Operation& operation) {
@@ -47,7 +47,7 @@ StepId sizes(Definition& d, const Operation& operation) {
 
 }  // namespace
 
-StepId pad_last_axes(Definition& definition, StepId input, const std::vector<std::int64_t>& pads) {
+StepId pad_last_axes(Definition& definition, StepId input, const Shape& pads) {
   const std::size_t count = pads.size() / 2;
   for (std::size_t i = 0; i < count; ++i) {
     input = definition.pad_with_zeros(input, definition.rank(input) - count + i, pads[i], pads[count + i]);
@@ -92,7 +92,7 @@ std::vector<Operator> layout() {
        .attributes = {optional("axis", AttributeKind::axis, Size(0))},
        .define = [](Definition& d, const Operation& o) { return d.gather(first, second, o.axis()); },
        .index_operand = 1},
-      {"pad", 1, 1, {{"pads", AttributeKind::integers}}, pad},
+      {"pad", 1, 1, {{"pads", AttributeKind::padding}}, pad},
       {"identity", 1, 1, {}, [](Definition&, const Operation&) { return first; }},
       {"sizes",
        0,

@@ -32,15 +32,16 @@ StepId pad_or_crop(Definition& d, StepId input, std::size_t axis, const Size& be
 
 /// A convolution of the spread-out input with the mirrored kernel, whose channels and filters change places.
 StepId conv_transpose(Definition& d, const Operation& operation) {
-  const Extents kernel = kernel_extents(d);
+  const Shape kernel = kernel_shape(d);
+  if (!constant_extents(kernel)) throw Error("the kernel's spatial sizes must be numbers");
   const Shape& pads = operation.sizes("pads");
   const Extents strides = operation.integers("strides");
-  const Extents dilations = operation.integers("dilations");
+  const Shape& dilations = operation.sizes("dilations");
   StepId input = first;
   StepId weights = second;
   for (std::size_t i = 0; i < kernel.size(); ++i) {
     const std::size_t axis = leading_axes + i;
-    const Size reach = Size(dilations[i]) * (kernel[i] - 1);
+    const Size reach = dilations[i] * (kernel[i] - 1);
     const Size after = reach - pads[kernel.size() + i] + operation.sizes("output_pads")[i] - strides[i] + 1;
     input = pad_or_crop(d, spread_out(d, input, axis, strides[i]), axis, reach - pads[i], after);
     weights = d.gather(weights, -positions(d, kernel[i]) - 1, axis);
@@ -52,7 +53,7 @@ StepId conv_transpose(Definition& d, const Operation& operation) {
   Shape shape = d.shape(weights);
   shape.erase(shape.begin());
   shape.front() *= groups;
-  return convolution(d, input, d.reshape(weights, shape), {}, Extents(kernel.size(), 1), dilations, groups);
+  return convolution(d, input, d.reshape(weights, shape), {}, Shape(kernel.size(), 1), dilations, groups);
 }
 
 Size conv_transpose_flops(const Definition& d, const Operation& /*operation*/) {
@@ -67,7 +68,7 @@ double lowest_of(ElementType element) {
 }
 
 StepId max_pool(Definition& d, const Operation& operation) {
-  const Extents kernel = operation.integers("kernel");
+  const Shape& kernel = operation.sizes("kernel");
   const Shape& pads = operation.sizes("pads");
   StepId padded = first;
   for (std::size_t i = 0; i < kernel.size(); ++i) {
@@ -75,8 +76,7 @@ StepId max_pool(Definition& d, const Operation& operation) {
     padded = pad_axis(d, padded, leading_axes + i, pads[i], pads[kernel.size() + i],
                       d.number(lowest_of(d.element(first)), first));
   }
-  const StepId windows =
-      sliding_windows(d, padded, kernel, operation.integers("strides"), operation.integers("dilations"));
+  const StepId windows = sliding_windows(d, padded, kernel, operation.sizes("strides"), operation.sizes("dilations"));
   return d.reduce(Fold::max, windows, counting(d.rank(first), kernel.size()), false);
 }
 
@@ -194,7 +194,13 @@ std::vector<Operator> resampling() {
        conv_transpose,
        conv_transpose_flops,
        fill_window_defaults},
-      {"max_pool", 1, 1, {{"kernel", integers}, strides, pads, dilations}, max_pool, pool_flops, fill_window_defaults},
+      {"max_pool",
+       1,
+       1,
+       {{"kernel", lengths}, optional("strides", lengths), optional("pads", padding), optional("dilations", lengths)},
+       max_pool,
+       pool_flops,
+       fill_window_defaults},
       {"resize",
        1,
        2,

@@ -15,20 +15,20 @@ Labels joined(Labels front, const Labels& back) {
 }
 
 StepId conv(Definition& d, const Operation& operation) {
-  return convolution(d, first, second, operation.integers("pads"), operation.integers("strides"),
-                     operation.integers("dilations"), operation.integer("group"));
+  return convolution(d, first, second, operation.sizes("pads"), operation.sizes("strides"),
+                     operation.sizes("dilations"), operation.size("group"));
 }
 
 StepId avg_pool(Definition& d, const Operation& operation) {
-  const Extents kernel = operation.integers("kernel");
-  const Extents pads = operation.integers("pads");
+  const Shape& kernel = operation.sizes("kernel");
+  const Shape& pads = operation.sizes("pads");
   const auto windows_of = [&](StepId input) {
-    return sliding_windows(d, pad_last_axes(d, input, pads), kernel, operation.integers("strides"),
-                           Extents(kernel.size(), 1));
+    return sliding_windows(d, pad_last_axes(d, input, pads), kernel, operation.sizes("strides"),
+                           Shape(kernel.size(), 1));
   };
   const StepId windows = windows_of(first);
   const Axes offsets = counting(d.rank(first), kernel.size());
-  if (operation.flag("count_pads") || std::ranges::all_of(pads, [](std::int64_t pad) { return pad == 0; })) {
+  if (operation.flag("count_pads") || std::ranges::all_of(pads, [](const Size& pad) { return pad == 0; })) {
     return d.mean(windows, offsets, false);
   }
   if (!is_float(d.element(first))) throw Error("needs floating-point numbers");
@@ -51,7 +51,8 @@ Operation fill_window_defaults(const Operation& operation, std::span<const Type>
   if (operands[0].rank() <= leading_axes) throw Error("the input needs batch, channel and spatial axes");
   Operation filled = operation;
   for (const AttributeSpec& spec : operation.op().attributes) {
-    if (spec.kind != AttributeKind::integers) continue;
+    if (spec.kind == AttributeKind::flag || spec.kind == AttributeKind::integer || spec.kind == AttributeKind::count)
+      continue;
     const std::size_t count = (operands[0].rank() - leading_axes) * (spec.name == "pads" ? 2 : 1);
     const Size fallback = spec.name.ends_with("pads") ? 0 : 1;
     if (filled.attribute(spec.name).index() == 0) filled = filled.with(spec.name, Shape(count, fallback));
@@ -60,8 +61,8 @@ Operation fill_window_defaults(const Operation& operation, std::span<const Type>
   return filled;
 }
 
-StepId sliding_windows(Definition& definition, StepId input, const Extents& kernel, const Extents& strides,
-                       const Extents& dilations) {
+StepId sliding_windows(Definition& definition, StepId input, const Shape& kernel, const Shape& strides,
+                       const Shape& dilations) {
   const std::size_t first_spatial = definition.rank(input) - kernel.size();
   for (std::size_t i = 0; i < kernel.size(); ++i) {
     input = definition.windows(input, first_spatial + i, kernel[i], strides[i], dilations[i]);
@@ -69,27 +70,26 @@ StepId sliding_windows(Definition& definition, StepId input, const Extents& kern
   return input;
 }
 
-StepId split_into_groups(Definition& definition, StepId input, std::size_t axis, std::int64_t groups) {
+StepId split_into_groups(Definition& definition, StepId input, std::size_t axis, const Size& groups) {
   Shape shape = definition.shape(input);
-  const std::optional<Size> each = groups > 0 ? exact_quotient(shape[axis], groups) : std::nullopt;
-  if (!each) throw Error(fmt::format("{} channels do not form {} groups", to_string(shape[axis]), groups));
+  const std::optional<Size> each =
+      !groups.is_constant() || groups.constant_part() > 0 ? exact_quotient(shape[axis], groups) : std::nullopt;
+  if (!each) throw Error(fmt::format("{} channels do not form {} groups", to_string(shape[axis]), to_string(groups)));
   shape[axis] = *each;
   shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(axis), groups);
   return definition.reshape(input, std::move(shape));
 }
 
-Extents kernel_extents(const Definition& definition) {
+Shape kernel_shape(const Definition& definition) {
   const Shape weights = definition.shape(second);
   if (weights.size() != definition.rank(first)) throw Error("the input and the kernel differ in rank");
-  std::optional<Extents> kernel = constant_extents({weights.begin() + leading_axes, weights.end()});
-  if (!kernel) throw Error("the kernel's spatial sizes must be numbers");
-  return std::move(*kernel);
+  return {weights.begin() + leading_axes, weights.end()};
 }
 
-StepId convolution(Definition& definition, StepId input, StepId weights, const Extents& pads, const Extents& strides,
-                   const Extents& dilations, std::int64_t groups) {
+StepId convolution(Definition& definition, StepId input, StepId weights, const Shape& pads, const Shape& strides,
+                   const Shape& dilations, const Size& groups) {
   Definition& d = definition;
-  const Extents kernel = kernel_extents(d);
+  const Shape kernel = kernel_shape(d);
   if (d.shape(weights)[1] * groups != d.shape(input)[1]) throw Error("the kernel does not fit the input's channels");
 
   const StepId padded = pad_last_axes(d, split_into_groups(d, input, 1, groups), pads);
@@ -113,21 +113,20 @@ Size pool_flops(const Definition& definition, const Operation& operation) {
 }
 
 std::vector<Operator> window() {
-  const AttributeSpec strides = optional("strides", AttributeKind::integers);
-  const AttributeSpec pads = optional("pads", AttributeKind::integers);
+  const AttributeSpec strides = optional("strides", AttributeKind::lengths);
+  const AttributeSpec pads = optional("pads", AttributeKind::padding);
   return {
       {"conv",
        2,
        3,
-       {strides, pads, optional("dilations", AttributeKind::integers),
-        optional("group", AttributeKind::integer, Size(1))},
+       {strides, pads, optional("dilations", AttributeKind::lengths), optional("group", AttributeKind::count, Size(1))},
        conv,
        nullptr,
        fill_window_defaults},
       {"avg_pool",
        1,
        1,
-       {{"kernel", AttributeKind::integers}, strides, pads, optional("count_pads", AttributeKind::flag, Size(0))},
+       {{"kernel", AttributeKind::lengths}, strides, pads, optional("count_pads", AttributeKind::flag, Size(0))},
        avg_pool,
        pool_flops,
        fill_window_defaults},

@@ -7,6 +7,7 @@
 
 #include "common_factor.hpp"
 #include "lexer.hpp"
+#include "tautomer/ir/attribute_variables.hpp"
 #include "tautomer/ir/term.hpp"
 #include "tautomer/support/utf8.hpp"
 
@@ -15,6 +16,7 @@ namespace {
 
 std::string symbol_text(const Symbol& symbol, bool stands_alone) {
   const std::string& name = symbol.name();
+  if (const std::optional<std::string_view> star = ranked_star(symbol)) return fmt::format("len({})", name_text(*star));
   if (symbol.kind() == Symbol::Kind::named) return name_text(name);
   return symbol.kind() == Symbol::Kind::floor_div && !stands_alone ? "(" + name + ")" : name;
 }
@@ -31,15 +33,13 @@ void append_monomial(std::string& text, const Monomial& monomial) {
   text += factors;
 }
 
-std::string list_text(const Shape& sizes, std::string_view separator) {
-  std::string text = "[";
-  for (const Size& size : sizes) {
-    if (text.size() > 1) text += separator;
-    const Symbol* symbol = size.as_symbol();
-    const bool is_starred = symbol != nullptr && symbol->name().starts_with('*') && symbol->name().size() > 1;
-    text += is_starred ? "*" + name_text(symbol->name().substr(1)) : to_string(size);
-  }
-  return text + "]";
+/// `p[q]`, or `[*p[q],-1]` beside other axes.
+std::string permutation_text(const Shape& order) {
+  std::string word;
+  for (const std::string& name : permutation_word(order.front()))
+    word += word.empty() ? name_text(name) : "[" + name_text(name) + "]";
+  return order.size() == 1 ? word
+                           : fmt::format("[*{},{}", word, list_text({order.begin() + 1, order.end()}, ",").substr(1));
 }
 
 std::string attribute_text(const Attribute& attribute, AttributeKind kind) {
@@ -48,6 +48,8 @@ std::string attribute_text(const Attribute& attribute, AttributeKind kind) {
     return to_string(*size);
   }
   if (const auto* list = std::get_if<Shape>(&attribute)) {
+    if (kind == AttributeKind::permutation && !list->empty() && unstarred(list->front()))
+      return permutation_text(*list);
     return kind == AttributeKind::axes && list->size() == 1 ? to_string(list->front()) : list_text(*list, ",");
   }
   if (const auto* real = std::get_if<double>(&attribute)) return real_text(*real);
@@ -78,6 +80,17 @@ std::string quoted_text(std::string_view text) {
     }
   }
   return result + '"';
+}
+
+std::string list_text(const Shape& sizes, std::string_view separator) {
+  std::string text = "[";
+  for (const Size& size : sizes) {
+    if (text.size() > 1) text += separator;
+    const Symbol* symbol = size.as_symbol();
+    const bool is_starred = symbol != nullptr && symbol->name().starts_with('*') && symbol->name().size() > 1;
+    text += is_starred ? "*" + name_text(symbol->name().substr(1)) : to_string(size);
+  }
+  return text + "]";
 }
 
 std::string name_text(std::string_view name) { return is_identifier(name) ? std::string(name) : quoted_text(name); }
@@ -158,7 +171,8 @@ std::string to_string(const Term& term) {
     const Term::Node& node = term.nodes[path.back().first];
     const std::size_t written = path.back().second++;
     const auto* call = std::get_if<Term::Call>(&node);
-    if (call != nullptr && written == 0) text += call->operation.name() + "(";
+    const bool is_list = call != nullptr && call->operation == several_outputs();
+    if (call != nullptr && written == 0 && !is_list) text += call->operation.name() + "(";
     if (call != nullptr && written < call->operands.size()) {
       if (written > 0) text += ", ";
       path.emplace_back(call->operands[written], 0);
@@ -166,7 +180,7 @@ std::string to_string(const Term& term) {
     }
     if (call == nullptr) {
       text += leaf_text(node);
-    } else {
+    } else if (!is_list) {
       const std::string attributes = attributes_text(call->operation);
       text += (written > 0 && !attributes.empty() ? ", " : "") + attributes + ")";
     }
@@ -175,12 +189,13 @@ std::string to_string(const Term& term) {
   return text;
 }
 
-std::string to_string(const Declarations& declarations) {
-  std::string text;
-  for (const Declaration& declaration : declarations) {
-    std::string shape = list_text(declaration.shape, ",");
-    if (shape.find('"') == std::string::npos) std::erase(shape, ' ');
-    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name_text(declaration.name), shape);
+std::string to_string(const Condition& on_sizes, std::span<const ValueCondition> on_values) {
+  std::string text = on_sizes.empty() && !on_values.empty() ? "" : to_string(on_sizes);
+  for (const auto& [variable, relation, bound] : on_values) {
+    const double* number = std::get_if<double>(&bound);
+    text += fmt::format("{}{} {} {}", text.empty() ? "" : " and ", name_text(variable),
+                        relation_signs.at(static_cast<std::size_t>(relation)),
+                        number != nullptr ? fmt::format("{}", *number) : name_text(std::get<std::string>(bound)));
   }
   return text;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,9 @@ namespace tautomer::ir {
 std::string quoted_text(std::string_view text);
 /// In quotes unless it is an identifier.
 std::string name_text(std::string_view name);
+std::string list_text(const Shape& sizes, std::string_view separator);
+/// In the order of `ValueCondition::Relation`.
+inline constexpr std::array<std::string_view, 5> relation_signs{"!=", "<", "<=", ">", ">="};
 /// Always with a point or an exponent.
 std::string real_text(double value);
 

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
+#include "notation.hpp"
+#include "tautomer/ir/attribute_variables.hpp"
 #include "tautomer/support/suggest.hpp"
 #include "term_builder.hpp"
 
@@ -16,7 +19,8 @@ constexpr std::int64_t max_exponent = 64;
 
 class SizeParser {
  public:
-  SizeParser(Lexer& lexer, const Scope* scope) : lexer_(lexer), scope_(scope) {}
+  SizeParser(Lexer& lexer, const Scope* scope, bool may_count_axes = false)
+      : lexer_(lexer), scope_(scope), may_count_axes_(may_count_axes) {}
 
   Size sum() {
     Size total = product();
@@ -70,6 +74,7 @@ class SizeParser {
       lexer_.expect(")");
       return inner;
     }
+    if (lexer_.peek().is("len") && lexer_.peek_second().is("(") && may_count_axes_) return rank();
     if (!(lexer_.peek().is("min") || lexer_.peek().is("max")) || !lexer_.peek_second().is("(")) return name("");
     const Token function = lexer_.take();
     lexer_.take();
@@ -80,8 +85,17 @@ class SizeParser {
     return lexer_.at(function.offset, [&] { return function.is("min") ? minimum(left, right) : maximum(left, right); });
   }
 
+  Size rank() {
+    lexer_.take();
+    lexer_.take();
+    const Size star = name("*");
+    lexer_.expect(")");
+    return rank_of(*unstarred(star));
+  }
+
   Lexer& lexer_;
   const Scope* scope_;
+  bool may_count_axes_;
   int depth_ = 0;
 };
 
@@ -117,6 +131,14 @@ class TermParser {
       : lexer_(lexer), scope_(scope), operators_(operators) {}
 
   Term parse() {
+    std::vector outputs{output()};
+    while (scope_.declarations != nullptr && lexer_.accept(",")) outputs.push_back(output());
+    if (outputs.size() > 1) builder_.add(Term::Call{several_outputs(), std::move(outputs)});
+    return builder_.take();
+  }
+
+ private:
+  std::size_t output() {
     while (true) {
       std::optional<std::size_t> finished;
       if (lexer_.peek().kind == Token::Kind::word && lexer_.peek_second().is("(")) {
@@ -129,11 +151,10 @@ class TermParser {
         if (at_operand(finished.has_value())) break;
         finished = close();
       }
-      if (calls_.empty()) return builder_.take();
+      if (calls_.empty()) return *finished;
     }
   }
 
- private:
   struct OpenCall {
     const Operator* op;
     std::size_t offset;
@@ -162,10 +183,53 @@ class TermParser {
     return read_size(lexer_, &scope_);
   }
 
+  const Declaration* next_declared() const {
+    const auto found = std::ranges::find(*scope_.declarations, lexer_.peek().text, &Declaration::name);
+    return lexer_.peek().is_name() && found != scope_.declarations->end() ? &*found : nullptr;
+  }
+
+  bool at_permutation() const {
+    return next_declared() != nullptr && next_declared()->kind == Declaration::Kind::permutation;
+  }
+
+  /// `p[q]`
+  Size read_permutation() {
+    PermutationWord word;
+    do {
+      if (!at_permutation()) lexer_.fail_expecting("a permutation, declared as in p=perm(B)");
+      word.push_back(lexer_.take().text);
+      if (word.size() > 1) lexer_.expect("]");
+    } while (lexer_.accept("["));
+    return permutation_entry(word);
+  }
+
+  /// The value of an attribute of a rule, unless it is written as in a graph.
+  std::optional<Attribute> with_variables(AttributeKind kind) {
+    using enum AttributeKind;
+    if (const Declaration* variable = next_declared(); kind == real && variable != nullptr) {
+      if (!variable->is_tensor() || !variable->shape.empty() || variable->element != ElementType::f64)
+        lexer_.fail_expecting("a number or a scalar variable");
+      return Size::named(lexer_.take().text);
+    }
+    if (kind == permutation && at_permutation()) return Shape{read_permutation()};
+    if (kind != axis && kind != new_axis && kind != axes && kind != permutation) return std::nullopt;
+    if (at_real(lexer_)) return std::nullopt;
+    if (!lexer_.accept("[")) return SizeParser(lexer_, &scope_, true).sum();
+    Shape list;
+    while (!lexer_.accept("]")) {
+      list.push_back(list.empty() && lexer_.accept("*") ? read_permutation() : SizeParser(lexer_, &scope_, true).sum());
+      if (!lexer_.peek().is("]") && !lexer_.accept(",")) lexer_.fail_expecting("',' or ']'");
+    }
+    return list;
+  }
+
   Attribute attribute_value(const Operator& op, const std::string& name) {
     const auto spec = std::ranges::find(op.attributes, name, &AttributeSpec::name);
     const bool wants_size =
         spec != op.attributes.end() && (spec->kind == AttributeKind::start || spec->kind == AttributeKind::stop);
+    if (spec != op.attributes.end() && scope_.declarations != nullptr) {
+      if (std::optional<Attribute> value = with_variables(spec->kind)) return std::move(*value);
+    }
     if (lexer_.peek().is("[")) return read_shape(lexer_, &scope_);
     if (lexer_.peek().kind == Token::Kind::quoted && !wants_size) return lexer_.take().text;
     if (at_real(lexer_)) return read_real(lexer_);
@@ -186,6 +250,11 @@ class TermParser {
     }
     const std::vector<Operation::NamedAttribute> attributes(given.begin(), given.end());
     Operation operation = lexer_.at(call.offset, [&] { return Operation(*call.op, attributes); });
+    if (scope_.declarations == nullptr && !suits_graphs(operation)) {
+      lexer_.fail(call.offset,
+                  operation.name() +
+                      ": only a shape, a start or a stop may name a size; the other attributes must be whole numbers");
+    }
     return builder_.add(Term::Call{std::move(operation), std::move(call.operands)});
   }
 
@@ -196,12 +265,31 @@ class TermParser {
   TermBuilder builder_;
 };
 
-std::vector<std::string> size_names(const Declarations& declarations) {
-  std::vector<std::string> names = starred_names(declarations);
-  for (const Declaration& declaration : declarations) {
-    for (const Size& size : declaration.shape) collect_names(size, names);
+const Declaration* next_tensor(const Lexer& lexer, const Declarations& declarations) {
+  const auto found = std::ranges::find(declarations, lexer.peek().text, &Declaration::name);
+  return lexer.peek().is_name() && found != declarations.end() && found->is_tensor() ? &*found : nullptr;
+}
+
+ValueCondition read_value_condition(Lexer& lexer, const Declarations& declarations) {
+  const Declaration& variable = *next_tensor(lexer, declarations);
+  const std::size_t offset = lexer.take().offset;
+  const auto* sign = std::ranges::find_if(relation_signs, [&](std::string_view one) { return lexer.peek().is(one); });
+  if (sign == relation_signs.end()) lexer.fail_expecting("!=, <, <=, > or >= after a tensor");
+  lexer.take();
+  ValueCondition condition{variable.name, static_cast<ValueCondition::Relation>(sign - relation_signs.begin())};
+  const Declaration* other = next_tensor(lexer, declarations);
+  if (other == nullptr) {
+    condition.bound = read_real(lexer);
+  } else if (other == &variable || (!other->shape.empty() && other->shape != variable.shape)) {
+    lexer.fail_expecting("a number, a scalar or another variable of the same shape");
+  } else {
+    condition.bound = lexer.take().text;
   }
-  return names;
+  if (variable.element != ElementType::f64 ||
+      (other != nullptr ? other->element != ElementType::f64 : !std::isfinite(std::get<double>(condition.bound)))) {
+    lexer.fail(offset, "a condition on values compares real numbers");
+  }
+  return condition;
 }
 
 std::optional<Comparison> accept_comparison(Lexer& lexer, const Size& left) {
@@ -235,48 +323,21 @@ Term read_term(Lexer& lexer, const Scope& scope, const OperatorTable& operators)
   return TermParser(lexer, scope, operators).parse();
 }
 
-Declarations parse_declarations(std::string_view text, const Location& start) {
-  constexpr std::size_t max_variables = 1024;  // Every term looks through them all.
-  Lexer lexer(text, start);
-  Declarations declarations;
-  std::vector<std::size_t> offsets;
-  while (lexer.peek().kind != Token::Kind::end) {
-    const Token name = lexer.expect_name("a declaration such as a=[m,n]");
-    if (declarations.size() == max_variables) {
-      lexer.fail(name.offset, fmt::format("at most {} variables may be declared together", max_variables));
-    }
-    if (std::ranges::count(declarations, name.text, &Declaration::name) != 0) {
-      lexer.fail(name.offset, fmt::format("{} is declared twice", quote(name.text)));
-    }
-    lexer.expect("=");
-    declarations.push_back({name.text, read_shape(lexer)});
-    if (declarations.back().shape.size() > max_rank) {
-      lexer.fail(name.offset, fmt::format("a tensor may have at most {} axes", max_rank));
-    }
-    offsets.push_back(name.offset);
-    lexer.accept(",");
-  }
-  const std::vector<std::string> sizes = size_names(declarations);
-  for (std::size_t i = 0; i < declarations.size(); ++i) {
-    if (std::ranges::count(sizes, declarations[i].name) != 0) {
-      lexer.fail(offsets[i], fmt::format("{} names both a tensor and a size", quote(declarations[i].name)));
-    }
-  }
-  return declarations;
-}
-
 Term parse_term(std::string_view text, const Declarations& declarations, const Location& start,
                 const OperatorTable& operators) {
   const std::vector<std::string> sizes = size_names(declarations);
-  const Scope scope{
-      [&](const std::string& name) { return std::ranges::count(declarations, name, &Declaration::name) != 0; },
-      [&](const std::string& name) { return std::ranges::count(sizes, name) != 0; },
-      [&] {
-        std::vector<std::string> names;
-        for (const Declaration& declaration : declarations) names.push_back(declaration.name);
-        names.insert(names.end(), sizes.begin(), sizes.end());
-        return names;
-      }};
+  const Scope scope{[&](const std::string& name) {
+                      const auto found = std::ranges::find(declarations, name, &Declaration::name);
+                      return found != declarations.end() && found->is_tensor();
+                    },
+                    [&](const std::string& name) { return std::ranges::count(sizes, name) != 0; },
+                    [&] {
+                      std::vector<std::string> names;
+                      for (const Declaration& declaration : declarations) names.push_back(declaration.name);
+                      names.insert(names.end(), sizes.begin(), sizes.end());
+                      return names;
+                    },
+                    &declarations};
   Lexer lexer(text, start);
   Term term = read_term(lexer, scope, operators);
   lexer.expect_end();
@@ -291,10 +352,18 @@ Size parse_size(std::string_view text, const Location& start) {
 }
 
 Condition parse_condition(std::string_view text, const Location& start) {
+  std::vector<ValueCondition> none;
+  return parse_condition(text, start, {}, none);
+}
+
+Condition parse_condition(std::string_view text, const Location& start, const Declarations& declarations,
+                          std::vector<ValueCondition>& on_values) {
   Lexer lexer(text, start);
   Condition condition;
   do {
-    if (const std::optional<bool> truth = accept_truth(lexer)) {
+    if (next_tensor(lexer, declarations) != nullptr) {
+      on_values.push_back(read_value_condition(lexer, declarations));
+    } else if (const std::optional<bool> truth = accept_truth(lexer)) {
       if (!*truth) condition.push_back({0, Comparison::Relation::less, 0});
     } else if (std::optional<Comparison> comparison = accept_comparison(lexer, read_size(lexer))) {
       condition.push_back(std::move(*comparison));

@@ -17,6 +17,8 @@ struct Scope {
   std::function<bool(const std::string&)> is_size;
   /// All of them, for suggestions.
   std::function<std::vector<std::string>()> names;
+  /// Those of a rule, whose attributes may have variables. Null in a graph.
+  const Declarations* declarations = nullptr;
 };
 
 std::int64_t read_integer(Lexer& lexer);
@@ -26,6 +28,9 @@ double read_real(Lexer& lexer);
 Size read_size(Lexer& lexer, const Scope* scope = nullptr);
 /// `[*B, m + n]`
 Shape read_shape(Lexer& lexer, const Scope* scope = nullptr);
+/// The names of the variables' sizes, starred ones with their star and without.
+std::vector<std::string> size_names(const Declarations& declarations);
+
 Term read_term(Lexer& lexer, const Scope& scope, const OperatorTable& operators);
 
 }  // namespace tautomer::ir

@@ -57,40 +57,6 @@ bool jumps(const ir::Step& step, std::span<const ir::Step> steps) {
                         : source.type.element == ir::ElementType::boolean && reads_operand(source);
 }
 
-bool step_is_nonnegative(const ir::Step& step, std::span<const char> earlier) {
-  const auto holds = [&](ir::StepId input) { return earlier[input.index()] != 0; };
-  if (const auto* number = std::get_if<primitive::Number>(&step.primitive)) return number->value >= 0;
-  if (step.is_one_of<primitive::Gather>()) return holds(step.inputs[0]);
-  const auto* map = std::get_if<primitive::Map>(&step.primitive);
-  if (map == nullptr) return std::ranges::all_of(step.inputs, holds);
-  switch (map->function) {
-    using enum ir::Function;
-    case abs:
-    case exp:
-    case sqrt:
-    case equal:
-    case less: return true;
-    case mul: return step.inputs[0] == step.inputs[1] || std::ranges::all_of(step.inputs, holds);
-    case add:
-    case div:
-    case minimum:
-    case select:
-    case tanh:
-    case erf: return std::ranges::all_of(step.inputs, holds);
-    case floor:
-    case round:
-    case remainder:
-    case pow: return holds(step.inputs[0]);
-    case maximum: return std::ranges::any_of(step.inputs, holds);
-    case sub:
-    case neg:
-    case log:
-    case sin:
-    case cos: break;
-  }
-  return false;
-}
-
 double most_elements(const ir::Shape& shape) {
   if (std::ranges::count(shape, ir::Size()) > 0) return 0;
   double count = 1;
@@ -125,14 +91,6 @@ std::optional<std::size_t> Arithmetic::singular_operand() const {
   if (is(ir::Function::div)) return 1;
   if (is(ir::Function::log) || is(ir::Function::sqrt) || is(ir::Function::pow)) return 0;
   return std::nullopt;
-}
-
-bool Arithmetic::is_nonnegative(std::span<const char> operands) const {
-  boost::container::small_vector<char, 32> known(operands.begin(), operands.end());
-  for (const ir::Step& step : definition_.steps().subspan(operands.size())) {
-    known.push_back(static_cast<char>(step_is_nonnegative(step, {known.data(), known.size()})));
-  }
-  return known.back() != 0;
 }
 
 }  // namespace tautomer::optimize

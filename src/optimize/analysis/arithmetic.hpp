@@ -4,6 +4,7 @@
 #include <span>
 
 #include "tautomer/ir/definition.hpp"
+#include "tautomer/ir/signs.hpp"
 
 namespace tautomer::optimize {
 
@@ -27,8 +28,7 @@ class Arithmetic {
   /// The operand at whose 0 the result has a pole or ends, if there is one.
   std::optional<std::size_t> singular_operand() const;
 
-  /// Whether the result is never negative, given that of each operand.
-  bool is_nonnegative(std::span<const char> operands) const;
+  ir::Signs signs(std::span<const ir::Signs> operands) const { return signs_of(definition_, operands, true); }
 
  private:
   ir::Definition definition_;

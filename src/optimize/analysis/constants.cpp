@@ -62,6 +62,13 @@ const std::optional<ir::Operation>& ConstantFacts::uniform(const ir::Graph& grap
   return entry->second;
 }
 
+ir::Signs ConstantFacts::signs(const ir::Graph& graph, ValueId value) {
+  const std::optional<ir::Tensor>& data = graph[value].data;
+  if (!data || !is_float(data->element()) || data->element_count() > 2 * most_scanned_elements) return {};
+  const ConstantProfile& whole = profile(graph, value);
+  return whole.is_finite ? ir::Signs::between(whole.lowest, whole.highest) : ir::Signs();
+}
+
 const ConstantProfile& ConstantFacts::profile(const ir::Graph& graph, ValueId constant) {
   const auto [entry, is_new] = profiles_.try_emplace(constant);
   if (is_new) entry->second = profile_of(*graph[constant].data);

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "analysis/graph_info.hpp"
+#include "tautomer/ir/signs.hpp"
 
 namespace tautomer::optimize {
 
@@ -42,6 +43,8 @@ class ConstantFacts {
   /// The scalar that all elements are, if the value is a constant of one element, or is filled with 0, 1 or -1.
   const std::optional<ir::Operation>& uniform(const ir::Graph& graph, ValueId value);
   const ConstantProfile& profile(const ir::Graph& graph, ValueId constant);
+  /// Nothing is known of any value but a constant that is small enough to be profiled whole.
+  ir::Signs signs(const ir::Graph& graph, ValueId value);
 
   EqualConstants equal;
 

@@ -73,10 +73,9 @@ class NodeProvenance {
     if (const ConstantProfile* exponent = arithmetic_.is(ir::Function::pow) ? operand(1).constant : nullptr) {
       if (exponent->lowest == exponent->highest && std::fmod(exponent->lowest, 2) == 0) return true;
     }
-    boost::container::small_vector<char, 8> operands;
-    for (const ValueId value : node_.operands)
-      operands.push_back(static_cast<char>(known_[value.index()].is_nonnegative));
-    return arithmetic_.is_nonnegative({operands.data(), operands.size()});
+    boost::container::small_vector<ir::Signs, 8> operands;
+    for (const ValueId value : node_.operands) operands.push_back({known_[value.index()].is_nonnegative});
+    return arithmetic_.signs({operands.data(), operands.size()}).nonnegative;
   }
 
   void moved(Provenance& result) const {

@@ -6,54 +6,13 @@
 #include <map>
 #include <numeric>
 
+#include "analysis/provable.hpp"
 #include "analysis/time.hpp"
 #include "fusion/guesses.hpp"
-#include "tautomer/prove/prove.hpp"
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::optimize {
 namespace {
-
-/// Gives each factor of a size a plain name. The prover then need not know what a convolution or a slice made of it.
-class SizeNamer {
- public:
-  ir::Size operator()(ir::Size size) {
-    if (size.is_constant()) return size;
-    std::int64_t content = size.constant_part();
-    for (const ir::Monomial& monomial : size.monomials()) content = std::gcd(content, monomial.coefficient);
-    ir::Size result = content;
-    size = *exact_quotient(size, content);
-    for (const ir::Symbol& symbol : std::vector(size.monomials().front().symbols)) {
-      if (const std::optional<ir::Size> rest = exact_quotient(size, ir::Size(symbol))) {
-        result *= name_of(ir::Size(symbol));
-        size = *rest;
-      }
-    }
-    return result * (size.is_constant() ? size : name_of(size));
-  }
-
- private:
-  const ir::Size& name_of(const ir::Size& factor) {
-    return names_.try_emplace(factor, ir::Size::named(fmt::format("n{}", names_.size()))).first->second;
-  }
-
-  std::map<ir::Size, ir::Size, ir::SizeOrder> names_;
-};
-
-bool is_provable(rewrite::Identity identity) try {
-  SizeNamer namer;
-  for (ir::Declaration& variable : identity.shapes)
-    std::ranges::transform(variable.shape, variable.shape.begin(), std::ref(namer));
-  for (ir::Term* side : {&identity.lhs, &identity.rhs}) {
-    for (ir::Term::Node& node : side->nodes) {
-      if (auto* call = std::get_if<ir::Term::Call>(&node))
-        call->operation = map_sizes(call->operation, std::ref(namer));
-    }
-  }
-  return prove::holds_for_all_sizes(identity);
-} catch (const Error&) {  // The guess is ill-formed.
-  return false;
-}
 
 void guess_around(const Guessing& guessing, ValueId anchor) {
   const Neighbours& around = guessing.around;
@@ -66,6 +25,15 @@ void guess_around(const Guessing& guessing, ValueId anchor) {
 }
 
 }  // namespace
+
+void add_fused_forms(const Recognized& group, std::span<const rewrite::ClassId> classes, rewrite::TensorEGraph& graph,
+                     egraph::Reason reason) {
+  for (const ir::Graph& form : group.spelling->forms) {
+    std::map<ValueId, rewrite::ClassId> known;
+    for (std::size_t i = 0; i < group.inputs.size(); ++i) known[form.inputs()[i]] = classes[group.inputs[i].index()];
+    graph.engine().merge(classes[group.root.index()], graph.add(form, form.outputs().front().value, known), reason);
+  }
+}
 
 bool is_fused_operator(const ir::Operation& operation) {
   constexpr auto names = std::to_array<std::string_view>(
@@ -84,7 +52,8 @@ std::optional<Spelling> Recognizer::prove_claim(const FusionClaim& claim, const 
           *std::ranges::find_if(nodes, [&](NodeId id) { return is_fused_operator(form[id].operation); });
       const bool can_write = target.can_write({form[fused].operation, form.types(form[fused].operands)});
       if (index > 0 && !can_write) continue;
-      const bool holds = form[form.outputs().front().value].type == type && is_provable(claim.identity(index));
+      const bool holds =
+          form[form.outputs().front().value].type == type && is_provable(claim.identity(index), SizeNaming::factors);
       if (index == 0 && !holds) return std::nullopt;
       if (index == 0) spelling.fusing = target.fusing(form[fused].operation);
       if (index == 0 && target.profile() != nullptr) {

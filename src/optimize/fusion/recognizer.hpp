@@ -33,6 +33,10 @@ struct Recognized {
   std::vector<NodeId> fringe;
 };
 
+/// Makes each of the group's forms equal to its root. `classes` has the class of each value.
+void add_fused_forms(const Recognized& group, std::span<const rewrite::ClassId> classes, rewrite::TensorEGraph& graph,
+                     egraph::Reason reason);
+
 /// Whether the recognizer looks for this operator.
 bool is_fused_operator(const ir::Operation& operation);
 

@@ -22,7 +22,7 @@ Outline outline_region(const Placement& placement, GraphFacts& facts, const ir::
       const ir::Type& type = graph[value].type;
       const Laws laws = placement.is_exact ? Laws::exact : facts.guards[value.index()].laws;
       local.add_input({}, type, facts.info.is_run_time(value) ? ir::ValueKind::input : ir::ValueKind::param);
-      outline.inputs.push_back({{{}, type, facts.info.binding_time(value), laws},
+      outline.inputs.push_back({{{}, type, facts.info.binding_time(value), laws, facts.constants.signs(graph, value)},
                                 facts.constants.uniform(graph, value),
                                 facts.is_transposed(value)});
       continue;

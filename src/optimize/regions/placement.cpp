@@ -90,6 +90,8 @@ class Placer {
         {facts_.is_transposed(value) ? U't' : U'i', info_.type(value).index(),
          static_cast<char32_t>(info_.binding_time(value)), static_cast<char32_t>(facts_.guards[value.index()].laws),
          (uniform ? vocabulary_.intern(*uniform) : rewrite::OperationId()).index()};
+    const ir::Signs signs = facts_.constants.signs(graph_, value);
+    placement_.key += {signs.nonnegative, signs.nonpositive, signs.nonzero};
   }
 
   void add_node(NodeId id, int depth) {

@@ -6,7 +6,9 @@
 
 #include "analysis/numerics.hpp"
 #include "rules/compiled.hpp"
+#include "step_proof.hpp"
 #include "tautomer/egraph/explain.hpp"
+#include "term_pool.hpp"
 
 namespace tautomer::optimize {
 namespace {
@@ -51,88 +53,11 @@ std::vector<Ends> ends_of(const Replacements& replacements, const Extracted& ext
   return ends;
 }
 
-/// Whole terms, down to the outline's inputs, in which equal subterms are one entry. Fences are left out.
-class TermPool {
- public:
-  struct Entry {
-    ClassId id;
-    /// Invalid for an input, and for attributes.
-    rewrite::OperationId operation;
-    Positions operands;
-    /// The outline's value that is this very term, if any.
-    ValueId origin;
-  };
-
-  explicit TermPool(const Extracted& extracted) : graph_(extracted.graph), tensors_(extracted.egraph) {
-    const ir::Graph& graph = extracted.graph;
-    Positions positions;
-    for (std::size_t index = 0; index < extracted.classes.size(); ++index) {
-      const NodeId producer = graph[ValueId(index)].producer;
-      if (producer.valid() && is_fence(graph[producer].operation)) {
-        positions.push_back(positions[graph[producer].operands.front().index()]);
-        continue;
-      }
-      Entry entry{.id = extracted.classes[index], .origin = ValueId(index)};
-      if (producer.valid()) {
-        entry.operation = tensors_.vocabulary().intern(graph[producer].operation);
-        for (const ValueId operand : graph[producer].operands) entry.operands.push_back(positions[operand.index()]);
-      }
-      positions.push_back(intern(std::move(entry)));
-    }
-  }
-
-  std::size_t add(const egraph::Term& term) {
-    std::vector<ClassId> ids;
-    Positions positions(term.size());
-    for (egraph::Term::Index at = 0; at < term.size(); ++at) {
-      std::vector<ClassId> children;
-      for (const egraph::Term::Index child : term.children(at)) children.push_back(ids[child]);
-      Entry entry{.id = ids.emplace_back(tensors_.engine().add(term.op(at), children))};
-      if (!tensors_.facts(entry.id).type.valid()) continue;
-      const rewrite::TensorNode node = tensors_.view({term.op(at), children});
-      entry.operation = node.operation;
-      if (!node.operation.valid()) entry.origin = graph_.inputs()[node.leaf];
-      for (const egraph::Term::Index child : term.children(at).first(node.operands.size()))
-        entry.operands.push_back(positions[child]);
-      const bool is_hidden = node.operation.valid() && is_fence(tensors_.vocabulary()[node.operation]);
-      positions[at] = is_hidden ? entry.operands.front() : intern(std::move(entry));
-    }
-    return positions.back();
-  }
-
-  const std::vector<Entry>& entries() const { return entries_; }
-
- private:
-  std::size_t intern(Entry entry) {
-    const Positions key = entry.operation.valid() ? entry.operands : Positions{entry.origin.index()};
-    const auto [known, is_new] = positions_.try_emplace({entry.operation, key}, entries_.size());
-    if (is_new) entries_.push_back(std::move(entry));
-    return known->second;
-  }
-
-  const ir::Graph& graph_;
-  rewrite::TensorEGraph& tensors_;
-  std::vector<Entry> entries_;
-  std::map<std::pair<rewrite::OperationId, Positions>, std::size_t> positions_;
-};
-
 std::vector<Positions*> forms_of(Trace& trace) {
   std::vector forms{&trace.before, &trace.after};
   if (!trace.steps) return forms;
   for (Trace::Step& step : *trace.steps) forms.push_back(&step.results);
   return forms;
-}
-
-/// For each entry, whether `roots` reach it without passing through one that `stops` holds for.
-template <class Stops>
-std::vector<bool> reached(const std::vector<TermPool::Entry>& entries, const Positions& roots, const Stops& stops) {
-  std::vector<bool> seen(entries.size());
-  for (const std::size_t root : roots) seen[root] = true;
-  for (std::size_t at = entries.size(); at-- > 0;) {
-    if (!seen[at] || stops(at)) continue;
-    for (const std::size_t operand : entries[at].operands) seen[operand] = true;
-  }
-  return seen;
 }
 
 ir::ValueKind kind_of(rewrite::BindingTime binding_time) {
@@ -175,18 +100,27 @@ std::vector<ValueId> fill_values(Trace& trace, const TermPool& pool, const rewri
   return origins;
 }
 
+/// A step by a rule that has no proof for all of its uses.
+struct OpenStep {
+  std::size_t rule;
+  std::size_t before;
+  std::size_t after;
+};
+
 std::optional<std::vector<Trace::Step>> steps_between(const std::vector<Ends>& ends, Positions results, TermPool& pool,
-                                                      const egraph::Explainer& explainer,
-                                                      const Rules::Compiled& rules) {
+                                                      const egraph::Explainer& explainer, const Rules::Compiled& rules,
+                                                      std::vector<OpenStep>& open) {
   std::vector<Trace::Step> steps;
   for (std::size_t index = 0; index < ends.size(); ++index) {
     const auto chain = explainer.steps(ends[index].before, ends[index].after, most_steps - steps.size());
     if (!chain) return std::nullopt;
     for (const egraph::Step& step : *chain) {
       const std::size_t result = pool.add(step.term);
-      if (std::exchange(results[index], result) == result) continue;  // It only moved a fence.
+      const std::size_t before = std::exchange(results[index], result);
+      if (before == result) continue;  // It only moved a fence.
       if (pool.entries().size() > most_values) return std::nullopt;
       const rewrite::RuleUse use = rewrite::RuleUse::of(step.reason);
+      if (step.reason != egraph::no_reason && !rules.is_proved[use.rule]) open.push_back({use.rule, before, result});
       steps.push_back(step.reason == egraph::no_reason
                           ? Trace::Step{constant_step, step.forward, results}
                           : Trace::Step{rules.names[use.rule], step.forward != use.reversed, results});
@@ -211,10 +145,26 @@ std::vector<std::string> rules_of(const Trace& trace, const std::vector<Ends>& e
   return {names.begin(), names.end()};
 }
 
+/// Without its steps, nothing can be proved of a rewrite.
+std::vector<std::string> tested_rules(const Explanation& explanation, const Trace& trace,
+                                      std::span<const OpenStep> open, const TermPool& pool,
+                                      const rewrite::TensorEGraph& tensors, const Rules::Compiled& rules) {
+  std::set<std::string> names;
+  for (std::size_t rule = 0; !trace.steps && rule < rules.names.size(); ++rule) {
+    if (!rules.is_proved[rule] && std::ranges::count(explanation.rules, rules.names[rule]) != 0)
+      names.insert(rules.names[rule]);
+  }
+  for (const auto& [rule, before, after] : open) {
+    if (!names.contains(rules.names[rule]) && !prove_step(pool, tensors, before, after))
+      names.insert(rules.names[rule]);
+  }
+  return {names.begin(), names.end()};
+}
+
 }  // namespace
 
-std::vector<Explanation> explain(std::span<const Replacements> rewrites, const Extracted& extracted,
-                                 const Rules::Compiled& rules) {
+std::vector<Explanation> explain(std::span<const Replacements> rewrites, const std::vector<bool>& proves,
+                                 const Extracted& extracted, const Rules::Compiled& rules) {
   // The explainer must come after the last term is added.
   std::vector<std::vector<Ends>> all_ends;
   for (const Replacements& replacements : rewrites) all_ends.push_back(ends_of(replacements, extracted));
@@ -227,8 +177,11 @@ std::vector<Explanation> explain(std::span<const Replacements> rewrites, const E
       trace.before.push_back(pool.add(explainer.term(before)));
       trace.after.push_back(pool.add(explainer.term(after)));
     }
-    trace.steps = steps_between(ends, trace.before, pool, explainer, rules);
+    std::vector<OpenStep> open;
+    trace.steps = steps_between(ends, trace.before, pool, explainer, rules, open);
     Explanation& explanation = explanations.emplace_back(Explanation{rules_of(trace, ends, explainer, rules)});
+    if (proves[explanations.size() - 1])
+      explanation.tested = tested_rules(explanation, trace, open, pool, extracted.egraph, rules);
     explanation.origins = fill_values(trace, pool, extracted.egraph);
     explanation.trace = std::make_shared<const Trace>(std::move(trace));
   }

@@ -30,10 +30,12 @@ struct Explanation {
   std::shared_ptr<const Trace> trace;
   /// For each of the trace's values: the graph's own that it is, if any.
   std::vector<ValueId> origins;
+  /// The rules with a step that the prover did not show.
+  std::vector<std::string> tested;
 };
 
-/// One for each rewrite.
-std::vector<Explanation> explain(std::span<const Replacements> rewrites, const Extracted& extracted,
-                                 const Rules::Compiled& rules);
+/// One for each rewrite. Where `proves` says so, each step by a rule that is not proved once and for all is proved.
+std::vector<Explanation> explain(std::span<const Replacements> rewrites, const std::vector<bool>& proves,
+                                 const Extracted& extracted, const Rules::Compiled& rules);
 
 }  // namespace tautomer::optimize

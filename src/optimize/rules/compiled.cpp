@@ -6,8 +6,10 @@
 #include <set>
 
 #include "fusion/guesses.hpp"
+#include "released.hpp"
 #include "rules/context.hpp"
 #include "tautomer/prove/prove.hpp"
+#include "tautomer/rewrite/builtin_rules.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/suggest.hpp"
 
@@ -53,35 +55,123 @@ egraph::Rule engine_rule(const RuleDefinition& rule, const ir::Operator& op, std
           .reason = reason};
 }
 
-void refuse_if_false(const rewrite::Rule& rule) {
+/// Whether it is proved for all sizes. Throws `Error` if it is false.
+bool prove_or_refuse(const rewrite::Rule& rule) {
   std::optional<prove::Counterexample> counterexample;
   try {
+    if (prove::holds_for_all_sizes(rule.identity)) return true;
     counterexample = prove::refute(rule.identity);
   } catch (const Error& error) {
     throw Error(rule.place, fmt::format("the rule {} is ill-formed: {}", quote(rule.name), error.what()));
   }
-  if (!counterexample) return;
+  if (!counterexample) return false;
   std::string shown = to_string(*counterexample, rule.identity);
   if (shown.ends_with('\n')) shown.pop_back();
   throw Error(rule.place, fmt::format("the rule {} is false\n{}", quote(rule.name), shown));
 }
 
-/// Lets through the rules that are not skipped, and remembers all names to check the skipped ones against.
-class Filter {
- public:
-  explicit Filter(std::span<const std::string> skipped) : skipped_(skipped) {}
+/// Whether one side is an operator that `fuse-norm` finds, and the other spells it. A rule would fuse a part of a
+/// larger operator, such as the RMS norm within a layer norm, and hide the whole.
+bool spells_norm(const rewrite::Identity& identity) {
+  const auto has_norm = [](const ir::Term& side) {
+    return std::ranges::any_of(side.nodes, [](const ir::Term::Node& node) {
+      const auto* call = std::get_if<ir::Term::Call>(&node);
+      return call != nullptr && (call->operation.is("layer_norm") || call->operation.is("rms_norm"));
+    });
+  };
+  return has_norm(identity.lhs) != has_norm(identity.rhs);
+}
 
-  bool admits(std::string_view name) { return std::ranges::count(skipped_, seen_.emplace_back(name)) == 0; }
-  void check_names() const {
+/// Collects the rules that are not skipped, each for the passes that use it.
+class Compiler {
+ public:
+  Compiler(std::span<const std::string> skipped, Purpose purpose)
+      : skipped_(skipped.begin(), skipped.end()), purpose_(purpose) {}
+
+  void add_set(const std::string& set) {
+    if (set == "core") {
+      const rewrite::CoreRules core = rewrite::core_rules();
+      for (const rewrite::Rule& rule : core.both_ways) add(rule, Pass::open, true);
+      for (const rewrite::Rule& rule : core.simplifying) add(rule, Pass::directed, true);
+      for (const rewrite::Rule& rule : core.kernel_forms) add(rule, Pass::by_time, true);
+      return;
+    }
+    const rewrite::RuleSet rules = rewrite::load_rules(set);
+    const bool is_builtin = rewrite::is_builtin_set(set);
+    if (is_builtin && !skipped_.empty()) skipped_ = with_current_names(skipped_, rules);
+    for (const rewrite::Rule& rule : rules)
+      add(rule, is_builtin && spells_norm(rule.identity) ? Pass::none : Pass::open, is_builtin);
+  }
+
+  Rules::Compiled finish(bool has_core) {
+    std::vector<egraph::Rule> computed;
+    std::vector<egraph::Rule> by_time;
+    for (const RuleDefinition& rule : rule_definitions()) {
+      if (!(has_core || rule.name == always_on) || !admits(rule.name)) continue;
+      const egraph::Reason reason = reason_for(rule.name, false);
+      for (const std::string_view root : rule.roots) {
+        const ir::Operator& op = ir::builtin_operators().at(root);
+        for (std::size_t arity = op.min_operands; arity <= op.max_operands; ++arity)
+          (rule.saves_time_alone && purpose_ == Purpose::optimizing ? by_time : computed)
+              .push_back(engine_rule(rule, op, arity, reason));
+      }
+    }
+    std::optional<egraph::Reason> contraction;
+    if (has_core && admits(contraction_name)) contraction = reason_for(contraction_name, false);
+    std::map<std::string_view, egraph::Reason> fusions;
+    for (const auto& rule : fusing_rules) {
+      if (has_core && admits(rule.first)) fusions.emplace(rule.first, reason_for(rule.first, true));
+    }
     for (const std::string& name : skipped_) {
       if (std::ranges::count(seen_, name) == 0)
         throw Error(fmt::format("there is no rule {}{}", quote(name), suggestion(name, seen_)));
     }
+    return {std::move(names_),
+            std::move(is_proved_),
+            rewrite::TensorRules(directed_, computed),
+            rewrite::TensorRules(all_, computed),
+            contraction,
+            rewrite::TensorRules(by_time_, by_time),
+            std::move(fusions)};
   }
 
  private:
-  std::span<const std::string> skipped_;
+  /// Where `optimize` uses a rule. A derivation uses all.
+  enum class Pass : std::uint8_t { open, directed, by_time, none };
+
+  /// A name skips its variants too, which follow it after a slash.
+  bool admits(std::string_view name) {
+    const std::string_view stem = name.substr(0, name.find('/'));
+    seen_.insert(seen_.end(), {std::string(name), std::string(stem)});
+    return std::ranges::count(skipped_, name) + std::ranges::count(skipped_, stem) == 0;
+  }
+
+  egraph::Reason reason_for(std::string_view name, bool is_proved) {
+    names_.emplace_back(name);
+    is_proved_.push_back(is_proved);
+    return rewrite::RuleUse{names_.size() - 1}.reason();
+  }
+
+  void add(const rewrite::Rule& rule, Pass pass, bool is_builtin) {
+    if (!admits(rule.name)) return;
+    const bool is_proved = is_builtin || (purpose_ == Purpose::optimizing && prove_or_refuse(rule));
+    reason_for(rule.name, is_proved);
+    rewrite::Usage usage = rewrite::Usage::of(rule);
+    usage.is_one_way = pass == Pass::directed || pass == Pass::by_time;
+    const auto prepared = rewrite::prepare(rule.identity, usage);
+    all_.push_back(pass == Pass::open || pass == Pass::directed || purpose_ == Purpose::deriving ? prepared : nullptr);
+    directed_.push_back(pass == Pass::directed ? prepared : nullptr);
+    by_time_.push_back(pass == Pass::by_time ? prepared : nullptr);
+  }
+
+  std::vector<std::string> skipped_;
+  Purpose purpose_;
   std::vector<std::string> seen_;
+  std::vector<std::string> names_;
+  std::vector<bool> is_proved_;
+  rewrite::PreparedRules all_;
+  rewrite::PreparedRules directed_;
+  rewrite::PreparedRules by_time_;
 };
 
 }  // namespace
@@ -96,49 +186,18 @@ std::vector<ComputedRule> computed_rules() {
   return rules;
 }
 
-Rules::Rules(std::span<const std::string> sets, std::span<const std::string> skipped) {
+Rules::Compiled compile_rules(std::span<const std::string> sets, std::span<const std::string> skipped,
+                              Purpose purpose) {
   const std::vector<std::string> both{"synthesized", "core"};
-  if (sets.empty()) sets = both;
-  Filter filter(skipped);
-  std::vector<std::string> names;
-  rewrite::RuleSet written;
+  Compiler compiler(skipped, purpose);
   std::set<std::string> loaded;
-  for (const std::string& set : sets) {
-    if (!loaded.insert(set).second) continue;
-    for (rewrite::Rule& rule : rewrite::load_rules(set)) {
-      if (!filter.admits(rule.name)) continue;
-      if (!rewrite::is_builtin_set(set)) refuse_if_false(rule);
-      names.push_back(rule.name);
-      written.push_back(std::move(rule));
-    }
+  for (const std::string& set : sets.empty() ? both : sets) {
+    if (loaded.insert(set).second) compiler.add_set(set);
   }
-
-  const auto reason_for = [&](std::string_view name) {
-    names.emplace_back(name);
-    return rewrite::RuleUse{names.size() - 1}.reason();
-  };
-  const bool has_core = loaded.contains("core");
-  std::vector<egraph::Rule> computed;
-  std::vector<egraph::Rule> by_time;
-  for (const RuleDefinition& rule : rule_definitions()) {
-    if (!(has_core || rule.name == always_on) || !filter.admits(rule.name)) continue;
-    const egraph::Reason reason = reason_for(rule.name);
-    for (const std::string_view root : rule.roots) {
-      const ir::Operator& op = ir::builtin_operators().at(root);
-      for (std::size_t arity = op.min_operands; arity <= op.max_operands; ++arity)
-        (rule.saves_time_alone ? by_time : computed).push_back(engine_rule(rule, op, arity, reason));
-    }
-  }
-  std::optional<egraph::Reason> contraction;
-  if (has_core && filter.admits(contraction_name)) contraction = reason_for(contraction_name);
-  std::map<std::string_view, egraph::Reason> fusions;
-  for (const auto& rule : fusing_rules) {
-    if (has_core && filter.admits(rule.first)) fusions.emplace(rule.first, reason_for(rule.first));
-  }
-  filter.check_names();
-  compiled_ = std::make_shared<const Compiled>(Compiled{
-      std::move(names), rewrite::TensorRules(rewrite::RuleSet(), computed), rewrite::TensorRules(written, computed),
-      contraction, rewrite::TensorRules(rewrite::RuleSet(), by_time), std::move(fusions)});
+  return compiler.finish(loaded.contains("core"));
 }
+
+Rules::Rules(std::span<const std::string> sets, std::span<const std::string> skipped)
+    : compiled_(std::make_shared<const Compiled>(compile_rules(sets, skipped, Purpose::optimizing))) {}
 
 }  // namespace tautomer::optimize

@@ -13,16 +13,6 @@ std::vector<ir::Type> types_of(const rewrite::TensorEGraph& graph, std::span<con
 
 }  // namespace
 
-std::optional<ir::Tensor> EGraphBuilder::scalar(ClassId id) const {
-  if (!shape(id).empty()) return std::nullopt;
-  for (const egraph::Node node : graph_.engine().nodes(id)) {
-    const rewrite::OperationId operation = graph_.view(node).operation;
-    if (!operation.valid()) continue;
-    if (std::optional<ir::Tensor> value = rewrite::scalar_constant(graph_.vocabulary()[operation])) return value;
-  }
-  return std::nullopt;
-}
-
 ClassId EGraphBuilder::add(const ir::Operation& operation, std::span<const ClassId> operands) const {
   if (!std::ranges::all_of(operands, &ClassId::valid)) return {};
   rewrite::Vocabulary& vocabulary = graph_.vocabulary();

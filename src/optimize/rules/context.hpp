@@ -24,7 +24,7 @@ class EGraphBuilder {
   ir::ElementType element(ClassId id) const { return graph_.type(id).element; }
   bool is_known_early(ClassId id) const { return graph_.facts(id).binding_time != rewrite::BindingTime::run_time; }
   /// The value of a scalar constant.
-  std::optional<ir::Tensor> scalar(ClassId id) const;
+  std::optional<ir::Tensor> scalar(ClassId id) const { return graph_.scalar(id); }
 
   ClassId add(const ir::Operation& operation, std::span<const ClassId> operands) const;
   ClassId add(const ir::Operation& operation, std::initializer_list<ClassId> operands) const {

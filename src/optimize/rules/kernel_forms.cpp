@@ -10,25 +10,6 @@ using ir::Operation;
 using ir::Shape;
 using ir::Size;
 
-Shape with_height(Shape shape) {
-  shape.insert(shape.end() - 1, 1);
-  return shape;
-}
-
-/// conv(x, w) = reshape(conv(x[:, :, None], w[:, :, None]))
-void conv_as_2d(const RuleContext& context) {
-  const Operation& conv = context.call.operation;
-  if (context.shape(context.root).size() != 3 || !context.is_known_early(context.call.operands[1])) return;
-  std::vector<ClassId> operands(context.call.operands.begin(), context.call.operands.end());
-  for (ClassId& operand : std::span(operands).first(2))
-    operand = context.reshape(operand, with_height(context.shape(operand)));
-  const Shape& pads = conv.sizes("pads");
-  const Operation flat = conv.with("strides", with_height(conv.sizes("strides")))
-                             .with("dilations", with_height(conv.sizes("dilations")))
-                             .with("pads", Shape{0, pads[0], 0, pads[1]});
-  context.equate(context.reshape(context.add(flat, operands), context.shape(context.root)));
-}
-
 /// With stride s, output s*i + r of a transposed convolution sees only the taps s*j + r. So each phase r is a filter of
 /// a plain convolution, and the phases are interleaved afterwards.
 class PhaseSplit {
@@ -128,21 +109,6 @@ void conv_transpose_as_conv(const RuleContext& context) {
   }
 }
 
-/// layer_norm(x, g, b) = instance_norm(x as rows of one channel, 1, 0) * g + b
-void layer_norm_as_instance_norm(const RuleContext& context) {
-  const Shape& shape = context.shape(context.root);
-  const std::size_t axis = context.call.operation.axis();
-  const ClassId rows = context.reshape(
-      context.call.operands[0], {product(std::span(shape).first(axis)), 1, product(std::span(shape).subspan(axis))});
-  const auto filled = [&](double value) {
-    return context.broadcast(context.number(value, context.element(context.root)), {1});
-  };
-  const Operation norm("instance_norm", {{"epsilon", context.call.operation.real("epsilon")}});
-  const ClassId scaled = context.add(
-      "mul", {context.reshape(context.add(norm, {rows, filled(1), filled(0)}), shape), context.call.operands[1]});
-  context.equate(context.call.operands.size() == 2 ? scaled : context.add("add", {scaled, context.call.operands[2]}));
-}
-
 }  // namespace
 
 std::vector<RuleDefinition> kernel_form_rules() {
@@ -154,18 +120,7 @@ std::vector<RuleDefinition> kernel_form_rules() {
        Laws::real,
        conv_transpose_as_conv,
        true},
-      {"layer-norm-as-instance-norm",
-       "a layer normalization is one of instances, a product and a sum",
-       {"layer_norm"},
-       Laws::real,
-       layer_norm_as_instance_norm,
-       true},
-      {"conv-as-2d",
-       "a convolution along one axis is one of an image with one row",
-       {"conv"},
-       Laws::real,
-       conv_as_2d,
-       true},
+
   };
 }
 

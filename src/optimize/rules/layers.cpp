@@ -301,18 +301,6 @@ void split_product_of_concat(const RuleContext& context) {
   }
 }
 
-void project_table(const RuleContext& context) {
-  const ClassId weight = context.call.operands[1];
-  const Shape& shape = context.shape(weight);
-  // A wider table would take more room than the product takes time.
-  if (!context.is_known_early(weight) || shape.size() != 2 || !provably_at_most(shape[1], shape[0], {})) return;
-  for (const Form& lookup : context.forms(context.call.operands[0], "gather")) {
-    const ClassId table = lookup.operands[0];
-    if (lookup.operation.axis() != 0 || context.shape(table).size() != 2 || !context.is_known_early(table)) continue;
-    context.equate(context.add(lookup.operation, {context.add("matmul", {table, weight}), lookup.operands[1]}));
-  }
-}
-
 void crop_first(const RuleContext& context) {
   const Operation& crop = context.call.operation;
   const std::size_t axis = crop.axis();
@@ -403,7 +391,7 @@ std::vector<RuleDefinition> layer_rules() {
        {"matmul"},
        Laws::ring,
        split_product_of_concat},
-      {"project-table", "a layer on rows of a table moves into the table", {"matmul"}, Laws::ring, project_table},
+
       {"pool-first",
        "an average over space moves before a pointwise convolution",
        {"avg_pool", "mean"},

@@ -21,7 +21,8 @@ bool is_scalar(const Shape& shape) {
 }
 
 /// A transpose that moves axes of size 1 is one of the other axes between two reshapes, or no transpose at all.
-void leave_unit_axes_to_reshapes(const RuleContext& context, const ir::Axes& order) {
+void leave_unit_axes_to_reshapes(const RuleContext& context) {
+  const ir::Axes order = context.call.operation.axes("perm");
   const ClassId source = context.call.operands[0];
   const Shape& shape = context.shape(source);
   ir::Axes others;
@@ -38,18 +39,6 @@ void leave_unit_axes_to_reshapes(const RuleContext& context, const ir::Axes& ord
     std::erase(squeezed, ir::Size(1));
     const ClassId moved = context.transpose(context.reshape(source, squeezed), others);
     context.equate(context.reshape(moved, context.shape(context.root)));
-  }
-}
-
-void join_transposes(const RuleContext& context) {
-  const ir::Axes outer = context.call.operation.axes("perm");
-  const ClassId source = context.call.operands[0];
-  leave_unit_axes_to_reshapes(context, outer);
-  for (const Form& inner : context.forms(source, "transpose")) {
-    const ir::Axes first = inner.operation.axes("perm");
-    ir::Axes both;
-    for (const std::size_t axis : outer) both.push_back(first[axis]);
-    context.equate(context.transpose(inner.operands[0], both));
   }
 }
 
@@ -210,10 +199,10 @@ std::vector<RuleDefinition> layout_rules() {
   using rewrite::Laws;
   return {
       {"join-transposes",
-       "two transposes are one, and axes of size 1 are moved by reshapes",
+       "axes of size 1 are moved by reshapes, and a transpose that moves no other is none",
        {"transpose"},
        Laws::exact,
-       join_transposes},
+       leave_unit_axes_to_reshapes},
       {"join-reshapes", "two reshapes are one", {"reshape", "expand_dims"}, Laws::exact, join_reshapes},
       {"join-broadcasts", "two broadcasts are one", {"broadcast_to"}, Laws::exact, join_broadcasts},
       {"tile-as-broadcast", "copies along axes of size 1 are a broadcast", {"tile"}, Laws::exact, tile_as_broadcast},

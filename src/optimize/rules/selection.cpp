@@ -102,17 +102,6 @@ void move_selection(const RuleContext& context) {
   }
 }
 
-void slice_of_slice(const RuleContext& context) {
-  const Operation& outer = context.call.operation;
-  if (outer.size("start") == 0) context.equate(context.call.operands[0]);
-  for (const Form& inner : context.forms(context.call.operands[0], "slice")) {
-    if (inner.operation.axis() != outer.axis()) continue;
-    const Size& offset = inner.operation.size("start");
-    context.equate(
-        slice(context, inner.operands[0], outer.axis(), offset + outer.size("start"), offset + outer.size("stop")));
-  }
-}
-
 void slice_of_concat(const RuleContext& context) {
   const std::size_t axis = context.call.operation.axis();
   const Size& start = context.call.operation.size("start");
@@ -154,7 +143,7 @@ std::vector<RuleDefinition> selection_rules() {
        {"slice", "gather"},
        Laws::exact,
        move_selection},
-      {"slice-of-slice", "two slices along one axis are one", {"slice"}, Laws::exact, slice_of_slice},
+
       {"slice-of-concat",
        "a slice of joined tensors needs only those that it overlaps",
        {"slice"},

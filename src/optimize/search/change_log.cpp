@@ -51,10 +51,12 @@ Rewrite ChangeLog::describe(const SearchedRegion& region, const Change& change) 
 
 void ChangeLog::applied(const SearchedRegion& region, const Change& change, const std::string& doubt) {
   Rewrite& rewrite = report_.applied.emplace_back(describe(region, change));
+  rewrite.tested_rules = change.explanation.tested;
   if (change.declined) rewrite.dispatched_when = costs_.cheaper_when(change.costs.before, change.costs.after);
   if (doubt.empty()) return;
-  report_.warnings.push_back(fmt::format("a rewrite at {} rests on its proof alone, since {}",
-                                         quote(rewrite.nodes.empty() ? "" : rewrite.nodes.back()), doubt));
+  report_.warnings.push_back(fmt::format("a rewrite at {} rests on its {} alone, since {}",
+                                         quote(rewrite.nodes.empty() ? "" : rewrite.nodes.back()),
+                                         rewrite.tested_rules.empty() ? "proof" : "rules", doubt));
 }
 
 void ChangeLog::declined(const SearchedRegion& region, const Change& change, Declined::Cause cause,

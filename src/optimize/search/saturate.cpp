@@ -19,25 +19,27 @@ constexpr std::size_t matches_for_each_node = 30;
 SaturatedRegion::SaturatedRegion(const Outline& outline, const Rules::Compiled& rules, const CostModel& costs,
                                  const std::vector<SizePoint>& points, std::size_t budget, const Stop& stop)
     : vocabulary(outline.graph.ranges), graph(vocabulary, true), memory(outline.graph, points) {
+  vocabulary.rounds = true;
   load(outline);
   vocabulary.admits = [this](const rewrite::Inferred& inferred) {
     return memory.is_worth_exploring(vocabulary[inferred.type].shape);
   };
-  const auto run = [&](const rewrite::TensorRules& set, std::size_t iterations, std::size_t nodes) {
-    set.saturate(graph, {.limits = {.iterations = iterations,
-                                    .nodes = graph.engine().node_count() + nodes,
-                                    .matches = matches_for_each_node * nodes},
-                         .backoff = {.applications = std::max<std::size_t>(nodes / 16, 8), .iterations = 1},
-                         .stop = stop});
+  const auto within = [&](std::size_t iterations, std::size_t nodes) -> egraph::RunOptions {
+    return {.limits = {.iterations = iterations,
+                       .nodes = graph.engine().node_count() + nodes,
+                       .matches = matches_for_each_node * nodes},
+            .backoff = {.applications = std::max<std::size_t>(nodes / 16, 8), .iterations = 1},
+            .stop = stop};
   };
   const Spelling* spelling = outline.spelled.spelling;
-  if (spelling != nullptr) add_fused_forms(outline.spelled, rules.fusions.at(spelling->rule));
-  if (costs.target().chooses_by_time()) run(rules.by_time, form_iterations, budget);
+  if (spelling != nullptr) add_fused_forms(outline.spelled, classes, graph, rules.fusions.at(spelling->rule));
+  if (costs.target().chooses_by_time()) rules.by_time.saturate(graph, within(form_iterations, budget));
   // The rules that go one way run first, so that their long chains are not crowded out by those that go both ways.
-  run(rules.directed, directed_iterations, budget / 2);
+  rules.directed.saturate(graph, within(directed_iterations, budget / 2));
   if (spelling != nullptr) return;
   if (rules.contraction) order_contractions(outline.graph, {points, costs.target(), *rules.contraction});
-  run(rules.all, open_iterations, budget);
+  rules.all.join_outputs(graph, within(1, budget / 8));
+  rules.all.saturate(graph, within(open_iterations, budget));
 }
 
 void SaturatedRegion::load(const Outline& outline) {
@@ -58,15 +60,6 @@ void SaturatedRegion::load(const Outline& outline) {
       graph.engine().merge(leaf, value.type.rank() == 0 ? scalar : graph.add(fill, {scalar}));
     }
     ++input;
-  }
-}
-
-void SaturatedRegion::add_fused_forms(const Recognized& spelled, egraph::Reason reason) {
-  for (const ir::Graph& form : spelled.spelling->forms) {
-    std::map<ValueId, ClassId> known;
-    for (std::size_t i = 0; i < spelled.inputs.size(); ++i)
-      known[form.inputs()[i]] = classes[spelled.inputs[i].index()];
-    graph.engine().merge(classes[spelled.root.index()], graph.add(form, form.outputs().front().value, known), reason);
   }
 }
 

@@ -30,7 +30,7 @@ class SaturatedRegion {
 
  private:
   void load(const Outline& outline);
-  void add_fused_forms(const Recognized& spelled, egraph::Reason reason);
+
   void order_contractions(const ir::Graph& source, const ContractionSetting& setting);
 };
 

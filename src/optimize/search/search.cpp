@@ -99,9 +99,13 @@ SearchResult search_outline(const Outline& outline, const Rules& rules, const Co
   }
   if (best.changes.empty()) return best;
   std::vector<Replacements> rewrites;
-  for (const Change& change : best.changes) rewrites.push_back(change.replacements);
+  std::vector<bool> may_be_made;
+  for (const Change& change : best.changes) {
+    rewrites.push_back(change.replacements);
+    may_be_made.push_back(!change.declined || change.dispatch_margin);
+  }
   std::vector<Explanation> explanations =
-      explain(rewrites, {best.graph, saturated.graph, saturated.classes, best_scalars}, rules.compiled());
+      explain(rewrites, may_be_made, {best.graph, saturated.graph, saturated.classes, best_scalars}, rules.compiled());
   for (std::size_t i = 0; i < explanations.size(); ++i) best.changes[i].explanation = std::move(explanations[i]);
   return best;
 }

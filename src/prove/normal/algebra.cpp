@@ -119,6 +119,9 @@ Formula Algebra::product(Parts factors) {
       square = multiply(node.parts[1].formula, factor.formula);
     } else if (node.kind == Kind::function && node.tag == static_cast<std::int64_t>(ir::Function::sqrt)) {
       square = node.parts[0].formula;
+    } else if (node.kind == Kind::function && node.tag == static_cast<std::int64_t>(ir::Function::cos)) {
+      const Formula sine = atom(Kind::function, node.parts[0].formula, static_cast<std::int64_t>(ir::Function::sin));
+      square = subtract(one(), multiply(sine, sine));
     } else if (node.kind == Kind::power && as_constant(node.parts[0].formula) == Ratio(-1)) {
       square = one();
     } else {

@@ -30,7 +30,7 @@ enum class Kind : std::uint8_t {
   remainder,  ///< Likewise.
   lookup,     ///< The position that a value names on an axis of length `size`.
   // Value atoms.
-  element,    ///< Of the variable `tag`, at a row-major index.
+  element,    ///< Of the variable `tag`, at a row-major index. `size` is the `sign_code` of what is assumed of it.
   constant,   ///< The positive number whose bits are `tag`.
   slack,      ///< An unknown positive number.
   function,   ///< The uninterpreted `ir::Function` `tag`, of its parts.
@@ -55,6 +55,14 @@ constexpr bool is_binder(Kind kind) {
 constexpr bool is_indicator(Kind kind) {
   return kind == Kind::is_positive || kind == Kind::is_zero || kind == Kind::is_within || kind == Kind::is_pole ||
          kind == Kind::is_stray;
+}
+
+inline ir::Size sign_code(const Signs& signs) {
+  return (signs.nonnegative ? 1 : 0) + (signs.nonpositive ? 2 : 0) + (signs.nonzero ? 4 : 0);
+}
+inline Signs coded_signs(const ir::Size& code) {
+  const auto bits = static_cast<unsigned>(code.constant_part());
+  return {(bits & 1U) != 0, (bits & 2U) != 0, (bits & 4U) != 0};
 }
 
 struct Part {

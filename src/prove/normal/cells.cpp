@@ -117,7 +117,7 @@ void Cells::ask_to_unroll_mirrored(Formula index) {
 }
 
 std::optional<bool> Cells::decide(const Size& size) {
-  if (never_negative(size)) return true;
+  if (never_negative(size, facts_)) return true;
   if (always_less(size, 0)) return false;
   if (!wish_) wish_ = size;
   return std::nullopt;

@@ -22,7 +22,8 @@ inline Formula shifted(Algebra& algebra, Formula index, const ir::Size& offset) 
 /// divides evenly. A split unwinds to the `for_each` that owns the variable, which visits the parts instead.
 class Cells {
  public:
-  explicit Cells(Algebra& algebra) : algebra_(algebra) {}
+  /// `facts` are sizes that are not negative.
+  Cells(Algebra& algebra, std::span<const ir::Size> facts) : algebra_(algebra), facts_(facts) {}
 
   /// Calls `visit` on cells that cover `extents` once. A visit that ends in a split must have had no effect.
   void for_each(const ir::Shape& extents, const std::function<void(const Cell&)>& visit);
@@ -49,6 +50,7 @@ class Cells {
   Formula leading_variable(Formula index);
 
   Algebra& algebra_;
+  std::span<const ir::Size> facts_;
   bool unrolls_ = false;
   std::optional<ir::Size> wish_;
 };

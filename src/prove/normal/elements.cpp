@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <set>
 
 #include "cells.hpp"
+#include "infinities.hpp"
 #include "tautomer/eval/scalar_kernels.hpp"
 #include "tautomer/ir/index_map.hpp"
 
@@ -25,12 +27,40 @@ struct Element {
   Formula poles = Algebra::zero();
   /// It is a polynomial in positions and sizes, which as an integer does not wrap.
   bool is_index = false;
+  /// As in `Extended`.
+  Formula above = Algebra::zero();
+  Formula below = Algebra::zero();
+
+  Extended extended() const { return {value, above, below}; }
 };
+
+/// For each variable, the one bound that the normal form knows of: its elements are that bound plus atoms of known
+/// sign. No bound leads back to its variable.
+std::vector<Assumption> chosen_bounds(const Claim& claim) {
+  std::vector<Assumption> chosen(claim.variable_count);
+  const auto leads_to = [&](std::size_t from, std::size_t to) {
+    while (from != to && chosen[from].bound.index() == 1) from = std::get<1>(chosen[from].bound);
+    return from == to;
+  };
+  for (Assumption one : claim.given) {
+    const auto* other = std::get_if<std::size_t>(&one.bound);
+    const auto is_taken = [&] {
+      return chosen[one.variable].signs != Signs() && chosen[one.variable].bound != one.bound;
+    };
+    if (is_taken() && other != nullptr && claim.lhs[*other].type == claim.lhs[one.variable].type)
+      one = {*other, -one.signs, one.variable};
+    if (is_taken() || (other != nullptr && leads_to(*other, one.variable))) continue;
+    one.signs = one.signs | chosen[one.variable].signs;
+    chosen[one.variable] = one;
+  }
+  return chosen;
+}
 
 /// Writes an element of a program in index notation.
 class ElementComparer {
  public:
-  explicit ElementComparer(const Claim& claim) : claim_(claim) {}
+  ElementComparer(const Claim& claim, std::span<const Size> facts)
+      : claim_(claim), bounds_(chosen_bounds(claim)), cells_(algebra_, facts) {}
 
   Attempt compare() {
     if (std::max(claim_.lhs.size(), claim_.rhs.size()) > max_steps) return {};
@@ -59,7 +89,8 @@ class ElementComparer {
       const Element left = read(claim_.lhs, claim_.lhs.size() - 1, cell.indices);
       const Element right = read(claim_.rhs, claim_.rhs.size() - 1, cell.indices);
       const Formula difference = algebra_.subtract(left.value, right.value);
-      agree = agree && left.poles == right.poles &&
+      agree = agree && left.poles == right.poles && vanishes(algebra_, algebra_.subtract(left.above, right.above)) &&
+              vanishes(algebra_, algebra_.subtract(left.below, right.below)) &&
               vanishes(algebra_, hides_poles_ ? difference : without_denominators(algebra_, difference));
     });
     return agree;
@@ -98,7 +129,7 @@ class ElementComparer {
     for (const ir::AffineIndex& index : place.map.inputs[i].indices) {
       std::optional<Formula> sum;
       for (const auto& [loop, stride] : index.terms) {
-        const Formula term = stride == 1 ? counter(loop) : algebra_.scale(counter(loop), Size(stride));
+        const Formula term = algebra_.scale(counter(loop), stride);
         sum = sum ? algebra_.add(*sum, term) : term;
       }
       const Formula moving = sum.value_or(Algebra::zero());
@@ -128,9 +159,12 @@ class ElementComparer {
   }
 
   Element compute(Function function, const Element& a, const Element& b, const Element& c = {}) {
-    const Element result{apply(algebra_, function, a.value, b.value, c.value),
-                         unite(unite(a.poles, b.poles), unite(c.poles, poles(algebra_, function, a.value, b.value)))};
-    if (result.poles == Algebra::zero()) remember_provenance(algebra_, result.value, function, a.value, b.value);
+    const auto [number, own_poles] = apply(algebra_, function, a.extended(), b.extended(), c.extended());
+    const Element result{number.value, unite(unite(a.poles, b.poles), unite(c.poles, own_poles)), false, number.above,
+                         number.below};
+    const bool is_finite = a.extended().is_finite() && b.extended().is_finite();
+    if (result.poles == Algebra::zero() && is_finite)
+      remember_provenance(algebra_, result.value, function, a.value, b.value);
     return result;
   }
 
@@ -152,10 +186,22 @@ class ElementComparer {
         if (is_thorough_) cells_.is_below(place.indices[axis], cut);
       }
     }
-    return {algebra_.atom(Kind::element, flat_index(place), variable)};
+    const Formula value = element_of(static_cast<std::size_t>(variable), flat_index(place));
+    return {place.step.type.element == ir::ElementType::boolean ? is_positive(algebra_, value) : value};
+  }
+
+  Formula element_of(std::size_t variable, Formula index) {
+    const Assumption& known = bounds_[variable];
+    const Formula excess =
+        algebra_.atom(Kind::element, index, static_cast<std::int64_t>(variable), sign_code(known.signs));
+    const auto* other = std::get_if<std::size_t>(&known.bound);
+    if (other == nullptr) return algebra_.add(excess, number(algebra_, std::get<double>(known.bound)));
+    return algebra_.add(excess, element_of(*other, claim_.lhs[*other].type.rank() == 0 ? Algebra::zero() : index));
   }
 
   Element read(const primitive::Number& constant, const Place& /*unused*/) {
+    if (std::isinf(constant.value))
+      return constant.value > 0 ? Element{.above = Algebra::one()} : Element{.below = Algebra::one()};
     return {.value = number(algebra_, constant.value), .is_index = true};
   }
 
@@ -190,6 +236,7 @@ class ElementComparer {
     const ir::ElementType from = place.input().element;
     const ir::ElementType to = place.step.type.element;
     if (from == to || from == ir::ElementType::boolean || to == ir::ElementType::f64) return input;
+    if (!input.extended().is_finite()) throw GiveUp();
     if (to == ir::ElementType::boolean) {
       return {algebra_.subtract(Algebra::one(), is_zero(algebra_, input.value)), input.poles};
     }
@@ -206,21 +253,15 @@ class ElementComparer {
     std::optional<Element> total;
     cells_.for_each(extents, [&](const Cell& cell) {
       const Element each = body(cell.indices);
-      const Element part{fold_cell(how, cell.variables, each.value),
-                         support(algebra_, sum_over(algebra_, cell.variables, each.poles))};
-      if (how != ir::Fold::prod && part.poles == Algebra::zero()) {
+      const auto [number, own_poles] = fold_over(algebra_, how, cell.variables, each.extended(), huge_);
+      const Element part{number.value, unite(sum_over(algebra_, cell.variables, each.poles), own_poles), false,
+                         number.above, number.below};
+      if (how != ir::Fold::prod && part.poles == Algebra::zero() && each.extended().is_finite()) {
         algebra_.remember(part.value, {Provenance::Step::fold, each.value, each.value});
       }
       total = total ? compute(eval::function_of(how), *total, part) : part;
     });
     return total.value_or(Element{how == ir::Fold::prod ? Algebra::one() : Algebra::zero()});
-  }
-
-  Formula fold_cell(ir::Fold how, const Formulas& variables, Formula body) {
-    if (how == ir::Fold::sum) return sum_over(algebra_, variables, body);
-    if (how == ir::Fold::prod) return prod_over(algebra_, variables, body);
-    if (how == ir::Fold::max) return max_over(algebra_, variables, body);
-    return algebra_.negate(max_over(algebra_, variables, algebra_.negate(body)));
   }
 
   Element read(const primitive::Reduce& reduce, const Place& place) {
@@ -288,8 +329,10 @@ class ElementComparer {
       if (const Formula mask = is_masked ? is_within(algebra_, index, length) : Algebra::zero();
           mask != Algebra::zero()) {
         const Element part = read_input(place, i, indices);
-        total = {algebra_.add(total.value, algebra_.multiply(mask, part.value)),
-                 unite(total.poles, masked(part.poles, mask))};
+        for (const auto member : {&Element::value, &Element::above, &Element::below}) {
+          total.*member = algebra_.add(total.*member, algebra_.multiply(mask, part.*member));
+        }
+        total.poles = unite(total.poles, masked(part.poles, mask));
       }
     }
     return total;
@@ -323,12 +366,14 @@ class ElementComparer {
     Formulas indices = input_indices(place, 0);
     indices[gather.axis] = index;
     const Element picked = read_input(place, 0, indices);
-    return {picked.value, unite(picked.poles, pick.poles)};
+    return {picked.value, unite(picked.poles, pick.poles), false, picked.above, picked.below};
   }
 
   const Claim& claim_;
+  std::vector<Assumption> bounds_;
   Algebra algebra_;
-  Cells cells_{algebra_};
+  Cells cells_;
+  Formula huge_ = algebra_.fresh_slack();
   std::map<std::pair<const ir::Step*, Formulas>, Element> read_;
   std::map<const ir::Step*, ir::IndexMap> index_maps_;
   /// For a variable and an axis, where the parts that were read begin and end.
@@ -341,6 +386,8 @@ class ElementComparer {
 
 }  // namespace
 
-Attempt compare_elements(const Claim& claim) { return ElementComparer(claim).compare(); }
+Attempt compare_elements(const Claim& claim, std::span<const Size> facts) {
+  return ElementComparer(claim, facts).compare();
+}
 
 }  // namespace tautomer::prove

@@ -13,7 +13,7 @@ struct Attempt {
 };
 
 /// Compares the normal forms of an arbitrary element of each side, which have the same shape and meet their
-/// `requirements`. Ignores `when`. Throws `Overflow` for a coefficient.
-Attempt compare_elements(const Claim& claim);
+/// `requirements`. Of `when` it knows only that `facts` are not negative. Throws `Overflow` for a coefficient.
+Attempt compare_elements(const Claim& claim, std::span<const ir::Size> facts);
 
 }  // namespace tautomer::prove

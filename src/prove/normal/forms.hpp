@@ -51,8 +51,19 @@ Formula minimum(Algebra& algebra, Formulas values);
 Formula is_positive(Algebra& algebra, Formula value);
 Formula is_zero(Algebra& algebra, Formula value);
 
+// exponentials.cpp
+
+Formula exponential(Algebra& algebra, Formula exponent);
+/// These two keep the value wherever the function is defined.
+Formula logarithm(Algebra& algebra, Formula value);
+Formula square_root(Algebra& algebra, Formula value);
+
 // functions.cpp
 
+Formula uninterpreted(Algebra& algebra, Kind kind, ir::Function function, const Formulas& operands);
+/// Empty for one that is too large to multiply out as a power.
+std::optional<std::int64_t> small_integer(const Ratio& ratio);
+/// Of a finite value.
 Formula number(Algebra& algebra, double value);
 /// Operands that `function` does not take are ignored.
 Formula apply(Algebra& algebra, ir::Function function, Formula a, Formula b, Formula c);

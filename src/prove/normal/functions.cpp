@@ -12,11 +12,6 @@ using ir::Function;
 /// Whole powers up to this are multiplied out.
 constexpr std::int64_t max_exponent = 16;
 
-std::optional<std::int64_t> small_integer(const Ratio& ratio) {
-  const std::optional<std::int64_t> value = ratio.as_integer();
-  return value && *value >= -max_exponent && *value <= max_exponent ? value : std::nullopt;
-}
-
 std::optional<std::int64_t> small_exponent(const Algebra& algebra, Formula exponent) {
   const std::optional<Ratio> constant = algebra.as_constant(exponent);
   return constant ? small_integer(*constant) : std::nullopt;
@@ -28,19 +23,12 @@ std::optional<std::int64_t> root_exponent(Algebra& algebra, Formula exponent) {
   return twice == 1 || twice == -1 ? twice : std::nullopt;
 }
 
-Formula uninterpreted(Algebra& algebra, Kind kind, Function function, const Formulas& operands) {
-  return algebra.atom(kind, span_of(operands), static_cast<std::int64_t>(function));
-}
-
-Formula exponential(Algebra& algebra, Formula exponent) {
-  Parts factors;
-  for (const Part& term : algebra.terms(exponent)) {
-    Ratio power = term.weight.leans_negative() ? -1 : 1;
-    if (small_integer(term.weight)) power = term.weight;
-    const Formula unit = algebra.scale(term.formula, term.weight * *power.reciprocal());
-    factors.push_back({uninterpreted(algebra, Kind::function, Function::exp, {unit}), power});
-  }
-  return algebra.product(std::move(factors));
+/// An odd or an even function, whose argument is given a sign that does not depend on how it was written.
+Formula symmetric(Algebra& algebra, Function function, Formula a) {
+  const bool is_even = function == Function::cos;
+  if (a == Algebra::zero()) return is_even ? Algebra::one() : a;
+  const Ratio sign = algebra.leading_coefficient(a).leans_negative() ? -1 : 1;
+  return algebra.scale(uninterpreted(algebra, Kind::function, function, {algebra.scale(a, sign)}), is_even ? 1 : sign);
 }
 
 /// Where `divisor` is 0: where one of its factors is.
@@ -62,6 +50,15 @@ Formula zeros(Algebra& algebra, Formula divisor) {
 }
 
 }  // namespace
+
+std::optional<std::int64_t> small_integer(const Ratio& ratio) {
+  const std::optional<std::int64_t> value = ratio.as_integer();
+  return value && *value >= -max_exponent && *value <= max_exponent ? value : std::nullopt;
+}
+
+Formula uninterpreted(Algebra& algebra, Kind kind, Function function, const Formulas& operands) {
+  return algebra.atom(kind, span_of(operands), static_cast<std::int64_t>(function));
+}
 
 Formula number(Algebra& algebra, double value) {
   if (!std::isfinite(value)) throw GiveUp();
@@ -91,18 +88,17 @@ Formula apply(Algebra& algebra, Function function, Formula a, Formula b, Formula
       if (const std::optional<std::int64_t> exponent = root_exponent(algebra, b)) {
         return algebra.raise(apply(algebra, Function::sqrt, a, b, c), *exponent);
       }
+      if (signs(algebra, a).positive()) return exponential(algebra, algebra.multiply(b, logarithm(algebra, a)));
       return uninterpreted(algebra, Kind::function, function, {a, b});
-    case Function::sqrt:
+    case Function::sqrt: return square_root(algebra, a);
+    case Function::log: return logarithm(algebra, a);
     case Function::tanh:
     case Function::erf:
     case Function::sin:
-      if (a == Algebra::zero() || (a == Algebra::one() && function == Function::sqrt)) return a;
-      break;
+    case Function::cos:
+    case Function::round: return symmetric(algebra, function, a);
     case Function::remainder: return uninterpreted(algebra, Kind::function, function, {a, b});
-    case Function::log:
-    case Function::floor:
-    case Function::round:
-    case Function::cos: break;
+    case Function::floor: break;
   }
   return uninterpreted(algebra, Kind::function, function, {a});
 }

@@ -12,9 +12,11 @@ Signs signs_of_atom(Algebra& algebra, Formula atom) {
   const Node& node = algebra[atom];
   if (is_indicator(node.kind) || node.kind == Kind::maximum) return nonnegative;
   if (node.kind == Kind::slack || node.kind == Kind::constant) return positive;
+  if (node.kind == Kind::element) return coded_signs(node.size);
   if (node.kind == Kind::function) {
     const auto function = static_cast<ir::Function>(node.tag);
     if (function == ir::Function::exp) return positive;
+    if (function == ir::Function::tanh || function == ir::Function::erf) return signs(algebra, node.parts[0].formula);
     if (function != ir::Function::sqrt) return {};
     return {.nonnegative = true, .nonzero = signs(algebra, node.parts[0].formula).nonzero};
   }

@@ -43,18 +43,15 @@ bool never_negative(const Size& size) {
   return at_ones >= 0;
 }
 
-Signs operator+(const Signs& a, const Signs& b) {
-  const Signs sum{a.nonnegative && b.nonnegative, a.nonpositive && b.nonpositive};
-  return {sum.nonnegative, sum.nonpositive, (sum.nonnegative || sum.nonpositive) && (a.nonzero || b.nonzero)};
-}
-
-Signs operator*(const Signs& a, const Signs& b) {
-  return {(a.nonnegative && b.nonnegative) || (a.nonpositive && b.nonpositive),
-          (a.nonnegative && b.nonpositive) || (a.nonpositive && b.nonnegative), a.nonzero && b.nonzero};
-}
-
-Signs operator|(const Signs& a, const Signs& b) {
-  return {a.nonnegative || b.nonnegative, a.nonpositive || b.nonpositive, a.nonzero || b.nonzero};
+bool never_negative(const Size& size, std::span<const Size> facts) {
+  if (never_negative(size) || std::ranges::any_of(facts, [&](const Size& fact) { return never_negative(size - fact); }))
+    return true;
+  // x // y + c is not negative if x + c*y is not.
+  const Size quotient = size - size.constant_part();
+  const ir::Symbol* symbol = quotient.as_symbol();
+  return !facts.empty() && symbol != nullptr && symbol->kind() == ir::Symbol::Kind::floor_div &&
+         always_less(0, symbol->right()) &&
+         never_negative(symbol->left() + (symbol->right() * size.constant_part()), facts);
 }
 
 Ratio::Ratio(Size numerator, Size denominator) : numerator_(std::move(numerator)) {

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
+#include "tautomer/ir/signs.hpp"
 #include "tautomer/ir/size.hpp"
 
 namespace tautomer::prove {
@@ -11,20 +13,10 @@ namespace tautomer::prove {
 bool never_negative(const ir::Size& size);
 inline bool always_less(const ir::Size& a, const ir::Size& b) { return never_negative(b - a - 1); }
 
-/// What is known of a value's sign.
-struct Signs {
-  bool nonnegative = false;
-  bool nonpositive = false;
-  bool nonzero = false;
+/// The same where `facts` are not negative.
+bool never_negative(const ir::Size& size, std::span<const ir::Size> facts);
 
-  bool positive() const { return nonnegative && nonzero; }
-  bool negative() const { return nonpositive && nonzero; }
-  Signs operator-() const { return {nonpositive, nonnegative, nonzero}; }
-  friend Signs operator+(const Signs& a, const Signs& b);
-  friend Signs operator*(const Signs& a, const Signs& b);
-  /// Both are known of one value.
-  friend Signs operator|(const Signs& a, const Signs& b);
-};
+using ir::Signs;
 
 /// A rational function of sizes, such as the `1/(m + p)` of a mean. The denominator is positive. Equal ratios almost
 /// always compare equal, and unequal ones never do. Arithmetic throws `Error` rather than overflow.

@@ -35,7 +35,7 @@ class Replacer {
       case Kind::product: return weighted_product(node, parts);
       case Kind::quotient: return divide_index(algebra_, parts[0], node.size).quotient;
       case Kind::remainder: return divide_index(algebra_, parts[0], node.size).remainder;
-      case Kind::element: return algebra_.atom(node.kind, recombine(algebra_, parts[0]), node.tag);
+      case Kind::element: return algebra_.atom(node.kind, recombine(algebra_, parts[0]), node.tag, node.size);
       case Kind::function: return apply(algebra_, static_cast<ir::Function>(node.tag), parts[0], parts.back(), {});
       case Kind::inverse: return algebra_.raise(parts[0], -1);
       case Kind::power: return power(algebra_, parts[0], node.size);

@@ -14,8 +14,9 @@ using ir::Size;
 using Cases = std::vector<ir::Substitution>;
 using Relation = ir::Comparison::Relation;
 
-constexpr int most_case_depth = 10;
-constexpr int max_cases = 300;
+constexpr int most_case_depth = 12;
+/// Enough for each of the eight pads of an image and its kernel to be 0 or not.
+constexpr int max_cases = 1200;
 /// Division by a constant up to this is resolved by a case for each remainder.
 constexpr std::int64_t max_modulus = 16;
 
@@ -105,6 +106,11 @@ Cases cases_for(const ir::Comparison& comparison) {
 }
 
 Attempt attempt(const Claim& claim) {
+  std::vector<Size> facts;
+  for (const ir::Comparison& comparison : claim.when) {
+    if (comparison.relation != Relation::not_equal && !never_negative(margin(comparison)))
+      facts.push_back(margin(comparison));
+  }
   for (const ir::Step& variable : claim.variables()) {
     for (const Size& size : variable.type.shape) {
       if (always_less(size, 0)) return {true};  // No tensor has this shape.
@@ -112,11 +118,11 @@ Attempt attempt(const Claim& claim) {
     }
   }
   for (const Size& size : requirements(claim)) {
-    if (!never_negative(size)) return {false, always_less(size, 0) ? std::nullopt : std::optional(size)};
+    if (!never_negative(size, facts)) return {false, always_less(size, 0) ? std::nullopt : std::optional(size)};
   }
   const ir::Type& left = claim.lhs.back().type;
   const ir::Type& right = claim.rhs.back().type;
-  if (left == right) return compare_elements(claim);
+  if (left == right) return compare_elements(claim, facts);
   for (std::size_t axis = 0; axis < std::min(left.rank(), right.rank()); ++axis) {
     if (left.shape[axis] != right.shape[axis]) return {false, left.shape[axis] - right.shape[axis]};
   }
@@ -145,7 +151,11 @@ bool holds(const Claim& claim, int depth, int& cases_left) {
 bool holds_in_every_case(const Claim& claim) {
   int cases_left = max_cases;
   try {
-    return holds(claim, 0, cases_left);
+    if (holds(claim, 0, cases_left)) return true;
+    // The normal form uses one bound of each variable, and another may suit it better.
+    Claim reordered = claim;
+    std::ranges::reverse(reordered.given);
+    return claim.given.size() > 1 && holds(reordered, 0, cases_left);
   } catch (const Overflow&) {
     return false;
   }

@@ -88,7 +88,7 @@ def prove(lhs: str, rhs: str, /, *, shapes: str, when: str | None = None) -> Ver
 
     Args:
         shapes: The variables, as in "a=[*B,m,k] b=[k,n+p] s=[]".
-        when: Claims it only for such sizes, as in "m < n and k == 2".
+        when: Claims it only for such sizes and values, as in "m < n and a > 0".
     """
     outcome = _calls.search(lambda search: _native.prove(lhs, rhs, shapes, when or "true", search), 1, None)
     fields = json.loads(outcome.json)
@@ -106,6 +106,7 @@ def derive(
     /,
     *,
     shapes: str,
+    when: str | None = None,
     rules: RuleSources | None = None,
     node_limit: int = _native.default_node_limit,
     threads: int | None = None,
@@ -115,6 +116,7 @@ def derive(
 
     Args:
         shapes: The variables, as in "a=[m,k] b=[k,n]".
+        when: What the rules may assume of values, as in "a > 0".
         rules: One or more of: a `RuleSet`, a file, "synthesized" and "core". By default, those last two.
         node_limit: The outcome is "not-found" once the e-graph has this many nodes.
         threads: One for each core by default. The result does not depend on it.
@@ -124,7 +126,7 @@ def derive(
     with Scratch() as scratch:
         sets = rule_files(rules, scratch)
         outcome = _calls.search(
-            lambda search: _native.derive(lhs, rhs, shapes, sets, nodes, search), threads, time_limit
+            lambda search: _native.derive(lhs, rhs, shapes, when or "true", sets, nodes, search), threads, time_limit
         )
     fields = json.loads(outcome.json)
     steps = tuple(Step(rule=step["rule"], reversed=step["reversed"], term=step["term"]) for step in fields["steps"])

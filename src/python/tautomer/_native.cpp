@@ -219,13 +219,14 @@ void define_rules(py::module_& module) {
 
 std::pair<std::string, Outcome> synthesize(std::optional<std::int64_t> max_ops, std::optional<std::int64_t> max_rank,
                                            const Strings& ops, const std::string& shapes, const std::string& recipe,
-                                           const std::string& checkpoint, const std::string& memory_limit,
+                                           bool general, const std::string& checkpoint, const std::string& memory_limit,
                                            const Search& search) {
-  const synth::Synthesis result = synth::synthesize(api::workloads_of({max_ops, max_rank, ops, shapes, recipe}),
-                                                    {.threads = search.threads,
-                                                     .memory_limit = api::parse_memory_limit(memory_limit),
-                                                     .checkpoint = checkpoint,
-                                                     .stop = search.stop});
+  const synth::Synthesis result =
+      synth::synthesize(api::workloads_of({max_ops, max_rank, ops, shapes, recipe, general}),
+                        {.threads = search.threads,
+                         .memory_limit = api::parse_memory_limit(memory_limit),
+                         .checkpoint = checkpoint,
+                         .stop = search.stop});
   return {rewrite::write_rules_json(result.rules),
           {api::report_json(result).dump(), api::summary(result), api::warnings(result)}};
 }
@@ -253,12 +254,11 @@ Outcome prove(const std::string& lhs, const std::string& rhs, const std::string&
   return {json.dump(), to_string(verdict, identity)};
 }
 
-Outcome derive(const std::string& lhs, const std::string& rhs, const std::string& shapes, const Strings& sets,
-               std::size_t nodes, const Search& search) {
-  const rewrite::Identity identity = api::parse_identity({lhs, rhs, shapes});
-  const rewrite::RuleSet rules = api::load_rule_sets(sets);
-  const synth::Derivation derivation = synth::derive(identity, rules, {nodes, search.threads, search.stop});
-  return {api::report_json(derivation, rules).dump(), api::summary(derivation, rules)};
+Outcome derive(const std::string& lhs, const std::string& rhs, const std::string& shapes, const std::string& when,
+               const Strings& sets, std::size_t nodes, const Search& search) {
+  const rewrite::Identity identity = api::parse_identity({lhs, rhs, shapes, when});
+  const api::NamedDerivation result = api::derive(identity, sets, {nodes, search.threads, search.stop});
+  return {api::report_json(result).dump(), api::summary(result)};
 }
 
 void define(py::module_& module) {

@@ -131,6 +131,7 @@ def synthesize(
     ops: str | Iterable[str] | None = None,
     shapes: str | None = None,
     max_rank: int | None = None,
+    general: bool = False,
     recipe: Path | None = None,
     checkpoint: Path | None = None,
     memory_limit: int | str | None = None,
@@ -144,7 +145,8 @@ def synthesize(
         ops: The operators to search.
         shapes: The variables; "a=[m,n] b=[m,n] c=[n,k] v=[n]" by default.
         max_rank: The most axes of a subterm; by default 2, or as the variables need.
-        recipe: A file of workloads, in place of the four above.
+        general: Generalizes to any axis, permutation and attribute, and allows conditions on values.
+        recipe: A file of workloads, in place of the five above.
         checkpoint: A folder in which each finished level is saved, and from which a later search resumes.
         memory_limit: Bytes, or text such as "4G". A search that is estimated to need more raises `Error`.
         threads: One for each core by default. The result does not depend on it.
@@ -159,6 +161,7 @@ def synthesize(
         operators,
         shapes or "",
         os.fsencode(recipe or ""),
+        general,
         os.fsencode(checkpoint or ""),
         "" if memory_limit is None else str(memory_limit),
     )

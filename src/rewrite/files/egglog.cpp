@@ -90,7 +90,8 @@ std::string call_text(const ir::Operation& operation, std::vector<std::string> o
 }
 
 /// A shared subterm is written once: `binder` names it in a line that is appended to `lines`.
-std::string egglog_term(const Term& term, std::string_view prefix, std::string_view binder, std::string& lines) {
+std::vector<std::string> egglog_outputs(const Term& term, std::string_view prefix, std::string_view binder,
+                                        std::string& lines) {
   std::vector<std::string> texts;
   std::vector<int> uses(term.nodes.size());
   for (const Term::Node& node : term.nodes) {
@@ -105,6 +106,7 @@ std::string egglog_term(const Term& term, std::string_view prefix, std::string_v
     if (const auto* call = std::get_if<Term::Call>(&node)) {
       std::vector<std::string> operands;
       for (const std::size_t operand : call->operands) operands.push_back(texts[operand]);
+      if (call->operation == ir::several_outputs()) return operands;
       text = call_text(call->operation, std::move(operands));
       if (uses[texts.size()] > 1) {
         lines += fmt::format("({} {}{} {})\n   ", binder, prefix, texts.size(), text);
@@ -113,13 +115,15 @@ std::string egglog_term(const Term& term, std::string_view prefix, std::string_v
     }
     texts.push_back(std::move(text));
   }
-  return texts.back();
+  return {texts.back()};
 }
 
 std::string egglog_rule(const ExportPattern& pattern) {
   std::string query;
-  const std::string lhs = egglog_term(pattern.lhs, "left", "=", query);
-  query += fmt::format("(= root {})", lhs);
+  const std::vector<std::string> lhs = egglog_outputs(pattern.lhs, "left", "=", query);
+  query += fmt::format("(= root {})", lhs.front());
+  for (std::size_t i = 1; i < lhs.size(); ++i)
+    query += fmt::format("\n   (= root{0} {1}) (!= root root{0})", i, lhs[i]);
   for (const ir::Declaration& operand : pattern.shapes) {
     query += fmt::format("\n   (= (shape {}) {})", variable(operand.name), egglog_list(operand.shape));
   }
@@ -129,7 +133,8 @@ std::string egglog_rule(const ExportPattern& pattern) {
   std::vector<std::string> bound = size_names(pattern.shapes);
   collect_size_names(pattern.lhs, bound);
   if (!bound.empty()) query += "\n  ";
-  for (const std::string& name : bound) query += fmt::format(" (> {} 0)", variable(name));
+  for (const std::string& name : bound)
+    query += fmt::format(" (>= {} {})", variable(name), pattern.ranges.of(name).low);
   for (const auto& [name, size] : pattern.derived)
     query += fmt::format("\n   (= {} {})", variable(name), egglog_size(size));
   for (const ir::Comparison& comparison : pattern.guard) {
@@ -138,10 +143,11 @@ std::string egglog_rule(const ExportPattern& pattern) {
                          egglog_size(comparison.left), egglog_size(comparison.right));
   }
   std::string actions;
-  const std::string rhs = egglog_term(pattern.rhs, "right", "let", actions);
+  const std::vector<std::string> rhs = egglog_outputs(pattern.rhs, "right", "let", actions);
+  for (std::size_t i = 1; i < rhs.size(); ++i) actions += fmt::format("(union root{} {})\n   ", i, rhs[i]);
   return fmt::format(
-      "\n; {}\n(rule\n  ({})\n  ({}(union root {}))\n  :ruleset tensors :name \"{}\")\n", string_literal(pattern.name),
-      query, actions, rhs,
+      "\n; {}\n(rule\n  ({})\n  ({}(union root {}))\n  :ruleset {} :name \"{}\")\n", string_literal(pattern.name),
+      query, actions, rhs.front(), rhs.size() > 1 ? "joins" : "tensors",
       std::ranges::all_of(pattern.name, [](char c) { return c >= ' ' && c != '"' && c != '\\' && c != '%'; })
           ? pattern.name
           : variable(pattern.name));

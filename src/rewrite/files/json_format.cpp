@@ -5,6 +5,7 @@
 #include <map>
 
 #include "reading.hpp"
+#include "tautomer/rewrite/identities.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/json.hpp"
 #include "tautomer/support/suggest.hpp"
@@ -77,7 +78,7 @@ class RuleReader {
     identity.lhs = ir::parse_term(required_text(json, "lhs"), identity.shapes, start_of("lhs"), operators_);
     identity.rhs = ir::parse_term(required_text(json, "rhs"), identity.shapes, start_of("rhs"), operators_);
     if (const std::string* text = optional_text(json, "when")) {
-      identity.when = parse_condition_on(identity.shapes, *text, start_of("when"));
+      read_conditions(identity, *text, start_of("when"));
     }
     rule.lhs_flops = flops(json, "lhs_flops");
     rule.rhs_flops = flops(json, "rhs_flops");
@@ -136,11 +137,12 @@ const Json::Array& rule_list(const Json& document, const std::string& file) {
 
 Json to_json(const Rule& rule) {
   const Identity& identity = rule.identity;
+  const std::string when = conditions_text(identity);
   Json::Object members{{"name", rule.name},
                        {"shapes", ir::to_string(identity.shapes)},
                        {"lhs", ir::to_string(identity.lhs)},
                        {"rhs", ir::to_string(identity.rhs)},
-                       {"when", identity.when.empty() ? Json() : Json(ir::to_string(identity.when))}};
+                       {"when", when.empty() ? Json() : Json(when)}};
   if (rule.lhs_flops) members.emplace_back("lhs_flops", ir::to_factored_string(*rule.lhs_flops));
   if (rule.rhs_flops) members.emplace_back("rhs_flops", ir::to_factored_string(*rule.rhs_flops));
   if (rule.direction) members.emplace_back("direction", to_string(*rule.direction));
@@ -177,7 +179,7 @@ RuleSet parse_rules_json(std::string_view text, const std::string& file, const i
 std::string write_rules_json(std::span<const Rule> rules) {
   Json::Array list;
   for (const Rule& rule : rules) list.push_back(to_json(rule));
-  return Json(Json::Object{{"format", format_name}, {"version", rule_format_version}, {"rules", std::move(list)}})
+  return Json(Json::Object{{"format", format_name}, {"version", version_needed(rules)}, {"rules", std::move(list)}})
       .dump();
 }
 

@@ -6,11 +6,18 @@ rule_file_sources = files(
   'reading.cpp',
   'rule_cost.cpp',
   'rule_export.cpp',
+  'special_cases.cpp',
   'text_format.cpp',
 ) + [
   custom_target(
     'builtin-rules',
-    input: files('../../../rules/core.tr', '../../../rules/synthesized.json'),
+    input: files(
+      '../../../rules/core.tr',
+      '../../../rules/kernel_forms.tr',
+      '../../../rules/released.tr',
+      '../../../rules/simplifying.tr',
+      '../../../rules/synthesized.json',
+    ),
     output: 'builtin_rules.cpp',
     command: [embed, 'rewrite', '@OUTPUT@', '@INPUT@'],
   ),

@@ -83,9 +83,10 @@ std::string python_rule(const ExportPattern& pattern) {
   });
   return fmt::format(
       "    Rule(\n        {},\n        shapes={{{}}},\n        lhs={},\n        derived={{{}}},\n"
-      "        guard=lambda s: {},\n        rhs=lambda s: {},\n    ).compiled(),\n",
+      "        guard=lambda s: {},\n        rhs=lambda s: {},\n        offsets=[{}],\n    ).compiled(),\n",
       string_literal(pattern.name), shapes, python_term(pattern.lhs, slot), derived, guard.empty() ? "True" : guard,
-      python_term(pattern.rhs, python_size));
+      python_term(pattern.rhs, python_size),
+      joined(pattern.ranges.declared, ", ", [](const auto& offset) { return string_literal(offset.first); }));
 }
 
 }  // namespace

@@ -141,7 +141,7 @@ def bind(sizes: Sizes, slot: Any, found: Any) -> None:
         for one, size in zip(slot, found, strict=True):
             bind(sizes, one, size)
     elif isinstance(slot, str):
-        require(sizes.setdefault(slot, found) == found and (not isinstance(found, int) or found >= 1))
+        require(sizes.setdefault(slot, found) == found)
     else:
         require(slot == found)
 
@@ -183,6 +183,8 @@ class Rule(NamedTuple):
     derived: dict[str, Callable[[Sizes], int]]
     guard: Callable[[Sizes], bool]
     rhs: Callable[[Sizes], Term]
+    offsets: list[str]
+    """The names that may be 0."""
 
     def compiled(self) -> Any:
         return pattern.RewriteRule(lambda op: self.target(op), self.replacement, name=self.name)
@@ -213,6 +215,8 @@ class Rule(NamedTuple):
             else:
                 for key, found in attributes_of(node, value.producer()).items():
                     bind(sizes, node.attributes[key], found)
+        for name, found in sizes.items():
+            require(not isinstance(found, int) or found >= (0 if name in self.offsets else 1))
         for name, size in self.derived.items():
             sizes[name] = size(sizes)
         require(self.guard(sizes))

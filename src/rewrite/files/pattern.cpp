@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "reading.hpp"
+#include "tautomer/ir/attribute_variables.hpp"
+#include "tautomer/rewrite/identities.hpp"
 #include "tautomer/support/json.hpp"
 
 namespace tautomer::rewrite {
@@ -63,12 +65,14 @@ Term portable(const Term& term, const ir::Declarations& shapes) {
     if (call == nullptr) continue;
     const ir::Operation written = call->operation;
     const std::string& name = written.name();
-    if (has(unary_operators, name) || has(binary_operators, name)) continue;
+    if (has(unary_operators, name) || has(binary_operators, name) || written == ir::several_outputs()) continue;
     if (!has(reductions, name) && !has(other_operators, name)) throw Error("the target lacks the operator " + name);
     const Term operand{{term.nodes.begin(), term.nodes.begin() + static_cast<std::ptrdiff_t>(call->operands[0]) + 1}};
     for (std::size_t rank = 0; rank <= (stars > 0 ? 2U : 0U); ++rank) {
       const Instance instance = instantiate({shapes, operand, operand}, std::vector(stars, rank));
-      const ir::Operation counted = from_the_end(written, instance.graph[instance.lhs()].type);
+      ir::AttributeValues values;
+      for (const auto& [star, axes] : instance.stars) values.ranks[star] = rank;
+      const ir::Operation counted = from_the_end(bind_attributes(written, values), instance.graph[instance.lhs()].type);
       if (rank > 0 && counted != call->operation) throw Error("the axes of its " + name + " depend on the rank");
       call->operation = counted;
     }
@@ -93,6 +97,8 @@ class SizeFinder {
     for (int number = 1; name.empty() || has(taken_, name); ++number) name = fmt::format("size{}", number);
     taken_.push_back(name);
     pattern_.guard.push_back({Size::named(name), ir::Comparison::Relation::equal, size});
+    if (!ir::provably_at_most(1, size, pattern_.ranges) && !pattern_.ranges.declared.empty())
+      pattern_.ranges.declared[name] = {};
     return Size::named(name);
   }
 
@@ -119,7 +125,7 @@ class SizeFinder {
       return false;
     }
     pattern_.derived.emplace_back(name, ir::floor_div(equation.left - rest, slope));
-    pattern_.guard.push_back({1, ir::Comparison::Relation::at_most, Size::named(name)});
+    pattern_.guard.push_back({pattern_.ranges.of(name).low, ir::Comparison::Relation::at_most, Size::named(name)});
     known_.push_back(name);
     return true;
   }
@@ -133,7 +139,9 @@ class SizeFinder {
 
 void check_applicable(const Identity& identity) {
   const auto is_variable = [](const Term::Node& node) { return std::holds_alternative<Term::Variable>(node); };
-  if (!std::holds_alternative<Term::Call>(identity.lhs.nodes.back())) throw Error("its left side has no operator");
+  for (const Term& output : ir::outputs_of(identity.lhs)) {
+    if (!std::holds_alternative<Term::Call>(output.nodes.back())) throw Error("its left side has no operator");
+  }
   for (const Term::Node& node : identity.rhs.nodes) {
     if (is_variable(node) && std::ranges::count(identity.lhs.nodes, node) == 0) {
       throw Error(fmt::format("its left side lacks the variable {}", quote(std::get<Term::Variable>(node).name)));
@@ -144,10 +152,12 @@ void check_applicable(const Identity& identity) {
 ExportPattern make_pattern(const Rule& rule) {
   const Identity& identity = rule.identity;
   check_applicable(identity);
+  if (!identity.given.empty()) throw Error("the target cannot test a condition on values");
   ExportPattern pattern{.name = rule.name,
                         .lhs = portable(identity.lhs, identity.shapes),
                         .rhs = portable(identity.rhs, identity.shapes),
-                        .stars = ir::starred_names(identity.shapes)};
+                        .stars = ir::starred_names(identity.shapes),
+                        .ranges = size_ranges(identity)};
   std::vector<std::string> taken = size_names(identity.shapes);
   for (const ir::Declaration& variable : identity.shapes) taken.push_back(variable.name);
   SizeFinder solver(pattern, std::move(taken));

@@ -33,12 +33,15 @@ struct ExportPattern {
   std::vector<std::pair<std::string, ir::Size>> derived;
   /// All that must hold besides.
   ir::Condition guard;
+  /// Where names start.
+  ir::Ranges ranges;
 };
 
 /// Throws an `Error` without a place unless a match of the left side gives all that the right side needs.
 void check_applicable(const Identity& identity);
 
-/// From left to right. Throws an `Error` without a place that says why a rule has no such form.
+/// Of one of `special_cases`, from left to right. Throws an `Error` without a place that says why a rule has no such
+/// form.
 ExportPattern make_pattern(const Rule& rule);
 
 /// These take all that they are given, and list `omitted` in the program.

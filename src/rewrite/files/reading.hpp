@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -9,10 +10,16 @@
 // What the readers of both formats share.
 namespace tautomer::rewrite {
 
-inline constexpr std::int64_t rule_format_version = 1;
+inline constexpr std::int64_t rule_format_version = 2;
+
+/// The oldest version that can hold these rules, so that older readers take all that they can.
+std::int64_t version_needed(std::span<const Rule> rules);
 
 /// The files under rules/, which the build embeds.
 std::string_view core_text();
+std::string_view kernel_forms_text();
+std::string_view released_text();
+std::string_view simplifying_text();
 std::string_view synthesized_text();
 
 /// Throws an `Error` without a place unless this program reads `version`.

@@ -2,22 +2,13 @@
 
 #include <algorithm>
 
+#include "tautomer/rewrite/identities.hpp"
+
 namespace tautomer::rewrite {
 namespace {
 
 /// `term` with one node for all subterms that are written alike.
-ir::Term shared(const ir::Term& term) {
-  ir::Term result;
-  std::vector<std::size_t> position;
-  for (ir::Term::Node node : term.nodes) {
-    if (auto* call = std::get_if<ir::Term::Call>(&node)) {
-      for (std::size_t& operand : call->operands) operand = position[operand];
-    }
-    position.push_back(static_cast<std::size_t>(std::ranges::find(result.nodes, node) - result.nodes.begin()));
-    if (position.back() == result.nodes.size()) result.nodes.push_back(std::move(node));
-  }
-  return result;
-}
+ir::Term shared(const ir::Term& term) { return ir::subterm(term, term.nodes.size() - 1); }
 
 SideCost side_cost(const ir::Graph& graph, ir::ValueId root) {
   SideCost cost;
@@ -25,6 +16,7 @@ SideCost side_cost(const ir::Graph& graph, ir::ValueId root) {
   for (const ir::ValueId input : graph.inputs()) varies[input.index()] = true;
   for (const ir::NodeId id : graph.nodes_for({&root, 1})) {
     const ir::Node& node = graph[id];
+    if (node.operation == ir::several_outputs()) continue;
     if (std::ranges::none_of(node.operands, [&](ir::ValueId operand) { return varies[operand.index()]; })) continue;
     varies[node.results[0].index()] = true;
     cost.flops += graph.application(id).flops();
@@ -40,7 +32,12 @@ RuleCost instance_cost(const Instance& instance) {
 
 /// Whether the right side wins on FLOPs, else operators, else data moved, and nowhere within `ranges` loses.
 bool right_side_wins(const SideCost& left, const SideCost& right, const ir::Ranges& ranges) {
-  if (left.flops != right.flops) return ir::provably_at_most(right.flops, left.flops, ranges);
+  if (left.flops != right.flops) {
+    // A common factor may be the number of a window's places, which no range shows to be positive.
+    const ir::Comparison reduced = ir::reduced_less(right.flops, left.flops);
+    return ir::provably_at_most(right.flops, left.flops, ranges) ||
+           ir::provably_at_most(reduced.left, reduced.right, ranges);
+  }
   if (left.operators != right.operators) return right.operators < left.operators;
   return left.data_moved != right.data_moved && ir::provably_at_most(right.data_moved, left.data_moved, ranges);
 }
@@ -81,15 +78,19 @@ Rule direct_by_cost(Rule rule) {
   if (!cost) return rule;
 
   // A starred name may stand for no axes at all.
-  ir::Ranges ranges{.default_low = 2};
+  ir::Ranges ranges = size_ranges(rule.identity);
+  ranges.default_low = 2;
   for (const std::string& name : ir::starred_names(rule.identity.shapes)) ranges.declared[name] = {.low = 1};
-  if (right_side_wins(cost->rhs, cost->lhs, ranges)) {
+
+  // Whether one large operation and its cuts beat several small ones is for a target to say.
+  const bool is_tie = has_several_outputs(rule.identity) && cost->lhs.flops == cost->rhs.flops;
+  if (!is_tie && right_side_wins(cost->rhs, cost->lhs, ranges)) {
     std::swap(rule.identity.lhs, rule.identity.rhs);
     std::swap(cost->lhs, cost->rhs);
   }
   rule.lhs_flops = cost->lhs.flops;
   rule.rhs_flops = cost->rhs.flops;
-  if (right_side_wins(cost->lhs, cost->rhs, ranges)) {
+  if (!is_tie && right_side_wins(cost->lhs, cost->rhs, ranges)) {
     rule.direction = Direction::forward;
   } else if (cost->lhs.flops == cost->rhs.flops) {
     rule.direction = Direction::both;

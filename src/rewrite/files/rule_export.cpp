@@ -6,9 +6,12 @@
 #include <set>
 
 #include "pattern.hpp"
+#include "special_cases.hpp"
+#include "tautomer/rewrite/identities.hpp"
 #include "tautomer/rewrite/rule_cost.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/rewrite/rule_place.hpp"
+#include "tautomer/rewrite/tensor_rules.hpp"
 
 namespace tautomer::rewrite {
 namespace {
@@ -29,7 +32,7 @@ Rule guarded(Rule rule) {
   const std::optional<RuleCost> cost = cost_of(rule.identity);
   if (!cost) throw Error("its FLOPs depend on more of a starred name than its product");
   const auto& [left, right] = *cost;
-  const ir::Ranges ranges{.default_low = 1};
+  const ir::Ranges ranges = size_ranges(rule.identity);
   const bool ties = left.flops == right.flops;
   const bool fewer_operators = right.operators < left.operators;
   if (!fewer_operators || !ir::provably_at_most(right.flops, left.flops, ranges)) {
@@ -74,6 +77,13 @@ std::vector<Omission> for_each_direction(std::span<const Rule> rules, bool direc
   return omitted;
 }
 
+/// Throws an `Error` without a place unless a rewriter that has no guards and no check may put the rule into a model.
+void check_greedy_use(const Rule& rule) {
+  if (has_several_outputs(rule.identity)) throw Error("the target replaces one value at a time");
+  if (!Usage::of(rule).is_chosen && risk_of(rule.identity) != Risk::none)
+    throw Error("it may change floating-point results by more than rounding");
+}
+
 RuleSet directed_by_cost(std::span<const Rule> rules, bool keep_stated) {
   RuleSet result;
   for (const Rule& rule : rules) {
@@ -99,8 +109,12 @@ Export export_rules(std::span<const Rule> rules, ExportFormat format, bool direc
     return result;
   }
   std::vector<ExportPattern> patterns;
-  result.omitted =
-      for_each_direction(costed, directed, [&](const Rule& rule) { patterns.push_back(make_pattern(rule)); });
+  result.omitted = for_each_direction(costed, directed, [&](const Rule& rule) {
+    if (format == ExportFormat::onnxscript) check_greedy_use(rule);
+    std::vector<ExportPattern> cases;
+    for (const Rule& one : special_cases(rule)) cases.push_back(make_pattern(one));
+    std::ranges::move(cases, std::back_inserter(patterns));
+  });
   result.text = (format == ExportFormat::egglog ? write_egglog : write_onnxscript)(patterns, result.omitted);
   return result;
 }

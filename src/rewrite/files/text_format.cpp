@@ -4,6 +4,8 @@
 #include <cctype>
 
 #include "reading.hpp"
+#include "tautomer/ir/attribute_variables.hpp"
+#include "tautomer/rewrite/identities.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/json.hpp"
 #include "tautomer/support/place.hpp"
@@ -64,9 +66,26 @@ void drop_unused_variables(Identity& identity) {
   collect_size_names(identity.lhs, wanted);
   collect_size_names(identity.rhs, wanted);
   collect_size_names(identity.when, wanted);
+  std::vector<std::string> mentioned = ir::variables_of(identity.lhs);
+  std::ranges::copy(ir::variables_of(identity.rhs), std::back_inserter(mentioned));
+  for (const ir::ValueCondition& condition : identity.given) {
+    mentioned.push_back(condition.variable);
+    if (const auto* other = std::get_if<std::string>(&condition.bound)) mentioned.push_back(*other);
+  }
+  for_each_operation(identity, [&](const ir::Operation& operation) {
+    for (const ir::Attribute& attribute : operation.attributes()) {
+      for (const ir::Size& entry : ir::sizes_of(attribute))
+        std::ranges::copy(ir::permutation_word(entry), std::back_inserter(mentioned));
+    }
+  });
+  // An offset says something of a size even if a tensor declares that too.
+  std::vector<std::string> sizes = wanted;
+  for (const ir::Declaration& variable : identity.shapes) {
+    if (std::ranges::count(mentioned, variable.name) > 0)
+      std::ranges::copy(size_names({variable}), std::back_inserter(sizes));
+  }
   const auto is_mentioned = [&](const ir::Declaration& variable) {
-    const ir::Term::Node node = ir::Term::Variable{variable.name};
-    return std::ranges::count(identity.lhs.nodes, node) + std::ranges::count(identity.rhs.nodes, node) > 0;
+    return std::ranges::count(variable.kind == ir::Declaration::Kind::offset ? sizes : mentioned, variable.name) > 0;
   };
   const auto supplies_wanted = [&](const ir::Declaration& variable) {
     std::size_t supplied = 0;
@@ -164,7 +183,7 @@ class TextReader {
     identity.rhs = ir::parse_term(trimmed(rhs), identity.shapes, place_of(trimmed(rhs)), operators_);
     if (when_at != nowhere) {
       const std::string_view text = clause(when_at, 4, for_at);
-      identity.when = parse_condition_on(identity.shapes, text, place_of(text));
+      read_conditions(identity, text, place_of(text));
     }
     if (for_at == nowhere) drop_unused_variables(identity);
     rules_.push_back(std::move(rule));
@@ -203,13 +222,13 @@ RuleSet parse_rules_text(std::string_view text, const std::string& file, const i
 }
 
 std::string write_rules_text(std::span<const Rule> rules) {
-  std::string text = fmt::format("version {}\n", rule_format_version);
+  std::string text = fmt::format("version {}\n", version_needed(rules));
   for (const Rule& rule : rules) {
     const Identity& identity = rule.identity;
     text += fmt::format("\n{}: {} {} {}\n  for {}\n", written_name(rule.name), ir::to_string(identity.lhs),
                         rule.direction.value_or(Direction::forward) == Direction::forward ? "=>" : "<=>",
                         ir::to_string(identity.rhs), ir::to_string(identity.shapes));
-    if (!identity.when.empty()) text += fmt::format("  when {}\n", ir::to_string(identity.when));
+    if (const std::string when = conditions_text(identity); !when.empty()) text += fmt::format("  when {}\n", when);
     if (rule.direction == Direction::conditional) {
       text += fmt::format("  # The right side is cheaper when {}\n", ir::to_string(rule.cheaper_when));
     }

@@ -14,27 +14,13 @@
 
 namespace tautomer::rewrite {
 
-/// What a rule adds at every match whose variables have certain types and attributes.
-struct RewritePlan {
-  struct Step {
-    OperationId operation;
-    /// Slots: the match's bindings, then the results of earlier steps.
-    std::vector<std::uint32_t> operands;
-  };
-
-  RuleUse use;
-  Laws needs = Laws::real;
-  std::vector<Step> steps;
-  std::uint32_t result = 0;
-};
-
 /// A hash table whose keys are short lists of numbers, looked up without allocating.
 template <class Mapped>
 class ListMap {
  public:
   /// The entry for `key`, made by `make` if it is new. The reference lasts as long as the table.
   template <class Make>
-  const Mapped& get(std::span<const std::uint32_t> key, const Make& make) {
+  Mapped& get(std::span<const std::uint32_t> key, const Make& make) {
     const std::string_view bytes(reinterpret_cast<const char*>(key.data()), key.size_bytes());
     if (const auto found = table_.find(bytes); found != table_.end()) return *found->second;
     auto made = std::make_unique<Mapped>(make());
@@ -50,12 +36,18 @@ class ListMap {
   boost::unordered_flat_map<std::string, std::unique_ptr<Mapped>, Hash, std::equal_to<>> table_;
 };
 
+struct Plans {
+  std::vector<RewritePlan> plans;
+  /// The rules before this position have been tried.
+  std::size_t tried = 0;
+};
+
 /// The plans of one rule set, by pattern and by what its variables are bound to.
 class PlanCache {
  public:
   /// Forgets the plans of any other set. Holding on to `set` keeps its address from being used again.
   template <class Set>
-  ListMap<std::vector<RewritePlan>>& of(const std::shared_ptr<Set>& set) {
+  ListMap<Plans>& of(const std::shared_ptr<Set>& set) {
     if (set_.get() != set.get()) {
       set_ = set;
       plans_ = {};
@@ -65,7 +57,7 @@ class PlanCache {
 
  private:
   std::shared_ptr<const void> set_;
-  ListMap<std::vector<RewritePlan>> plans_;
+  ListMap<Plans> plans_;
 };
 
 template <class Item>

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "tautomer/eval/evaluate.hpp"
+#include "tautomer/rewrite/identities.hpp"
 #include "tautomer/support/random.hpp"
 
 namespace tautomer::rewrite {
@@ -14,16 +15,13 @@ namespace {
 
 namespace primitive = ir::primitive;
 
-/// An empty sum of quotients is 0 even where its divisor is.
-constexpr int zeros_trial = 3;
-
 bool is_pointwise_step(const ir::Step& step) {
   return step.is_one_of<primitive::Operand, primitive::Number, primitive::Map>();
 }
 
 bool only_moves_data(const ir::Step& step) {
   return step.is_one_of<primitive::Operand, primitive::Permute, primitive::Reshape, primitive::Broadcast,
-                        primitive::Slice, primitive::Concat>();
+                        primitive::Slice, primitive::Concat, primitive::Gather>();
 }
 
 bool stays_in_ring(const ir::Step& step) {
@@ -51,11 +49,13 @@ bool keeps_every_bit(const ir::Graph& graph) {
   const ir::Operation* function = nullptr;
   for (const ir::NodeId id : graph.live_nodes()) {
     const ir::Node& node = graph[id];
+    if (node.operation == ir::several_outputs()) continue;
     const bool computes = !all_steps(graph, id, only_moves_data);
     if (computes && function == nullptr) function = &node.operation;
     if (computes && (*function != node.operation || !all_steps(graph, id, is_pointwise_step))) return false;
     Sources result{{}, computes};
     for (const ir::ValueId operand : node.operands) {
+      if (is_integer(graph[operand].type.element)) continue;  // It says where elements come from.
       const Sources& from = sources[operand];
       const std::size_t if_disjoint = result.variables.size() + from.variables.size();
       result.variables.insert(from.variables.begin(), from.variables.end());
@@ -71,7 +71,7 @@ bool keeps_every_bit(const ir::Graph& graph) {
 bool has_whole_constants(const ir::Graph& graph) {
   for (std::size_t index = 0; index < graph.value_count(); ++index) {
     const std::optional<ir::Tensor>& data = graph[ir::ValueId(index)].data;
-    if (data && data->real_at(0) != std::trunc(data->real_at(0))) return false;
+    if (data && (std::isinf(data->real_at(0)) || data->real_at(0) != std::trunc(data->real_at(0)))) return false;
   }
   return true;
 }
@@ -95,23 +95,6 @@ bool nearly_equal(const ir::Tensor& a, const ir::Tensor& b) {
   return true;
 }
 
-/// Values whose signs are mixed, all negative or all positive, or that are all 0, by `trial`.
-std::vector<ir::Tensor> random_operands(const ir::Graph& graph, const ir::Lowered& lowered, const ir::SizeValues& sizes,
-                                        int trial) {
-  Random random(static_cast<std::uint64_t>(trial));
-  std::vector<ir::Tensor> operands;
-  for (const ir::ValueId operand : lowered.operands) {
-    const ir::Extents extents = ir::evaluate(graph[operand].type.shape, sizes);
-    std::vector<double> values(ir::element_count(extents));
-    for (double& value : values) {
-      const bool is_negative = trial == 0 ? random.below(2) == 0 : trial == 1;
-      value = trial == zeros_trial ? 0 : (0.5 + random.unit()) * (is_negative ? -1 : 1);
-    }
-    operands.push_back(graph[operand].data.value_or(ir::Tensor::of_reals(ir::ElementType::f64, extents, values)));
-  }
-  return operands;
-}
-
 }  // namespace
 
 bool is_pointwise(const Instance& instance) {
@@ -129,32 +112,58 @@ bool is_pointwise(const Instance& instance) {
 Laws laws_needed(const Instance& instance) {
   const ir::Graph& graph = instance.graph;
   if (keeps_every_bit(graph)) return Laws::exact;
-  const auto is_in_ring = [&](ir::NodeId id) { return all_steps(graph, id, stays_in_ring); };
-  return has_whole_constants(graph) && std::ranges::all_of(graph.live_nodes(), is_in_ring) ? Laws::ring : Laws::real;
+  const auto is_in_ring = [&](ir::NodeId id) {
+    return graph[id].operation == ir::several_outputs() || all_steps(graph, id, stays_in_ring);
+  };
+  return instance.reals.empty() && has_whole_constants(graph) && std::ranges::all_of(graph.live_nodes(), is_in_ring)
+             ? Laws::ring
+             : Laws::real;
 }
 
-bool holds_at_zero(const Instance& instance, ir::ValueId source, ir::ValueId target,
-                   const std::vector<std::string>& zeros) {
+std::vector<ir::Tensor> sample_operands(const Instance& instance, std::span<const ir::ValueCondition> given,
+                                        const ir::Lowered& side, const ir::SizeValues& sizes, Sampling sampling) {
+  Random random(static_cast<std::uint64_t>(sampling));
+  std::vector<ir::Tensor> operands;
+  for (const ir::ValueId id : side.operands) {
+    const ir::Value& operand = instance.graph[id];
+    const ir::Signs signs = given_signs(given, operand.name);
+    const ir::Extents extents = ir::evaluate(operand.type.shape, sizes);
+    std::vector<double> values(ir::element_count(extents));
+    for (double& value : values) {
+      const bool is_negative = sampling == Sampling::mixed ? random.below(2) == 0 : sampling == Sampling::negative;
+      value = (0.5 + random.unit()) * (signs.nonpositive || (is_negative && !signs.nonnegative) ? -1 : 1);
+      if (operand.type.element == ir::ElementType::boolean) value = is_negative ? 0 : 1;
+      if (is_integer(operand.type.element) || (sampling == Sampling::zeros && !signs.nonzero)) value = 0;
+      if (instance.reals.contains(id)) value = instance.reals.at(id);
+    }
+    operands.push_back(operand.data.value_or(ir::Tensor::of_reals(operand.type.element, extents, values)));
+  }
+  return operands;
+}
+
+bool holds_at_zero(const Instance& instance, std::span<const ir::ValueCondition> given, ir::ValueId source,
+                   ir::ValueId target, const std::vector<std::string>& zeros) {
   const ir::Graph& graph = instance.graph;
   const std::array sides{ir::lower(graph, {&source, 1}), ir::lower(graph, {&target, 1})};
   const std::vector<std::string> names = input_size_names(graph);
-  for (int trial = 0; trial <= zeros_trial; ++trial) {
+  // Zeros too, since an empty sum of quotients is 0 even where its divisor is.
+  for (const Sampling sampling : {Sampling::mixed, Sampling::negative, Sampling::positive, Sampling::zeros}) {
     ir::SizeValues sizes;
     for (const std::string& name : names)
-      sizes[name] = std::ranges::count(zeros, name) != 0 ? 0 : 1 + ((trial + 1) % 3);
+      sizes[name] = std::ranges::count(zeros, name) != 0 ? 0 : 1 + ((static_cast<int>(sampling) + 1) % 3);
     if (!holds(instance.when, sizes)) return false;
     std::optional<ir::Tensor> wanted;
     try {
-      const auto side = [&](std::size_t which) {
-        const ir::Lowered& lowered = sides[which];
-        return eval::evaluate(lowered.program, random_operands(graph, lowered, sizes, trial), lowered.results, sizes)
+      const auto side = [&](const ir::Lowered& lowered) {
+        return eval::evaluate(lowered.program, sample_operands(instance, given, lowered, sizes, sampling),
+                              lowered.results, sizes)
             .front();
       };
-      wanted = side(0);
-      if (trial == zeros_trial && has_nan(*wanted)) break;
-      if (!nearly_equal(*wanted, side(1))) return false;
+      wanted = side(sides[0]);
+      if (sampling == Sampling::zeros && has_nan(*wanted)) break;
+      if (!nearly_equal(*wanted, side(sides[1]))) return false;
       // Other values cannot matter to a result without elements.
-      if (trial + 1 == zeros_trial && wanted->element_count() == 0) break;
+      if (sampling == Sampling::positive && wanted->element_count() == 0) break;
     } catch (const Error&) {
       if (wanted) return false;
     }

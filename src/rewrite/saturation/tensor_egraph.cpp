@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 
 #include "plan.hpp"
 #include "tautomer/egraph/analysis.hpp"
@@ -18,6 +19,11 @@ constexpr egraph::Op untagged = attributes_tag - 1;
 BindingTime binding_time_of(ir::ValueKind kind) {
   if (kind == ir::ValueKind::constant) return BindingTime::constant;
   return kind == ir::ValueKind::param ? BindingTime::ahead_of_time : BindingTime::run_time;
+}
+
+bool is_infinite(const ir::Operation& scalar) {
+  const double* value = scalar.attributes().empty() ? nullptr : std::get_if<double>(&scalar.attributes().front());
+  return value != nullptr && std::isinf(*value);
 }
 
 ir::Term::Node term_node(const ir::Operation& operation, std::vector<std::size_t> operands) {
@@ -52,7 +58,8 @@ Laws laws_of(ir::ElementType element) {
 
 egraph::Op engine_op(const ir::Operator& op) {
   std::uint64_t hash = 0;
-  for (const char letter : op.name) hash = (hash * 131) + static_cast<unsigned char>(letter);
+  for (const char letter : op.max_operands == 0 && op.name == "number" ? std::string_view("sizes") : op.name)
+    hash = (hash * 131) + static_cast<unsigned char>(letter);
   return static_cast<egraph::Op>(mix(hash)) & untagged;
 }
 
@@ -69,22 +76,27 @@ const Facts& TensorEGraph::facts(ClassId id) const { return analysis_.data(id); 
 
 Facts TensorEGraph::make_facts(egraph::Node node) const {
   if ((node.op & attributes_tag) != 0) return {.attributes = OperationId(node.op & untagged)};
+  // A comparison of real numbers does not mind how they were computed.
+  const auto laws_for = [&](const ir::Type& type) {
+    return type.element == ir::ElementType::boolean && !vocabulary_.rounds ? Laws::real : laws_of(type.element);
+  };
   const TensorNode tensor = view(node);
   if (!tensor.operation.valid()) {
     const Leaf& leaf = leaves_[tensor.leaf];
-    return {vocabulary_.intern(leaf.type), {}, leaf.binding_time, stricter(leaf.laws, laws_of(leaf.type.element))};
+    return {vocabulary_.intern(leaf.type), {}, leaf.binding_time, stricter(leaf.laws, laws_for(leaf.type))};
   }
   const Inferred* inferred = infer(tensor.operation, tensor.operands);
   assert(inferred != nullptr);
   Facts made{inferred->type,
              {},
              inferred->reads_sizes ? BindingTime::run_time : BindingTime::constant,
-             laws_of(vocabulary_[inferred->type].element)};
+             laws_for(vocabulary_[inferred->type])};
+  if (tensor.operands.empty() && is_infinite(vocabulary_[tensor.operation])) made.laws = Laws::exact;
   for (const ClassId operand : tensor.operands) {
     const Facts& known = facts(operand);
     made.binding_time = later(made.binding_time, known.binding_time);
     // What an operand's own type forbids ends where the type changes.
-    if (known.laws != laws_of(vocabulary_[known.type].element)) made.laws = stricter(made.laws, known.laws);
+    if (known.laws != laws_for(vocabulary_[known.type])) made.laws = stricter(made.laws, known.laws);
   }
   return made;
 }
@@ -156,6 +168,43 @@ ClassId TensorEGraph::add(const ir::Graph& graph, ir::ValueId root, std::map<ir:
     }
   }
   return classes[root];
+}
+
+std::optional<ir::Tensor> TensorEGraph::scalar(ClassId id) const {
+  if (type(id).rank() != 0) return std::nullopt;
+  for (const egraph::Node node : engine_.nodes(id)) {
+    const OperationId operation = view(node).operation;
+    if (!operation.valid()) continue;
+    if (std::optional<ir::Tensor> value = scalar_constant(vocabulary_[operation])) return value;
+  }
+  return std::nullopt;
+}
+
+ir::Signs TensorEGraph::signs(ClassId id, int depth) const {
+  constexpr int most_calls = 3;
+  if (const std::optional<ir::Tensor> value = scalar(id))
+    return ir::Signs::between(value->real_at(0), value->real_at(0));
+  ir::Signs known;
+  int calls = 0;
+  for (const egraph::Node node : engine_.nodes(id)) {
+    const TensorNode tensor = view(node);
+    if (!tensor.operation.valid()) {
+      known = known | leaves_[tensor.leaf].signs;
+    } else if (depth > 0 && calls++ < most_calls) {
+      std::vector<ir::Type> types;
+      std::vector<ir::Signs> operands;
+      for (const ClassId operand : tensor.operands) {
+        types.push_back(type(operand));
+        operands.push_back(signs(operand, depth - 1));
+      }
+      const ir::Operation& operation = vocabulary_[tensor.operation];
+      const bool is_square = operation.is("mul") && engine_.equal(tensor.operands[0], tensor.operands[1]);
+      known =
+          known | ir::Signs{is_square} | signs_of(ir::apply(operation, types).definition, operands, vocabulary_.rounds);
+    }
+  }
+  // Integers wrap.
+  return is_integer(type(id).element) ? ir::Signs() : known;
 }
 
 ir::Term TensorEGraph::term(const egraph::Term& term) const {

@@ -98,7 +98,7 @@ std::optional<ir::Operation> uniform_scalar(const ir::Tensor& tensor) {
   if (!tensor.is_uniform()) return std::nullopt;
   if (!is_float(tensor.element())) return scalar_operation(ir::Size(tensor.integer_at(0)), tensor.element());
   const double value = tensor.real_at(0);
-  if (!std::isfinite(value) || (value == 0 && std::signbit(value))) return std::nullopt;
+  if (std::isnan(value) || (value == 0 && std::signbit(value))) return std::nullopt;
   return scalar_operation(value, tensor.element());
 }
 

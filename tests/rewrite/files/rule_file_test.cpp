@@ -60,7 +60,7 @@ TEST_CASE("errors in a text file have a line and a column") {
   CHECK_ERROR(parse("r: neg(a) => a when n < 2"), "f.tr:2:21: no shape has a size 'n'");
   CHECK_ERROR(parse("r: neg(a)\n=> a"), "f.tr:2:1");
   CHECK_ERROR(parse("r: neg(a) => a\nr: abs(a) => a"), "f.tr:3: the rule at f.tr:2 is also named 'r'");
-  CHECK_ERROR(parse("version 2"), "version 2 of the rule format is newer");
+  CHECK_ERROR(parse("version 3"), "version 3 of the rule format is newer");
   CHECK_ERROR(parse_rules_text("r: neg(a) => a", "f.tr"), "has no shapes");
 }
 

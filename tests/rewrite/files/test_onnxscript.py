@@ -37,10 +37,23 @@ def module(rules):
 
 
 class Star(int):
-    """Two leading axes, and their product."""
+    """Some axes, and their product."""
+
+    def __new__(cls, axes):
+        star = super().__new__(cls, math.prod(axes))
+        star.axes = axes
+        return star
 
     def __iter__(self):
-        return iter((self // 2, 2))
+        return iter(self.axes)
+
+    def __len__(self):
+        return len(self.axes)
+
+
+class Permutation(list):
+    def __getitem__(self, then):
+        return Permutation(list(self)[axis] for axis in then)
 
 
 class Builder:
@@ -78,12 +91,15 @@ class Builder:
 
     def operators(self):
         plain = {
-            name.lower(): name for name in ("MatMul", "Add", "Sub", "Mul", "Div", "Neg", "Relu", "Transpose", "Concat")
+            name.lower(): name for name in ("MatMul", "Add", "Sub", "Mul", "Div", "Neg", "Relu", "Concat", "Abs", "Exp", "Log", "Sqrt", "Tanh", "Sin", "Pow")
         }
         return {
             **{name: lambda *x, _op=op, **how: self.node(_op, x, **how) for name, op in plain.items()},
             **{name: functools.partial(self.reduce, name) for name in ("sum", "mean", "max", "min", "prod")},
             "swapaxes": self.swapaxes,
+            "transpose": lambda a, perm=(): self.node("Transpose", [a], perm=[axis % len(perm) for axis in perm]),
+            "maximum": lambda a, b: self.node("Max", [a, b]),
+            "minimum": lambda a, b: self.node("Min", [a, b]),
             "reshape": lambda a, shape: self.node("Reshape", [a, shape]),
             "broadcast_to": lambda a, shape: self.node("Expand", [a, shape]),
             "expand_dims": lambda a, axis: self.node("Unsqueeze", [a, [axis]]),
@@ -110,12 +126,16 @@ def values(model):
 def left_side(rule):
     """A model of the rule's left side, at sizes that meet its condition; None if the test finds none."""
     declared = dict(re.findall(r"(\w+)=(\[.*?\])", rule["shapes"]))
-    stars = re.findall(r"\[\*(\w+)", rule["shapes"])
-    names = sorted(set(re.findall(r"[A-Za-z_]\w*", " ".join(declared.values()))))
+    stars = re.findall(r"[\[, ]\*(\w+)", rule["shapes"])
+    permutations = dict(re.findall(r"(\w+)=perm\((\w+)\)", rule["shapes"]))
+    names = sorted(set(re.findall(r"[A-Za-z_]\w*", re.sub(r"\w+=(perm)?", "", rule["shapes"]))))
     rng = random.Random(0)
     for _ in range(500):
-        sizes = {name: Star(2 * rng.randint(1, 2)) if name in stars else rng.randint(1, 7) for name in names}
-        if eval(rule["when"] or "True", dict(sizes)) and (math.prod(sizes.values()) > 1 or rule["when"] or not names):
+        sizes = {name: rng.randint(1, 7) for name in names}
+        sizes |= {name: Star([rng.randint(1, 2), 2] if name == stars[0] else []) for name in stars}
+        sizes |= {name: Permutation(reversed(range(len(sizes[star])))) for name, star in permutations.items()}
+        is_large = math.prod(sizes[name] for name in names) > 1
+        if eval(rule["when"] or "True", dict(sizes)) and (is_large or rule["when"] or not names):
             return model_of(rule["lhs"], {name: eval(shape, dict(sizes)) for name, shape in declared.items()}, sizes)
     return None
 
@@ -137,15 +157,20 @@ class Onnxscript(unittest.TestCase):
 
     def test_each_rule_rewrites_its_own_left_side(self):
         for rules in (SAMPLE, "synthesized"):
-            compiled = {rule.name: rule for rule in module(rules)["RULES"]}
+            compiled = {}
+            for case in module(rules)["RULES"]:
+                compiled.setdefault(re.sub(r"#\d+", "", case.name), []).append(case)
             tried = 0
             for rule in json.loads(export(rules, "--directed"))["rules"]:
-                self.assertTrue(rule["name"] in compiled or rule["name"] in module(rules)["OMITTED"])
+                omitted = module(rules)["OMITTED"]
+                self.assertTrue(rule["name"] in compiled or {rule["name"], rule["name"].removesuffix("-reversed")} & set(omitted))
+                if "cos(" in rule["lhs"] or "erf(" in rule["lhs"]:  # ONNX Runtime has neither in float64.
+                    continue
                 if rule["name"] not in compiled or '"' in rule["shapes"] or not (before := left_side(rule)):
                     continue
                 with self.subTest(rule["name"]):
                     model = onnx_ir.from_proto(before)
-                    self.assertGreater(pattern.RewriteRuleSet([compiled[rule["name"]]]).apply_to_model(model), 0)
+                    self.assertGreater(pattern.RewriteRuleSet(compiled[rule["name"]]).apply_to_model(model), 0)
                     self.same_values(before, onnx_ir.to_proto(model))
                 tried += 1
             self.assertGreater(tried, 0.8 * len(compiled))

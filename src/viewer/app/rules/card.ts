@@ -36,14 +36,14 @@ function colouredTerm(rule: Rule, text: string): HTMLElement {
 
 function sideOf(rule: Rule, side: Side): HTMLElement {
   const { text, flops } = side;
-  const values = side.values();
+  const { values, results } = side.term();
   const tone = (index: number) => {
     const { kind, name } = item(values, index);
     return kind === "input" ? hueOf(rule, name ?? "") : "";
   };
   const cost = flops && h("p", "cost", h("span", "eyebrow", "FLOPs"), h("code", {}, flops.text));
   const caption = h("figcaption", {}, colouredTerm(rule, text), cost);
-  return h("figure", "side", drawing({ values, results: [values.length - 1], description: text, tone }), caption);
+  return h("figure", "side", drawing({ values, results, description: text, tone }), caption);
 }
 
 function actions(rule: Rule, linked: () => void): HTMLElement {

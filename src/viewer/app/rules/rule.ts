@@ -1,6 +1,5 @@
-import type { Value } from "../graph/value";
 import { type Expression, parseCondition, parseSize } from "../notation/expression";
-import { parseShapes, parseTerm, type Shapes } from "../notation/term";
+import { conditionOnSizes, parseShapes, parseTerm, type Shapes, type Term } from "../notation/term";
 import { at, InputError } from "../notation/tokens";
 
 export const directions = ["forward", "conditional", "both"] as const;
@@ -21,7 +20,7 @@ export interface Formula {
 
 export interface Side {
   text: string;
-  values: () => Value[];
+  term: () => Term;
   flops: Formula | null;
 }
 
@@ -43,7 +42,7 @@ export interface Rule {
 
 type Members = Record<string, unknown>;
 
-const version = 1;
+const version = 2;
 const memberNames = "name shapes lhs rhs when lhs_flops rhs_flops direction cheaper_when proof".split(" ");
 
 const isObject = (json: unknown): json is Members => typeof json === "object" && json !== null && !Array.isArray(json);
@@ -89,26 +88,26 @@ export function readRule(source: unknown, known?: Known): Rule {
   const shapes = parsing("shapes", () => parseShapes(shapesText));
   const side = (key: string, flopsKey: string, callShapes?: (string | null)[]): Side => {
     const text = requiredText(source, key);
-    const values = parsing(key, () => parseTerm(text, shapes(), callShapes));
-    return { text, values, flops: formula(flopsKey, parseSize) };
+    const term = parsing(key, () => parseTerm(text, shapes(), shapesText, callShapes));
+    return { text, term, flops: formula(flopsKey, parseSize) };
   };
   const [lhs, rhs] = [side("lhs", "lhs_flops", known?.shapes[0]), side("rhs", "rhs_flops", known?.shapes[1])];
   const direction = choice(source, "direction", directions);
   const cheaperWhen = formula("cheaper_when", parseCondition);
   if (direction === "conditional" && !cheaperWhen) throw new InputError("a conditional rule needs 'cheaper_when'");
-  const when = formula("when", parseCondition);
+  const when = formula("when", (text) => parseCondition(conditionOnSizes(text, shapes())));
   const proof = choice(source, "proof", proofs);
-  const operators = known?.operators ?? [...lhs.values(), ...rhs.values()].flatMap(({ op }) => op ?? []);
+  const operators = known?.operators ?? [...lhs.term().values, ...rhs.term().values].flatMap(({ op }) => op ?? []);
   return { name, shapesText, shapes, lhs, rhs, when, cheaperWhen, direction, proof, operators, source };
 }
 
 export function checkVersion(found: unknown): void {
-  if (found === version) return;
+  if (found === 1 || found === version) return;
   const isNewer = typeof found === "number" && found > version;
   throw new InputError(
     isNewer
-      ? `version ${found} of the rule format is newer than this page, which reads version ${version}`
-      : `expected version ${version} of the rule format`,
+      ? `version ${found} of the rule format is newer than this page, which reads up to version ${version}`
+      : `expected version 1 or ${version} of the rule format`,
   );
 }
 
