@@ -1,4 +1,7 @@
-"""Compares the engine with the newest egg and egglog, which it builds with cargo. Arguments name the workloads."""
+"""Compares the engine with the newest egg and egglog, which it builds with cargo.
+
+Arguments name workloads, or folders that hold NAME.rules and NAME.term in the notation of `tautomer saturate`.
+"""
 
 import json
 import os
@@ -48,21 +51,39 @@ def time_egg(workload: Workload) -> Timing:
 
 def egglog_programs(workload: Workload) -> tuple[str, str]:
     """The workload, and commands that then print the size of each table and last the number of classes."""
-    operators = sorted(set(re.findall(r"\((\w+)", " ".join([workload.term, *workload.rules]))))
     leaves: dict[str, int] = {}
-    term = re.sub(r"(?<= )\w+", lambda leaf: f"(Leaf {leaves.setdefault(leaf[0], len(leaves))})", workload.term)
+    operators: dict[tuple[str, int], str] = {}
+
+    def translate(text: str) -> str:
+        """Operators are renamed, since egglog has its own `+`, and each arity gets a constructor."""
+        stack: list[list[str]] = [[]]
+        for token in re.findall(r"[()]|[^\s()]+", text):
+            if token == "(":
+                stack.append([])
+            elif token == ")":
+                head, *children = stack.pop()
+                constructor = operators.setdefault((head, len(children)), f"Op{len(operators)}")
+                stack[-1].append(f"({constructor} {' '.join(children)})")
+            elif len(stack) > 1 and not stack[-1]:
+                stack[-1].append(token)
+            elif token != "=>":
+                stack[-1].append(
+                    f"v_{token[1:]}" if token[0] == "?" else f"(Leaf {leaves.setdefault(token, len(leaves))})"
+                )
+        return " ".join(stack[0])
+
+    commands = [*(f"(rewrite {translate(rule.split(':', 1)[1])})" for rule in workload.rules), translate(workload.term)]
     program = [
-        f"(datatype Term (Leaf i64) {' '.join(f'({op} Term Term)' for op in operators)})",
-        *(f"(rewrite {rule.split(':')[1].replace('=>', '').replace('?', '')})" for rule in workload.rules),
-        term,
+        f"(datatype Term (Leaf i64) {' '.join(f'({op}' + ' Term' * arity + ')' for (_, arity), op in operators.items())})",
+        *commands,
         f"(run {workload.iterations})",
     ]
-    nodes = ["(Leaf a)", *(f"({op} a b)" for op in operators)]
+    nodes = ["(Leaf a)", *(f"({op} {' '.join(f'a{i}' for i in range(arity))})" for (_, arity), op in operators.items())]
     count = [
         "(relation Class (Term)) (ruleset count)",
         *(f"(rule ((= class {node})) ((Class class)) :ruleset count)" for node in nodes),
         "(run count 1)",
-        *(f"(print-size {table})" for table in ["Leaf", *operators, "Class"]),
+        *(f"(print-size {table})" for table in ["Leaf", *operators.values(), "Class"]),
     ]
     return "\n".join(program), "\n".join(count)
 

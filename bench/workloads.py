@@ -4,14 +4,20 @@ An iteration finds every match in the e-graph as it stood when the iteration beg
 congruence. Counts that have no closed form are those on which egg and egglog agree.
 """
 
+import json
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 
 from bench import CACHE, TOOL
+from bench.measure import run
 
+GROWING = Path(__file__).with_name("growing")
+"""Rule sets of the kind that programs have, under which an e-graph never stops growing."""
+MOST_NODES = 1_500_000
+MOST_MATCHES = 20_000_000
 FACTOR = "factor: (add (mul ?a ?b) (mul ?a ?c)) => (mul ?a (add ?b ?c))"
 
 
@@ -113,14 +119,42 @@ def many_rules(iterations: int, nodes: int, classes: int) -> Workload:
     return Workload(f"many{iterations}", rules, tree(0, 200), nodes, classes, iterations)
 
 
+def from_files(rules: Path) -> Workload:
+    """NAME.rules and NAME.term, run for as many iterations as stay within the limits. The peers must then agree."""
+    lines = [line for line in rules.read_text().splitlines() if "=>" in line and not line.startswith(("#", ";"))]
+    trial = Workload(rules.stem, lines, rules.with_suffix(".term").read_text().strip(), 0, 0)
+    limits = ["--node-limit", MOST_NODES, "--match-limit", MOST_MATCHES, "--report", "-"]
+    report, _ = json.JSONDecoder().raw_decode(run([*trial.command(2), *limits]).stdout)
+    whole = report["iterations"][: None if report["stop"] in ("saturated", "iteration-limit") else -1]
+    if not whole:
+        sys.exit(f"{rules}: the first iteration passes {MOST_NODES:,} nodes or {MOST_MATCHES:,} matches")
+    return replace(trial, nodes=whole[-1]["nodes"], classes=whole[-1]["classes"], iterations=len(whole))
+
+
+def from_folder(folder: Path) -> list[Workload]:
+    return [from_files(rules) for rules in sorted(folder.glob("*.rules"))] or sys.exit(f"{folder} has no .rules file")
+
+
 def workloads(names: Sequence[str]) -> list[Workload]:
-    """Those named, or else the standard ones."""
+    """Those named and those in the folders named, or else the standard ones."""
     standard = [
         *(sum_of(8), sum_of(10), sum_of(12), chain_of(32), chain_of(64), chain_of(128)),
         *(join_of(1024), join_of(16384), ring(6, 3034, 816), ring(9, 254953, 79622)),
         *(many_rules(3, 14633, 6637), many_rules(4, 277151, 131053)),
     ]
     known = {workload.name: workload for workload in [*standard, sum_of(13), chain_of(192)]}
-    if unknown := [name for name in names if name not in known]:
-        sys.exit(f"unknown workload {unknown[0]!r}; known: {', '.join(known)}")
-    return [known[name] for name in names] or standard
+    chosen = []
+    for name in names or [*(workload.name for workload in standard), str(GROWING)]:
+        if name in known:
+            chosen.append(known[name])
+        elif (rules := GROWING / f"{name}.rules").exists():
+            chosen.append(from_files(rules))
+        elif Path(name).is_dir():
+            chosen += from_folder(Path(name))
+        else:
+            sys.exit(f"{name!r} is no folder and no workload; known: {', '.join([*known, *growing_names()])}")
+    return chosen
+
+
+def growing_names() -> list[str]:
+    return sorted(rules.stem for rules in GROWING.glob("*.rules"))

@@ -8,10 +8,9 @@
 #include "tautomer/egraph/language.hpp"
 #include "tautomer/egraph/runner.hpp"
 #include "tautomer/extract/egraph.hpp"
-#include "tautomer/extract/extract.hpp"
 
 using namespace tautomer::egraph;
-namespace extract = tautomer::extract;
+
 using Value = std::optional<long>;
 
 struct Constants : Analysis<Value> {
@@ -54,7 +53,6 @@ int main() {
   const ClassId root = graph.add(parse_term("(+ (+ (* x 3) 2) (+ (* -2 x) (* 4 10)))", language));
   const RunReport report = saturate(graph, rules);
 
-  const auto source = extract::problem_of(graph, {}, [](ClassId, const Node&) { return 1.0; });
-  const Term smallest = extract::term_of(source, extract::cheapest_trees(source.problem).choice, graph.find(root));
+  const Term smallest = tautomer::extract::best_terms(graph, root).at(0).term;
   std::cout << to_string(smallest, language) << " (" << to_string(report.stop) << ")\n";
 }

@@ -1,6 +1,4 @@
-constant_folding = executable(
-  'constant-folding',
-  'constant_folding.cpp',
-  dependencies: extract_dep,
-  build_by_default: false,
-)
+examples = []
+foreach name : ['constant_folding', 'differentiation', 'lambda']
+  examples += executable(name, name + '.cpp', dependencies: extract_dep, build_by_default: false)
+endforeach

@@ -9,6 +9,7 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "egraph_file.hpp"
 #include "outputs.hpp"
 #include "tautomer/extract/egraph.hpp"
 #include "tautomer/support/error.hpp"
@@ -19,6 +20,7 @@ namespace {
 
 struct ExtractFlags {
   std::string input;
+  std::vector<std::string> roots;
   std::string output = "-";
   std::string method = "exact";
   std::optional<double> effort;
@@ -42,7 +44,6 @@ extract::Method method_named(const std::string& name) {
 
 /// The library would know the class by its number alone.
 void check_roots(const egraph::Serialized& graph, const extract::Problem& problem, const std::string& file) {
-  if (graph.roots.empty()) throw Error(file, "there is nothing to extract: 'root_eclasses' lists no class");
   const extract::Trees trees = extract::cheapest_trees(problem);
   for (const std::uint32_t root : graph.roots) {
     if (trees.choice[root] != extract::no_node) continue;
@@ -93,7 +94,7 @@ Exit run_extract(const ExtractFlags& flags) {
   const bool until_limit = options.method == extract::Method::exact && flags.search.time_limit;
   options.effort = flags.effort.value_or(until_limit ? std::numeric_limits<double>::infinity() : 1);
   check_outputs({flags.input}, {flags.output, flags.search.report});
-  const egraph::Serialized graph = egraph::read_serialized(flags.input);
+  const egraph::Serialized graph = read_egraph(flags.input, flags.roots);
   const extract::Problem problem = extract::problem_of(graph);
   check_roots(graph, problem, flags.input);
 
@@ -120,6 +121,7 @@ Command extract_command() {
       .example = "tautomer extract egraph.json -o choice.json --time-limit 10",
       .arguments = flags->search.after({
           {"EGRAPH", &flags->input, "FILE.json", "An e-graph in the egraph-serialize format", true},
+          roots_argument(flags->roots),
           {"-o,--output", &flags->output, "FILE.json", "Where to write the choice (default: standard output)"},
           {"--method",
            &flags->method,

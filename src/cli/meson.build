@@ -5,6 +5,7 @@ cli_sources = files(
   'compare.cpp',
   'console.cpp',
   'derive.cpp',
+  'egraph_file.cpp',
   'extract.cpp',
   'hand_over.cpp',
   'main.cpp',

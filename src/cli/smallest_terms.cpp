@@ -42,7 +42,11 @@ std::optional<std::vector<std::uint32_t>> settled_sizes(const egraph::EGraph& gr
 /// are known, it gets only the nodes of the roots' smallest terms.
 extract::EGraphProblem size_problem(const egraph::EGraph& graph, std::span<const egraph::ClassId> roots) {
   const auto sizes = settled_sizes(graph);
-  if (!sizes) return extract::problem_of(graph, roots, [](egraph::ClassId, const egraph::Node&) { return 1.0; });
+  // Subsumed nodes may leave a root without a term.
+  if (!sizes || std::ranges::any_of(roots, [&](egraph::ClassId root) {
+        return (*sizes)[graph.find(root).index()] > max_printed_nodes;
+      }))
+    return extract::problem_of(graph, roots, [](egraph::ClassId, const egraph::Node&) { return 1.0; });
   extract::EGraphProblem source{extract::Problem(graph.id_bound()), {}};
   std::vector<bool> seen(graph.id_bound());
   std::vector<extract::ClassIndex> children;
@@ -68,6 +72,8 @@ std::vector<egraph::Term> smallest_terms(const egraph::EGraph& graph, std::span<
   const extract::Trees trees = extract::cheapest_trees(source.problem);
   std::vector<egraph::Term> terms;
   for (const egraph::ClassId root : roots) {
+    if (trees.choice[graph.find(root).index()] == extract::no_node)
+      throw Error("each term of the root has a subsumed node");
     if (trees.cost[graph.find(root).index()] > max_printed_nodes) {
       throw Error(fmt::format("the smallest term has over {} nodes, too many to print", max_printed_nodes));
     }

@@ -1,6 +1,6 @@
 #include "applier.hpp"
 
-#include <array>
+#include <algorithm>
 
 namespace tautomer::egraph {
 
@@ -42,36 +42,14 @@ ClassId Applier::name_left_side(const Action& action) {
   return store_.name_term(terms_[action.left], slots_[0]);
 }
 
-void Applier::prefetch(const Batch& batch, const Batch::Run& run) const {
-  for (const Build& build : program_.actions[run.rule].builds) {
-    if (build.children.size() != 2) continue;
-    const ClassId* a = batch.column(run, build.children[0]);
-    const ClassId* b = batch.column(run, build.children[1]);
-    const ClassId* out = batch.column(run, build.out);
-    for (std::uint32_t match = 0; match < run.count; ++match) {
-      if (out[match] == missing) __builtin_prefetch(store_.table().home(build.op, a[match], b[match]));
-    }
-  }
-}
-
-void Applier::build_inner_nodes(Batch& batch, const Batch::Run& run) {
-  const Action& action = program_.actions[run.rule];
-  if (action.has_callback || store_.history() != nullptr) return;
-  const ClassSets& sets = store_.sets();
-  for (const Build& build : action.builds) {
-    if (build.children.size() != 2) continue;
-    const ClassId* a = batch.column(run, build.children[0]);
-    const ClassId* b = batch.column(run, build.children[1]);
-    ClassId* out = batch.column(run, build.out);
-    for (std::uint32_t match = 0; match < run.count; ++match) {
-      if (out[match] != missing || a[match] == missing || b[match] == missing) continue;
-      const std::array children{sets.find(a[match]), sets.find(b[match])};
-      if (build.target == build.out) {
-        out[match] = store_.add({build.op, children});
-      } else {
-        __builtin_prefetch(store_.table().home(build.op, children[0], children[1]));
-      }
-    }
+void Applier::subsume_left_side(const Action& action) {
+  slots_.resize(std::max(slots_.size(), action.inputs + action.left_builds.size()));
+  for (const Build& build : action.left_builds) {
+    children_.clear();
+    for (const Slot slot : build.children) children_.push_back(slots_[slot]);
+    // A merge may hide an inner node from a lookup. Adding it again is harmless, since the rebuild finds the duplicate.
+    build.out == action.left ? graph_.subsume({build.op, children_})
+                             : void(slots_[build.out] = graph_.add(build.op, children_));
   }
 }
 
@@ -81,17 +59,20 @@ bool Applier::apply(const Batch& batch, const Batch::Run& run, std::uint32_t mat
   for (Slot slot = 0; slot < action.slots; ++slot) slots_[slot] = batch.column(run, slot)[match];
   const std::uint64_t changes_before = store_.changes();
   const bool explained = store_.history() != nullptr;
-  if (!action.has_callback && !explained) {
+  if (action.declarative && !action.has_callback && !explained) {
     conclude(action);
     return store_.changes() != changes_before;
   }
 
   if (explained) slots_[0] = name_left_side(action);
   const Rule& rule = program_.rules[run.rule];
-  const Match found{graph_, slots_[0], std::span(slots_).subspan(1, action.inputs - 1), action.reason, context_};
+  const Match found{graph_,        slots_[0],        std::span(slots_).subspan(1, action.inputs - 1),
+                    action.reason, options_.context, options_.context_type,
+                    rule.variables};
   if (!rule.condition || rule.condition(found)) {
     explained ? conclude_with_history(action) : conclude(action);
     if (rule.apply) rule.apply(found);
+    if (rule.subsumes) subsume_left_side(action);
   }
   return store_.changes() != changes_before;
 }

@@ -5,6 +5,7 @@
 
 namespace tautomer::egraph {
 
+/// Blocks start at a cache line.
 void* allocate_block(std::size_t bytes);
 void free_block(void* block, std::size_t bytes) noexcept;
 
@@ -20,6 +21,8 @@ struct BlockAllocator {
 
   T* allocate(std::size_t count) { return static_cast<T*>(allocate_block(count * sizeof(T))); }
   void deallocate(T* block, std::size_t count) noexcept { free_block(block, count * sizeof(T)); }
+  /// `resize` leaves new elements unset, so that the threads that fill them are the first to touch their pages.
+  void construct(T* /*element*/) {}
   friend bool operator==(BlockAllocator, BlockAllocator) = default;
 };
 
@@ -31,14 +34,14 @@ std::size_t bytes_of(const Vectors&... vectors) {
   return ((vectors.capacity() * sizeof(typename Vectors::value_type)) + ...);
 }
 
-/// Refills a buffer without holding its old and its new block at once.
+/// Resizes a buffer whose contents are not needed, without holding its old and its new block at once.
 template <class T>
-void refill(Buffer<T>& buffer, std::size_t size, const T& value = {}) {
+void renew(Buffer<T>& buffer, std::size_t size) {
   if (size > buffer.capacity()) {
     buffer = Buffer<T>();
     buffer.reserve(size + (size / 4));
   }
-  buffer.assign(size, value);
+  buffer.resize(size);
 }
 
 }  // namespace tautomer::egraph

@@ -14,6 +14,7 @@ Slot compile_side(const Rule& rule, const QueryPlan& plan, const Pattern& patter
   if (pattern.empty()) refuse(rule, "a side of a conclusion is empty");
   const std::vector<bool> used = reachable(pattern);
   std::vector<Slot> slots(pattern.size());
+  std::vector<std::uint32_t> levels(pattern.size());
   for (Term::Index node = 0; node < pattern.size(); ++node) {
     if (!used[node]) continue;
     const Op op = pattern.op(node);
@@ -24,7 +25,11 @@ Slot compile_side(const Rule& rule, const QueryPlan& plan, const Pattern& patter
     }
     slots[node] = next_slot++;
     Build& build = builds.emplace_back(Build{op, {}, slots[node], slots[node]});
-    for (const Term::Index child : pattern.children(node)) build.children.push_back(slots[child]);
+    for (const Term::Index child : pattern.children(node)) {
+      build.children.push_back(slots[child]);
+      if (!pattern.is_variable(child)) build.level = std::max(build.level, levels[child] + 1);
+    }
+    levels[node] = build.level;
   }
   return slots.back();
 }
@@ -34,7 +39,7 @@ Action compile_action(const Rule& rule, const QueryPlan& plan, Reason position) 
   Action action{.inputs = inputs,
                 .slots = inputs,
                 .reason = rule.reason.value_or(position),
-                .declarative = !rule.apply,
+                .declarative = !rule.apply && !rule.subsumes,
                 .has_callback = rule.apply || rule.condition};
   const auto conclude = [&](Slot left, const Pattern& pattern) {
     const Slot right = compile_side(rule, plan, pattern, action.builds, action.slots);
@@ -45,9 +50,27 @@ Action compile_action(const Rule& rule, const QueryPlan& plan, Reason position) 
   for (const Equation& conclusion : rule.conclusions) {
     conclude(compile_side(rule, plan, conclusion.left, action.builds, action.slots), conclusion.right);
   }
+  action.is_plain = action.declarative && !rule.condition && !rule.rhs.empty() && rule.conclusions.empty() &&
+                    std::ranges::all_of(action.builds, [](const Build& build) { return build.children.size() <= 2; });
+  if (rule.subsumes && rule.lhs.is_variable(rule.lhs.root())) refuse(rule, "a variable is no node to subsume");
   Slot next_slot = inputs;
   action.left = compile_side(rule, plan, rule.lhs, action.left_builds, next_slot);
   return action;
+}
+
+std::optional<std::uint32_t> height_of(const QueryPlan& plan) {
+  std::vector<std::uint32_t> depths;  // Of the class in each register.
+  std::uint32_t height = 0;
+  for (const Scan& scan : plan.scans) {
+    if (scan.source > RowSource::members) return std::nullopt;
+    const std::uint32_t depth = scan.source == RowSource::members ? depths[scan.from] : 0;
+    // A second row of the root's class is not found from below.
+    if (scan.source == RowSource::members && depth == 0) return std::nullopt;
+    height = std::max(height, depth);
+    depths.resize(scan.out + 1, depth);
+    depths.resize(depths.size() + (scan.arity == Scan::any_class ? 0 : scan.arity), depth + 1);
+  }
+  return height;
 }
 
 class Trie {
@@ -112,19 +135,30 @@ void note_needs(const Scan& scan, Program& program) {
 
 }  // namespace
 
-RuleSet::RuleSet(std::vector<Rule> rules) {
-  auto program = std::make_shared<Program>();
+Program compile(std::vector<Rule> rules, std::span<const Variable> known) {
+  Program program;
   Trie trie;
   for (std::uint32_t position = 0; position < rules.size(); ++position) {
-    QueryPlan plan = plan_search(rules[position]);
-    program->actions.push_back(compile_action(rules[position], plan, position));
-    program->depth = std::max(program->depth, static_cast<std::uint32_t>(plan.scans.size()));
+    QueryPlan plan = plan_search(rules[position], known);
+    program.actions.push_back(compile_action(rules[position], plan, position));
+    program.depth = std::max(program.depth, static_cast<std::uint32_t>(plan.scans.size()));
+    const std::optional<std::uint32_t> height = height_of(plan);
+    program.height = height && program.height ? std::max(height, program.height) : std::nullopt;
     trie.insert(std::move(plan), position);
   }
-  trie.lay_out(*program);
-  for (const Branch& branch : program->branches) note_needs(branch.scan, *program);
-  program->rules = std::move(rules);
-  program_ = std::move(program);
+  trie.lay_out(program);
+  for (const Branch& branch : program.branches) note_needs(branch.scan, program);
+  program.rules = std::move(rules);
+  return program;
+}
+
+RuleSet::RuleSet(std::vector<Rule> rules) : program_(std::make_shared<Program>(compile(std::move(rules)))) {}
+
+ClassId Match::operator[](std::string_view name) const {
+  const auto number = static_cast<std::size_t>(std::ranges::find(variables, name) - variables.begin());
+  if (number >= std::min(variables.size(), bindings.size()))
+    throw Error(fmt::format("the rule has no variable {}", quote(name)));
+  return bindings[number];
 }
 
 std::span<const Rule> RuleSet::rules() const { return program_->rules; }

@@ -1,5 +1,6 @@
 #include "tautomer/egraph/egraph.hpp"
 
+#include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <cassert>
 #include <vector>
@@ -53,21 +54,33 @@ EGraph::EGraph(EGraph&& other) noexcept { *this = std::move(other); }
 
 EGraph& EGraph::operator=(EGraph&& other) noexcept {
   store_ = std::move(other.store_);
-  if (store_) store_->set_owner(*this);
+  if (store_) store_->analyses().set_owner(*this);
   return *this;
 }
 
 EGraph::~EGraph() = default;
 
 AnalysisBase& EGraph::adopt(std::unique_ptr<AnalysisBase> analysis) {
-  store_->attach(std::move(analysis));
-  store_->set_owner(*this);
-  return attached();
+  AnalysisBase& adopted = store_->analyses().add(std::move(analysis));
+  store_->analyses().set_owner(*this);
+  return adopted;
 }
 
-AnalysisBase& EGraph::attached() const {
-  assert(store_->analysis() != nullptr && "no analysis is attached");
-  return *store_->analysis();
+const AnalysisBase* EGraph::attached(std::size_t position) const {
+  const auto all = store_->analyses().all();
+  return position < all.size() ? all[position].get() : nullptr;
+}
+
+EGraph EGraph::copy_without(std::initializer_list<const std::type_info*> analyses) const {
+  const auto is_of = [](const std::type_info* type, const std::unique_ptr<AnalysisBase>& one) {
+    const AnalysisBase& analysis = *one;
+    return typeid(analysis) == *type;
+  };
+  if (!std::ranges::equal(analyses, store_->analyses().all(), is_of))
+    throw Error("to copy an e-graph, name the classes of all its analyses in order, as in copy<Constants>()");
+  EGraph result;
+  result.store_ = std::make_unique<Store>(*store_);
+  return result;
 }
 
 void EGraph::enable_explanations() { store_->enable_history(); }
@@ -92,7 +105,7 @@ ClassId EGraph::add(const Term& term, std::span<const ClassId> bindings) {
 }
 
 std::optional<ClassId> EGraph::lookup(Op op, std::span<const ClassId> children) const {
-  const Row* slot = store_->table().probe({op, view(canonical(*this, children))});
+  const Entry* slot = store_->table().probe({op, view(canonical(*this, children))});
   return slot->empty() ? std::nullopt : std::optional(find(slot->eclass()));
 }
 
@@ -103,7 +116,7 @@ std::optional<ClassId> EGraph::lookup(const Term& term, std::span<const ClassId>
 
 ClassId EGraph::find(ClassId id) const {
   assert(id.index() < id_bound() && "the id is not of this e-graph");
-  return store_->sets().find(id);
+  return store_->find(id);
 }
 
 bool EGraph::merge(ClassId a, ClassId b, Reason reason) {
@@ -111,6 +124,10 @@ bool EGraph::merge(ClassId a, ClassId b, Reason reason) {
   if (History* history = store_->history()) history->record(a, b, reason);
   return true;
 }
+
+void EGraph::subsume(Node node) { store_->subsume(node); }
+
+void EGraph::remove(Node node) { store_->remove(node); }
 
 void EGraph::rebuild() {
   ThreadPool alone(1);
@@ -121,12 +138,18 @@ std::span<const ClassId> EGraph::classes() const { return store_->index().classe
 
 Nodes EGraph::nodes(ClassId id) const {
   const Index& index = store_->index();
-  const auto members = [&](ClassId of) { return index.covers(of) ? index.members(of) : RowRange(); };
-  const RowRange rows = members(id).empty() ? members(find(id)) : members(id);
+  id = store_->as_indexed(id);
+  const RowRange rows = id.valid() ? index.members(id) : RowRange();
   return {&index, rows.first, rows.last};
 }
 
-std::size_t EGraph::node_count() const { return store_->table().size(); }
+Nodes EGraph::subsumed_nodes(ClassId id) const {
+  const Index& index = store_->index();
+  id = store_->as_indexed(id);
+  return id.valid() ? Nodes(&index, index.members(id).last, index.all_members(id).last) : Nodes(&index, 0, 0);
+}
+
+std::size_t EGraph::node_count() const { return store_->row_count() - store_->subsumed_count(); }
 std::size_t EGraph::class_count() const { return store_->class_count(); }
 std::size_t EGraph::id_bound() const { return store_->sets().size(); }
 std::size_t EGraph::memory() const { return store_->memory(); }

@@ -24,7 +24,7 @@ class History {
 
   /// The term with this operator and these subterms.
   TermId intern(Node term) {
-    const Row* slot = table_.probe(term);
+    const Entry* slot = table_.probe(term);
     if (!slot->empty()) return slot->eclass();
     const TermId made(terms_.add(term.op, indices(term.children)));
     table_.insert(slot, term, made);

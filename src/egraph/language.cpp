@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <deque>
 #include <utility>
 
 #include "syntax.hpp"
@@ -26,10 +27,26 @@ void append_name(std::string& text, std::string_view name) {
 
 }  // namespace
 
-struct Language::Names : Interner<std::string, std::hash<std::string_view>> {};
+struct Language::Names {
+  struct Kind {
+    const std::type_info* type;
+    std::function<std::any(std::string_view)> read;
+    std::function<std::string(const std::any&)> write;
+  };
+
+  Op add(std::string_view name, std::any payload) {
+    const Op op = texts.intern(name);
+    if (op == payloads.size()) payloads.push_back(std::move(payload));
+    return op;
+  }
+
+  Interner<std::string, std::hash<std::string_view>> texts;
+  std::deque<std::any> payloads;
+  std::vector<Kind> kinds;
+};
 
 Language::Language() = default;
-Language::Language(const Language& other) : names_(other.names_ ? std::make_unique<Names>(*other.names_) : nullptr) {}
+Language::Language(const Language& other) : names_(other.names_ ? std::make_shared<Names>(*other.names_) : nullptr) {}
 Language::Language(Language&& other) noexcept = default;
 Language::~Language() = default;
 
@@ -39,23 +56,48 @@ Language& Language::operator=(Language other) noexcept {
 }
 
 Op Language::op(std::string_view name) {
-  if (!names_) names_ = std::make_unique<Names>();
-  return names_->intern(name);
+  if (!names_) names_ = std::make_shared<Names>();
+  if (const std::optional<Op> known = names_->texts.find(name)) return *known;
+  for (const Names::Kind& kind : names_->kinds) {
+    if (const std::any payload = kind.read(name); payload.has_value()) return names_->add(kind.write(payload), payload);
+  }
+  return names_->add(name, {});
+}
+
+void Language::add_payloads(const std::type_info& type, std::function<std::any(std::string_view)> read,
+                            std::function<std::string(const std::any&)> write) {
+  if (!names_) names_ = std::make_shared<Names>();
+  for (Op op = 0; op < size(); ++op) {
+    if (!names_->payloads[op].has_value()) names_->payloads[op] = read(name(op));
+  }
+  names_->kinds.push_back({&type, std::move(read), std::move(write)});
+}
+
+Op Language::leaf_for(const std::any& value) {
+  for (const Names::Kind& kind : names_ ? std::span(names_->kinds) : std::span<Names::Kind>()) {
+    if (*kind.type == value.type()) return op(kind.write(value));
+  }
+  throw Error("the language's leaves carry no values of that type");
+}
+
+const std::any& Language::payload_of(Op op) const {
+  assert(op < size() && "the operator is not of this language");
+  return names_->payloads[op];
 }
 
 std::string_view Language::name(Op op) const {
   assert(op < size() && "the operator is not of this language");
-  return (*names_)[op];
+  return names_->texts[op];
 }
 
-std::size_t Language::size() const { return names_ ? names_->size() : 0; }
+std::size_t Language::size() const { return names_ ? names_->texts.size() : 0; }
 
-std::string to_string(const Term& term, const Language& language) {
+std::string to_string(const Term& term, const Language& language, std::span<const std::string> variables) {
   std::string text;
   std::vector<std::span<const Term::Index>> unwritten;  // For each open parenthesis.
   const auto begin = [&](Term::Index node) {
     if (term.is_variable(node)) {
-      text += '?' + std::to_string(term.op(node));
+      text += term.op(node) < variables.size() ? variables[term.op(node)] : '?' + std::to_string(term.op(node));
       return;
     }
     if (!term.children(node).empty()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "batch.hpp"
@@ -20,14 +21,25 @@ class MatchFilter {
   void filter(Batch& batch, Batch& kept);
 
  private:
-  void locate(Batch& batch, const Batch::Run& run, const Build& build, const Row** homes);
-  void resolve(Batch& batch, const Batch::Run& run, const Build& build, const Row* const* homes);
+  /// For each slot of a run, a bit for each match: whether the class is known.
+  using Known = std::uint64_t*;
+  /// A run, and the builds that are still to be looked up.
+  struct Progress {
+    const Batch::Run* run;
+    std::span<const Build> builds;
+    Known known;
+  };
+
+  const Bucket** locate(Batch& batch, const Batch::Run& run, const Build& build, Known known, const Bucket** homes);
+  const Bucket** resolve(Batch& batch, const Batch::Run& run, const Build& build, Known known, const Bucket** homes);
   void keep_open(const Batch& batch, const Batch::Run& run, Batch& kept);
-  bool gather(const Batch& batch, const Batch::Run& run, const Build& build, std::uint32_t match);
+  Node gather(const Batch& batch, const Batch::Run& run, const Build& build, int match);
 
   const Program* program_;
   const Store* store_;
-  std::vector<const Row*> homes_;
+  std::vector<std::uint64_t> known_;
+  std::vector<Progress> unfinished_;
+  std::vector<const Bucket*> homes_;
   std::vector<ClassId> children_;
 };
 

@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "store.hpp"
-
 namespace tautomer::egraph {
 namespace {
 
 constexpr std::uint32_t block_size = 64;
-/// The most matches in one run of a batch.
-constexpr std::uint32_t run_size = 64;
+constexpr std::uint32_t run_size = Batch::longest_run;
 /// Up to this many rows are quicker to try than to search.
 constexpr std::uint32_t few_rows = 8;
 /// Listing the uses of every class pays for itself only if some class is larger than this.
@@ -29,10 +26,21 @@ std::uint32_t partition_point(RowRange range, const Before& before) {
 
 }  // namespace
 
-void MatchContext::prepare(ClassOrder wanted_order) {
-  order = wanted_order;
-  const auto is_large = [&](ClassId id) { return index.members(id).size() > large_class; };
-  const bool wanted = program.needs_uses || (program.seeks_by_use && std::ranges::any_of(index.classes(), is_large));
+void MatchContext::prepare(ClassOrder wanted_order, const std::optional<std::vector<std::uint32_t>>& roots) {
+  blocks.clear();
+  if (roots) {
+    for (const std::uint32_t row : *roots) {
+      if (blocks.empty() || blocks.back().last != row || blocks.back().size() == block_size)
+        blocks.push_back({row, row});
+      ++blocks.back().last;
+    }
+  } else {
+    const auto size = static_cast<std::uint32_t>(index.rows().size());
+    for (std::uint32_t row = 0; row < size; row += block_size)
+      blocks.push_back({row, std::min(size, row + block_size)});
+  }
+  if (wanted_order == ClassOrder::youngest_first) std::ranges::reverse(blocks);
+  const bool wanted = program.needs_uses || (program.seeks_by_use && !roots && index.largest_class() > large_class);
   uses = wanted ? Uses(index, sets.size()) : Uses();
 }
 
@@ -56,14 +64,14 @@ void MatchContext::demand(std::span<const Demand> rules) {
 }
 
 Matcher::Matcher(const MatchContext& search)
-    : search_(&search), registers_(search.program.registers), stack_(search.program.depth) {}
+    : search_(&search), registers_(search.program.registers + 2), stack_(search.program.depth) {}
 
 void Matcher::start(std::uint32_t share, std::uint32_t shares) {
   rows_ = search_->index.rows().data();
   depth_ = 0;
   block_ = {};
-  next_block_ = std::size_t{share} * block_size;
-  stride_ = std::size_t{shares} * block_size;
+  next_block_ = share;
+  stride_ = shares;
 }
 
 inline ClassId Matcher::field(const Row& row, std::uint32_t position) const {
@@ -71,10 +79,11 @@ inline ClassId Matcher::field(const Row& row, std::uint32_t position) const {
   return row.wide() ? search_->index.pool()[row.offset() + position] : row.child[position - 1];
 }
 
-inline bool Matcher::fits(const Scan& scan, std::uint32_t position) const {
+[[gnu::always_inline]] inline bool Matcher::fits(const Scan& scan, std::uint32_t position) const {
   const Row& row = rows_[position];
-  if (scan.arity == Scan::any_class) return search_->index.members(row.eclass()).first == position;
-  if (row.op != scan.op || row.children(search_->index.pool()).size() != scan.arity) return false;
+  if (scan.arity == Scan::any_class) return !row.empty() && search_->index.members(row.eclass()).first == position;
+  if (row.op != scan.op || row.subsumed()) return false;
+  if (scan.arity == 2 ? !row.binary() : row.children(search_->index.pool()).size() != scan.arity) return false;
   for (const Check& check : scan.checks) {
     const ClassId wanted = check.equals < scan.out ? registers_[check.equals] : field(row, check.equals - scan.out);
     if (field(row, check.field) != wanted) return false;
@@ -109,7 +118,7 @@ inline RowRange Matcher::open_members(Frame& frame) {
   const Op op = branch.scan.op;
   const ClassId id = registers_[branch.scan.from];
   RowRange rows = search_->index.members(id);
-  if (rows_[rows.last - 1].op < op) {
+  if (rows.empty() || rows_[rows.last - 1].op < op) {
     frame.branch = branch.group_end;
     return {};
   }
@@ -178,11 +187,7 @@ inline void Matcher::push(std::uint32_t first_branch, std::uint32_t last_branch,
 void Matcher::take_rows() {
   const Program& program = search_->program;
   if (block_.empty()) {
-    const auto size = static_cast<std::uint32_t>(search_->index.rows().size());
-    const auto first = static_cast<std::uint32_t>(next_block_);
-    const std::uint32_t last = std::min(size, first + block_size);
-    first_rows_ = block_ =
-        search_->order == ClassOrder::oldest_first ? RowRange{first, last} : RowRange{size - last, size - first};
+    first_rows_ = block_ = search_->blocks[next_block_];
     next_block_ += stride_;
     push(program.first_any_class, program.first_inner, false);
     return;
@@ -198,15 +203,34 @@ void Matcher::take_rows() {
   push(first, last, false);
 }
 
+/// Fills the scan's registers. It may write two more, which belong to later scans.
+inline void Matcher::load(const Scan& scan, const Row& row) {
+  ClassId* out = &registers_[scan.out];
+  *out = row.eclass();
+  out[1] = row.child[0];
+  out[2] = row.child[1];
+  if (scan.arity > 2 && scan.arity != Scan::any_class) std::ranges::copy(row.children(search_->index.pool()), out + 1);
+}
+
 /// Ids are moved one step towards their roots, since the table knows merged classes by their new names.
-inline void Matcher::emit(const Scan& scan, const Yield& yield, std::span<const Row* const> rows, Batch& batch) const {
+inline void Matcher::emit(const Scan& scan, const Yield& yield, std::span<const Row* const> rows, Batch& batch) {
   if (rows.empty()) return;
   const ClassSets& sets = search_->sets;
-  ClassId* cell =
+  auto [column, stride] =
       batch.append(yield.rule, static_cast<std::uint32_t>(rows.size()), search_->program.actions[yield.rule].slots);
+  if (rows.size() <= 2) {
+    for (const Row* row : rows) {
+      load(scan, *row);
+      ClassId* cell = column++;
+      for (const Register source : yield.registers)
+        *std::exchange(cell, cell + stride) = sets.parent(registers_[source]);
+    }
+    return;
+  }
   for (const Register source : yield.registers) {
+    ClassId* cell = std::exchange(column, column + stride);
     if (source < scan.out) {
-      cell = std::fill_n(cell, rows.size(), sets.parent(registers_[source]));
+      std::fill_n(cell, rows.size(), sets.parent(registers_[source]));
     } else if (source > scan.out && scan.arity <= 2) {
       const std::uint32_t child = source - scan.out - 1;
       for (const Row* row : rows) *cell++ = sets.parent(row->child[child]);
@@ -233,7 +257,8 @@ inline std::size_t Matcher::yield(Frame& frame, Batch& batch) {
     fresh_count += static_cast<std::size_t>(accepted) & static_cast<std::size_t>(row.fresh());
   };
   if (scan.arity == 2 && scan.checks.empty() && scan.source <= RowSource::members) {
-    for (std::uint32_t at = tried.first; at < tried.last; ++at) select(rows_[at], rows_[at].binary());
+    for (std::uint32_t at = tried.first; at < tried.last; ++at)
+      select(rows_[at], rows_[at].binary() && !rows_[at].subsumed());
   } else {
     for (std::uint32_t at = tried.first; at < tried.last; ++at) {
       const std::uint32_t position = frame.via == nullptr ? at : frame.via[at];
@@ -259,11 +284,7 @@ inline void Matcher::enter(Frame& frame) {
   const std::uint32_t position = frame.via == nullptr ? at : frame.via[at];
   if (!fits(branch.scan, position)) return;
   const Row& row = rows_[position];
-  ClassId* out = &registers_[branch.scan.out];
-  *out = row.eclass();
-  if (branch.scan.arity != Scan::any_class) {
-    for (const ClassId child : row.children(search_->index.pool())) *++out = child;
-  }
+  load(branch.scan, row);
   push(branch.first_child, branch.last_child, frame.fresh || row.fresh());
 }
 
@@ -288,29 +309,6 @@ std::size_t Matcher::advance(Batch& batch, std::size_t budget) {
     }
   }
   return spent;
-}
-
-std::vector<Found> search(const EGraph& graph, const Pattern& pattern) {
-  const RuleSet rules({{.name = "search", .lhs = pattern}});
-  const Store& store = Store::of(graph);
-  MatchContext shared(program_of(rules), store.index(), store.sets());
-  shared.prepare(ClassOrder::oldest_first);
-  shared.demand(std::array{Demand::all});
-  Matcher matcher(shared);
-  matcher.start(0, 1);
-  Batch batch;
-  matcher.advance(batch, std::numeric_limits<std::size_t>::max());
-
-  std::vector<Found> found;
-  for (const Batch::Run& run : batch.runs()) {
-    for (std::uint32_t match = 0; match < run.count; ++match) {
-      found.push_back({batch.column(run, 0)[match], {}});
-      for (Slot slot = 1; slot < program_of(rules).actions[0].inputs; ++slot) {
-        found.back().bindings.push_back(batch.column(run, slot)[match]);
-      }
-    }
-  }
-  return found;
 }
 
 }  // namespace tautomer::egraph

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -8,6 +10,7 @@
 #include "class_sets.hpp"
 #include "index.hpp"
 #include "program.hpp"
+#include "uses.hpp"
 
 namespace tautomer::egraph {
 
@@ -19,7 +22,8 @@ enum class ClassOrder : std::uint8_t {
   /// Young classes are small, and are the likely duplicates of old ones. Merging them first keeps the large old classes
   /// from building a node for every copy.
   youngest_first,
-  /// For a rule that may be cut off, so that no match waits for ever.
+  /// For a rule that may be cut off. Its quota then goes to the terms nearest to the input, and no match waits for
+  /// ever.
   oldest_first,
 };
 
@@ -29,15 +33,17 @@ class MatchContext {
   MatchContext(const Program& compiled, const Index& frozen, const ClassSets& live)
       : program(compiled), index(frozen), sets(live) {}
 
-  /// Call it whenever the index has been rebuilt.
-  void prepare(ClassOrder wanted_order);
+  /// Call it whenever the index has been rebuilt. Only matches whose first row is one of `roots`, ascending, are found.
+  void prepare(ClassOrder wanted_order, const std::optional<std::vector<std::uint32_t>>& roots = std::nullopt);
   /// Takes a demand for each rule.
   void demand(std::span<const Demand> rules);
 
   const Program& program;
   const Index& index;
   const ClassSets& sets;
-  ClassOrder order = ClassOrder::oldest_first;
+
+  /// The first rows, in the order in which they are searched.
+  std::vector<RowRange> blocks;
   Uses uses;
   std::vector<Demand> rule_demand;
   /// The highest demand for a rule at or below each branch.
@@ -49,9 +55,12 @@ class Matcher {
  public:
   explicit Matcher(const MatchContext& search);
 
+  /// Gives the classes of the variables that were compiled as known.
+  void know(std::span<const ClassId> classes) { std::ranges::copy(classes, registers_.begin()); }
   /// Takes on the matches whose first row lies in share `share` of `shares`.
   void start(std::uint32_t share, std::uint32_t shares);
-  bool done() const { return depth_ == 0 && block_.empty() && next_block_ >= search_->index.rows().size(); }
+  bool done() const { return depth_ == 0 && block_.empty() && next_block_ >= search_->blocks.size(); }
+  std::size_t blocks_begun() const { return next_block_ / stride_; }
   /// Appends matches until it is done or has spent about `budget`, and returns what it spent. A row tried and a match
   /// found each cost 1.
   std::size_t advance(Batch& batch, std::size_t budget);
@@ -76,7 +85,8 @@ class Matcher {
   ClassId field(const Row& row, std::uint32_t position) const;
   bool fits(const Scan& scan, std::uint32_t position) const;
   std::size_t yield(Frame& frame, Batch& batch);
-  void emit(const Scan& scan, const Yield& yield, std::span<const Row* const> rows, Batch& batch) const;
+  void load(const Scan& scan, const Row& row);
+  void emit(const Scan& scan, const Yield& yield, std::span<const Row* const> rows, Batch& batch);
   void enter(Frame& frame);
 
   const MatchContext* search_;

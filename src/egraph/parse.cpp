@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 
+#include "condition.hpp"
 #include "syntax.hpp"
 #include "tautomer/egraph/language.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::egraph {
 namespace {
@@ -21,12 +24,20 @@ class Parser {
   Parser(std::string_view text, Language& language, const std::string& file)
       : text_(text), language_(language), file_(file) {}
 
-  /// Begins on the bytes from `first` up to `last`, with no variables known.
-  void start(std::size_t first, std::size_t last) {
+  /// Begins on the bytes from `first` up to `last`, with these variables known.
+  void start(std::size_t first, std::size_t last, std::span<const std::string> variables = {}) {
     next_ = first;
     last_ = last;
     variables_.clear();
+    for (const std::string& name : variables) variables_.emplace(name, static_cast<Variable>(variables_.size()));
     advance();
+  }
+
+  /// By number.
+  std::vector<std::string> variables() const {
+    std::vector<std::string> names(variables_.size());
+    for (const auto& [name, number] : variables_) names[number] = name;
+    return names;
   }
 
   Kind kind() const { return kind_; }
@@ -39,6 +50,7 @@ class Parser {
     advance();
     return true;
   }
+  bool accept(std::string_view word) { return kind_ == Kind::name && token_ == word && accept(Kind::name); }
   void expect(Kind kind, std::string_view wanted) {
     if (!accept(kind)) unexpected(wanted);
   }
@@ -78,6 +90,18 @@ class Parser {
       advance();
     } while (!open.empty());
     return term;
+  }
+
+  /// One test, or several after commas or `if`s.
+  Condition condition() {
+    const std::size_t offset = offset_;
+    std::vector<Term> tests{expression(Variables::use)};
+    while (accept(Kind::comma) || accept("if")) tests.push_back(expression(Variables::use));
+    try {
+      return {tests.size() == 1 ? tests[0] : Term::node(language_.op("and"), tests), language_};
+    } catch (const Error& error) {
+      fail(offset, error.what());
+    }
   }
 
   [[noreturn]] void unexpected(std::string_view wanted) const {
@@ -144,11 +168,13 @@ class Parser {
   std::map<std::string_view, Variable> variables_;
 };
 
-Term parse_whole(std::string_view text, Language& language, const std::string& file, Variables variables) {
+Term parse_whole(std::string_view text, Language& language, const std::string& file, Variables variables,
+                 std::vector<std::string>& names) {
   Parser parser(text, language, file);
-  parser.start(0, text.size());
+  parser.start(0, text.size(), names);
   Term term = parser.expression(variables);
   parser.expect(Kind::end, "nothing after the term");
+  names = parser.variables();
   return term;
 }
 
@@ -184,8 +210,43 @@ bool parse_sides(Parser& parser, Rule& rule) {
   } else {
     rule.rhs = std::move(right);
   }
-  parser.expect(Kind::end, "the end of the line");
+  if (parser.accept("if")) rule.condition = parser.condition();
+  rule.subsumes = !both_ways && parser.accept(":subsume");
+  parser.expect(Kind::end, "the end of the rule, or a line that begins with a name and a colon");
+  rule.variables = parser.variables();
   return both_ways;
+}
+
+/// The position of the colon after a rule's name, if the line begins a rule rather than going on with one.
+std::optional<std::size_t> end_of_name(std::string_view line) {
+  const std::size_t colon = line.find_first_of(":(");
+  if (colon == 0 || colon == std::string_view::npos || line[colon] != ':' || line[0] == '#' || line[0] == ';')
+    return {};
+  const bool is_plain = line.substr(0, colon).find_first_of("?=);#\"") == std::string_view::npos &&
+                        !line.substr(colon).starts_with(":subsume");
+  return is_plain || line.find("=>", colon) != std::string_view::npos ? std::optional(colon) : std::nullopt;
+}
+
+/// Where a rule's name starts and ends, and where its text ends.
+struct RuleText {
+  std::size_t first;
+  std::size_t colon;
+  std::size_t last;
+};
+
+std::vector<RuleText> split_rules(std::string_view text, const Parser& parser) {
+  std::vector<RuleText> rules;
+  for (std::size_t first = 0, last = 0; first < text.size(); first = last + 1) {
+    last = std::min(text.size(), text.find('\n', first));
+    while (first < last && is_space(text[first])) ++first;
+    if (first == last || text[first] == '#' || text[first] == ';') continue;
+    if (const auto colon = end_of_name(text.substr(first, last - first)))
+      rules.push_back({first, first + *colon, last});
+    if (rules.empty())
+      parser.fail(first, "a rule begins with its name and a colon, as in 'comm: (add ?a ?b) => (add ?b ?a)'");
+    rules.back().last = last;
+  }
+  return rules;
 }
 
 std::size_t matched_size(const Rule& rule) {
@@ -197,36 +258,52 @@ std::size_t matched_size(const Rule& rule) {
 }  // namespace
 
 Term parse_term(std::string_view text, Language& language, const std::string& file) {
-  return parse_whole(text, language, file, Variables::refuse);
+  std::vector<std::string> none;
+  return parse_whole(text, language, file, Variables::refuse, none);
 }
 
 Pattern parse_pattern(std::string_view text, Language& language, const std::string& file) {
-  return parse_whole(text, language, file, Variables::bind);
+  std::vector<std::string> variables;
+  return parse_pattern(text, language, variables, file);
+}
+
+Pattern parse_pattern(std::string_view text, Language& language, std::vector<std::string>& variables,
+                      const std::string& file) {
+  return parse_whole(text, language, file, Variables::bind, variables);
+}
+
+Pattern parse_pattern_of(const Rule& rule, std::string_view text, Language& language, const std::string& file) {
+  std::vector<std::string> variables = rule.variables;
+  return parse_whole(text, language, file, Variables::use, variables);
+}
+
+std::function<bool(const Match&)> parse_condition_of(const Rule& rule, std::string_view text, Language& language,
+                                                     const std::string& file) {
+  Parser parser(text, language, file);
+  parser.start(0, text.size(), rule.variables);
+  Condition condition = parser.condition();
+  parser.expect(Kind::end, "nothing after the condition");
+  return condition;
 }
 
 std::vector<Rule> parse_rules(std::string_view text, Language& language, const std::string& file) {
   Parser parser(text, language, file);
   std::vector<Rule> rules;
   std::set<std::string> names;
-  for (std::size_t first = 0, last = 0; first < text.size(); first = last + 1) {
-    last = std::min(text.size(), text.find('\n', first));
-    while (first < last && is_space(text[first])) ++first;
-    if (first == last || text[first] == '#' || text[first] == ';') continue;
+  for (const RuleText& place : split_rules(text, parser)) {
+    const std::size_t first = place.first;
     const auto add = [&](Rule rule) {
       if (!names.insert(rule.name).second) parser.fail(first, fmt::format("two rules are named {}", quote(rule.name)));
       if (matched_size(rule) > max_pattern_size) {
         parser.fail(first, fmt::format("the rule matches more than {} nodes", max_pattern_size));
       }
+      if (rule.subsumes && rule.lhs.is_variable(rule.lhs.root()))
+        parser.fail(first, "a variable is no node to subsume");
       rules.push_back(std::move(rule));
     };
 
-    const std::string_view line = text.substr(first, last - first);
-    const std::size_t colon = line.find_first_of(":(");
-    if (colon == 0 || colon == std::string_view::npos || line[colon] != ':') {
-      parser.fail(first, "a rule begins with its name and a colon, as in 'comm: (add ?a ?b) => (add ?b ?a)'");
-    }
-    Rule rule{.name = std::string(line.substr(0, line.find_last_not_of(" \t", colon - 1) + 1))};
-    parser.start(first + colon + 1, last);
+    Rule rule{.name = std::string(trimmed(text.substr(first, place.colon - first)))};
+    parser.start(place.colon + 1, place.last);
     const bool both_ways = parse_sides(parser, rule);
     add(std::move(rule));
     if (!both_ways) continue;
@@ -234,7 +311,11 @@ std::vector<Rule> parse_rules(std::string_view text, Language& language, const s
     if (variables_of(forward.lhs) != variables_of(forward.rhs)) {
       parser.fail(first, "a rule with '<=>' needs the same variables on both sides");
     }
-    add({.name = forward.name + "-rev", .lhs = forward.rhs, .rhs = forward.lhs});
+    add({.name = forward.name + "-rev",
+         .lhs = forward.rhs,
+         .rhs = forward.lhs,
+         .condition = forward.condition,
+         .variables = forward.variables});
   }
   return rules;
 }

@@ -33,7 +33,8 @@ class QueryPlanner {
     registers_.resize(unknowns_.size());
   }
 
-  QueryPlan plan() {
+  QueryPlan plan(std::span<const Variable> known) {
+    for (const Variable variable : known) register_of(variables_[variable]) = next_register_++;
     while (!atoms_.empty()) {
       const auto best = std::ranges::max_element(atoms_, {}, [&](const Atom& atom) { return promise(atom); });
       scan(*best);
@@ -126,7 +127,7 @@ class QueryPlanner {
 
 }  // namespace
 
-QueryPlan plan_search(const Rule& rule) { return QueryPlanner(rule).plan(); }
+QueryPlan plan_search(const Rule& rule, std::span<const Variable> known) { return QueryPlanner(rule).plan(known); }
 
 std::vector<bool> reachable(const Pattern& pattern) {
   std::vector<bool> used(pattern.size());

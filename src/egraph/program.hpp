@@ -3,6 +3,8 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "tautomer/egraph/rule.hpp"
@@ -74,6 +76,8 @@ struct Build {
   Slot out;
   /// If it differs from `out`, the class that the node is about to be merged with.
   Slot target;
+  /// How many builds lie below it, on the longest path.
+  std::uint32_t level = 0;
 };
 
 struct Action {
@@ -82,13 +86,15 @@ struct Action {
   std::uint32_t slots = 0;
   std::vector<Build> builds;
   std::vector<std::pair<Slot, Slot>> merges;
-  /// The left side, which explanations need as a term. It reuses the slots of `builds`.
+  /// The left side, which explanations and subsuming need as a term. It reuses the slots of `builds`.
   std::vector<Build> left_builds;
   Slot left = 0;
   Reason reason = no_reason;
   /// Whether the builds and merges are all that it does, so that a match where they hold already can be dropped.
   bool declarative = true;
   bool has_callback = false;
+  /// Whether all that it does is to merge the root with a right side without wide nodes.
+  bool is_plain = false;
 };
 
 struct Program {
@@ -102,6 +108,8 @@ struct Program {
   std::vector<Op> ops;
   std::uint32_t registers = 0;
   std::uint32_t depth = 0;
+  /// How far below its first row a match reaches. Nothing if some scan does not descend from there.
+  std::optional<std::uint32_t> height = 0;
   /// Whether some scan cannot do without `Uses`, and whether some scan of a large class is faster with it.
   bool needs_uses = false;
   bool seeks_by_use = false;
@@ -115,8 +123,10 @@ struct QueryPlan {
   std::vector<bool> bound;
 };
 
-/// Throws an `Error` that names the rule.
-QueryPlan plan_search(const Rule& rule);
+/// These two throw an `Error` that names the rule. The classes of the `known` variables must be in the first registers
+/// before the search starts.
+QueryPlan plan_search(const Rule& rule, std::span<const Variable> known);
+Program compile(std::vector<Rule> rules, std::span<const Variable> known = {});
 
 /// Which nodes of a pattern lie under its root.
 std::vector<bool> reachable(const Pattern& pattern);

@@ -38,7 +38,7 @@ void ProofForest::enter(Index term, const Term& terms, std::vector<Edge>& pendin
   children_.clear();
   for (const Index child : terms.children(term)) children_.emplace_back(class_of_[child]);
   const Node signature{terms.op(term), children_};
-  const Row* slot = signatures_.probe(signature);
+  const Entry* slot = signatures_.probe(signature);
   if (slot->empty()) {
     signatures_.insert(slot, signature, TermId(term));
   } else if (class_of_[slot->eclass().index()] != class_of_[term]) {

@@ -2,80 +2,68 @@
 
 #include <algorithm>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "matcher.hpp"
 #include "program.hpp"
-#include "tautomer/egraph/runner.hpp"
+#include "tautomer/egraph/scheduler.hpp"
 
 namespace tautomer::egraph {
 
-/// Decides which matches of each rule an iteration wants.
+/// Holds the rules to a scheduler's quotas, and knows which matches of each an iteration wants.
 class Schedule {
  public:
-  Schedule(const Program& program, const RunOptions& options)
+  Schedule(const Program& program, RuleScheduler& scheduler)
       : program_(program),
-        rules_(program.rules.size(), {.allowance = options.scheduler == Scheduler::backoff
-                                                       ? std::max<std::size_t>(options.backoff.applications, 1)
-                                                       : unlimited,
-                                      .next_rest = options.backoff.iterations}),
+        scheduler_(scheduler),
+        left_(program.rules.size()),
         demands_(program.rules.size(), Demand::none) {}
 
   std::span<const Demand> demands() const { return demands_; }
+  /// What is left of a rule's quota.
+  const Quota& left(std::size_t rule) const { return left_[rule]; }
+  bool may_cut_off() const {
+    return std::ranges::any_of(
+        left_, [](const Quota& quota) { return quota.applications != 0 && quota.applications != unlimited; });
+  }
+  /// Whether any rule misses matches in this iteration.
+  bool holds_back() const { return std::ranges::find(demands_, Demand::none) != demands_.end(); }
 
-  /// Whether a rule is back from a rest in this iteration.
-  bool catching_up() const { return catching_up_; }
-
-  void begin_iteration() {
-    catching_up_ = false;
-    for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
-      State& state = rules_[rule];
-      state.applications = 0;
-      if (state.rest_left > 0) {
-        --state.rest_left;
+  void begin_iteration(std::size_t iteration) {
+    iteration_ = iteration;
+    for (std::size_t rule = 0; rule < left_.size(); ++rule) {
+      left_[rule] = scheduler_.quota(iteration, rule);
+      if (left_[rule].applications == 0) {
         demands_[rule] = Demand::none;
         continue;
       }
-      catching_up_ |= std::exchange(state.cut_off, false);
+
       // Old matches may be skipped only if the rule saw every one of them, and would do the same again.
       const bool repeatable = !program_.actions[rule].has_callback || program_.rules[rule].depends_on_match_alone;
       demands_[rule] = repeatable && demands_[rule] != Demand::none ? Demand::fresh : Demand::all;
     }
   }
 
-  /// Counts a match that changed the e-graph, and cuts the rule off if it has had its allowance.
-  void count_application(std::size_t rule) {
-    State& state = rules_[rule];
-    if (++state.applications < state.allowance) return;
-    demands_[rule] = Demand::none;
-    state.cut_off = true;
-    state.rest_left = state.next_rest;
-    state.allowance = doubled(state.allowance);
-    state.next_rest = doubled(state.next_rest);
+  /// These two count against the quota of a rule that is in demand, and stop it if that is exceeded.
+  void count_matches(std::size_t rule, std::size_t count) {
+    count > left_[rule].matches ? stop(rule) : void(left_[rule].matches -= count);
   }
-
-  /// Ends every rest, and says whether any rule missed matches in this iteration.
-  bool wake_all() {
-    for (State& state : rules_) state.rest_left = 0;
-    return std::ranges::find(demands_, Demand::none) != demands_.end();
+  void count_applications(std::size_t rule, std::size_t count) {
+    left_[rule].applications -= count;
+    if (left_[rule].applications == 0) stop(rule);
   }
 
  private:
-  struct State {
-    std::size_t allowance;
-    std::size_t next_rest;
-    std::size_t rest_left = 0;
-    std::size_t applications = 0;
-    bool cut_off = false;
-  };
-
-  static std::size_t doubled(std::size_t value) { return std::min(value, unlimited / 2) * 2; }
+  void stop(std::size_t rule) {
+    demands_[rule] = Demand::none;
+    scheduler_.exceeded(iteration_, rule);
+  }
 
   const Program& program_;
-  std::vector<State> rules_;
+  RuleScheduler& scheduler_;
+  std::size_t iteration_ = 0;
+  std::vector<Quota> left_;
   std::vector<Demand> demands_;
-  bool catching_up_ = false;
 };
 
 }  // namespace tautomer::egraph

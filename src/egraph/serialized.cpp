@@ -19,11 +19,17 @@ Serialized serialize(const EGraph& graph, std::span<const ClassId> roots, const 
   result.nodes.reserve(graph.node_count());
   for (const ClassId id : graph.classes()) {
     std::size_t number = 0;
-    for (const Node node : graph.nodes(id)) {
-      result.nodes.push_back(
-          {.id = fmt::format("{}.{}", id.index(), number++), .op = name(node.op), .eclass = positions[id.index()]});
-      for (const ClassId child : node.children) result.nodes.back().children.push_back(positions[child.index()]);
+    for (const bool subsumed : {false, true}) {
+      for (const Node node : subsumed ? graph.subsumed_nodes(id) : graph.nodes(id)) {
+        result.nodes.push_back({.id = fmt::format("{}.{}", id.index(), number++),
+                                .op = name(node.op),
+                                .eclass = positions[id.index()],
+                                .subsumed = subsumed});
+        for (const ClassId child : node.children) result.nodes.back().children.push_back(positions[child.index()]);
+      }
     }
+    if (number == 0)
+      throw Error(fmt::format("class {} cannot be written, since all its nodes were removed", id.index()));
   }
   for (const ClassId root : roots) result.roots.push_back(positions[graph.find(root).index()]);
   return result;
@@ -48,6 +54,7 @@ std::vector<ClassId> deserialize(const Serialized& source, EGraph& graph,
     children.clear();
     for (const std::uint32_t child : node.children) children.push_back(ids[child]);
     const ClassId id = graph.add(op(node.op), children);
+    if (node.subsumed) graph.subsume({op(node.op), children});
     if (ids[node.eclass].valid()) {
       graph.merge(ids[node.eclass], id);
       continue;

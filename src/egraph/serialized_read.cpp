@@ -11,7 +11,6 @@
 namespace tautomer::egraph {
 namespace {
 
-/// Its keys point into the JSON, which must outlive it.
 class SerializedReader {
  public:
   explicit SerializedReader(const std::string& file) : file_(file) {}
@@ -36,7 +35,14 @@ class SerializedReader {
   }
 
  private:
-  using Positions = boost::unordered_flat_map<std::string_view, std::uint32_t, std::hash<std::string_view>>;
+  using Positions = boost::unordered_flat_map<std::string, std::uint32_t, std::hash<std::string>>;
+
+  /// Some writers give ids and operators as integers.
+  static std::string name_of(const Json& name) {
+    if (name.is_number() && !name.is_integer())
+      throw Error("a number that names something must be an integer below 2^63");
+    return name.is_integer() ? std::to_string(name.as_integer()) : name.as_string();
+  }
 
   static const Json* given(const Json& object, std::string_view key) {
     const Json* member = object.find(key);
@@ -45,11 +51,11 @@ class SerializedReader {
 
   void read_node(const std::string& id, const Json& json) {
     id_ = &id;
-    const std::string& eclass = json.at("eclass").as_string();
+    const std::string eclass = name_of(json.at("eclass"));
     const auto [entry, is_new] = classes_.try_emplace(eclass, static_cast<std::uint32_t>(classes_.size()));
     if (is_new) graph_.classes.push_back({.id = eclass});
     if (!class_of_node_.try_emplace(id, entry->second).second) throw Error("it is defined twice");
-    Serialized::Node node{.id = id, .op = json.at("op").as_string(), .eclass = entry->second};
+    Serialized::Node node{.id = id, .op = name_of(json.at("op")), .eclass = entry->second};
     // Writers put null for an infinite cost, which must not pass for the default.
     if (const Json* cost = json.find("cost")) {
       if (!cost->is_number()) throw Error("its cost is no finite number");
@@ -65,8 +71,8 @@ class SerializedReader {
     if (children == nullptr) return;
     node.children.reserve(children->as_array().size());
     for (const Json& child : children->as_array()) {
-      const auto entry = class_of_node_.find(child.as_string());
-      if (entry == class_of_node_.end()) throw Error(fmt::format("child {} names no node", quote(child.as_string())));
+      const auto entry = class_of_node_.find(name_of(child));
+      if (entry == class_of_node_.end()) throw Error(fmt::format("child {} names no node", quote(name_of(child))));
       node.children.push_back(entry->second);
     }
   }
@@ -74,8 +80,8 @@ class SerializedReader {
   void read_roots(const Json& roots) {
     part_ = "\"root_eclasses\"";
     for (const Json& root : roots.as_array()) {
-      const auto entry = classes_.find(root.as_string());
-      if (entry == classes_.end()) throw Error(fmt::format("root {} names no class", quote(root.as_string())));
+      const auto entry = classes_.find(name_of(root));
+      if (entry == classes_.end()) throw Error(fmt::format("root {} names no class", quote(name_of(root))));
       graph_.roots.push_back(entry->second);
     }
   }

@@ -55,7 +55,8 @@ std::string to_dot(const Serialized& graph) {
     dot += fmt::format("  subgraph cluster_{} {{\n    label={}\n    style={}\n", eclass,
                        dot_string(graph.classes[eclass].id), is_root[eclass] ? "bold" : "dashed");
     for (const std::size_t node : members[eclass]) {
-      dot += fmt::format("    n{} [label={}]\n", node, dot_string(graph.nodes[node].op));
+      dot += fmt::format("    n{} [label={}{}]\n", node, dot_string(graph.nodes[node].op),
+                         graph.nodes[node].subsumed ? ", color=gray, fontcolor=gray" : "");
     }
     dot += "  }\n";
   }

@@ -1,53 +1,44 @@
+// The changes that leave their consequences to a rebuild.
 #include "store.hpp"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <cassert>
 #include <utility>
 
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::egraph {
-namespace {
-
-/// A sweep of the table draws one more level of consequences, and is far cheaper than listing each class's parents.
-/// Only a cascade that outlasts this many is followed through such lists.
-constexpr int sweeps_before_cascade = 6;
-
-void keep_distinct_roots(std::vector<ClassId>& ids, const ClassSets& sets) {
-  for (ClassId& id : ids) id = sets.find(id);
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-}
-
-}  // namespace
 
 std::size_t Store::memory() const {
-  return table_.memory() + sets_.memory() + index_.memory() + (history_ ? history_->memory() : 0);
+  return table_.memory() + sets_.memory() + index_.memory() + log_.memory() + lost_.memory() +
+         (history_ ? history_->memory() : 0);
+}
+
+std::size_t Store::peak_memory(std::size_t more) const {
+  const std::size_t rows = row_count_ + more;
+  const std::size_t for_table = table_.has_room(more) ? 0 : table_.memory_for(rows);
+  const std::size_t for_log = log_.rows.size() + more > log_.rows.capacity() ? 2 * log_.memory() : 0;
+  // A row, and for each id a place, a count and an entry in the list of classes, all with a quarter to spare.
+  const std::size_t for_index = (20 * rows) + (20 * (sets_.size() + more)) + (2 * bytes_of(table_.pool()));
+  return memory() + for_table + for_log + for_index;
 }
 
 void Store::enable_history() {
   assert(sets_.size() == 0 && "explanations must be enabled before anything is added");
-  history_ = std::make_unique<History>();
+  history_.emplace();
 }
 
-void Store::attach(std::unique_ptr<AnalysisBase> analysis) {
-  assert(sets_.size() == 0 && !analysis_ && "the one analysis must be attached before anything is added");
-  analysis_ = std::move(analysis);
+void Store::check_ids(std::size_t more) const {
+  if (std::max({sets_.size(), row_count_, table_.pool().size()}) + more > id_limit)
+    throw Error("the e-graph has run out of ids");
 }
 
-void Store::set_owner(EGraph& graph) {
-  if (analysis_) analysis_->graph_ = &graph;
-}
-
-ClassId Store::next_id() const {
-  if (sets_.size() >= id_limit || table_.pool().size() >= id_limit / 2) throw Error("the e-graph has run out of ids");
-  return ClassId(sets_.size());
-}
-
-ClassId Store::create(const Row* slot, const Node& node) {
-  const ClassId id = next_id();
-  if (analysis_) {
-    analysis_->create(id, node);
+ClassId Store::create(const Entry* slot, const Node& node) {
+  check_ids(1);
+  const ClassId id(sets_.size());
+  if (!analyses_.empty()) {
+    analyses_.create(id, node);
     to_modify_.push_back(id);
   }
   sets_.add();
@@ -56,18 +47,126 @@ ClassId Store::create(const Row* slot, const Node& node) {
   return id;
 }
 
-void Store::unite(ClassId kept, ClassId lost) {
-  if (analysis_ && analysis_->unite(kept, lost)) announce(kept);
-  sets_.link(kept, lost);
-  --class_count_;
+void Store::absorb(ClassId id, const Node& node) {
+  if (analyses_.absorb(id, node)) announce(id);
+}
+
+inline std::uint32_t Store::flags_for(ClassId id, const Node& node) {
+  if (!analyses_.prunes(id, node)) return Row::fresh_flag;
+  ++subsumed_count_;
+  return Row::fresh_flag | Row::subsumed_flag;
+}
+
+void Store::insert(const Entry* slot, const Node& node, ClassId id) {
+  log_.append(node, id.index() | flags_for(id, node));
+  table_.put(slot, node, id);
+  ++row_count_;
   ++changes_;
-  ++pending_merges_;
-  index_is_stale_ = true;
+  if (table_.has_room(1)) return;
+  ThreadPool alone(1);
+  make_room(0, alone);
+}
+
+/// Leaves room for one more than is asked.
+void Store::make_room(std::size_t more, ThreadPool& workers) {
+  if (table_.has_room(more + 1)) return;
+  table_.rehash(row_count_ + more + 1, lost_, sets_, workers);
+  merges_since_rehash_ = 0;
+}
+
+void Store::expect(std::size_t rows, ThreadPool& workers) {
+  make_room(std::max(rows, row_count_) - row_count_, workers);
+}
+
+void Store::refresh_table(ThreadPool& workers) {
+  if (merges_since_rehash_ * 2 < class_count_ || merges_since_rehash_ * 64 < table_.size()) return;
+  table_.rehash(row_count_ + 1, lost_, sets_, workers);
+  merges_since_rehash_ = 0;
+}
+
+void Store::unite(ClassId kept, ClassId lost) {
+  if (analyses_.unite(kept, lost)) announce(kept);
+  sets_.link(kept, lost);
+  lost_.add(lost);
+  unrepaired_.push_back(lost);
+  unindexed_.push_back(lost);
+  --class_count_;
+  ++merges_since_rehash_;
+  ++changes_;
+}
+
+Store::Reservation Store::reserve(std::size_t rows, std::size_t classes, ThreadPool& workers) {
+  check_ids(rows);
+  make_room(rows, workers);
+  const ClassId first_id(sets_.size());
+  sets_.grow(classes);
+  log_.rows.resize(log_.rows.size() + rows);
+  return {std::span(log_.rows).last(rows), first_id};
+}
+
+std::vector<std::uint32_t> Store::add_reserved(const Reservation& reserved, ThreadPool& workers) {
+  const std::size_t first = log_.rows.size() - reserved.rows.size();
+  std::vector<Table::Duplicate> duplicates = table_.insert_all(log_, first, workers);
+  row_count_ += reserved.rows.size() - duplicates.size();
+  changes_ += reserved.rows.size() - duplicates.size();
+  class_count_ += sets_.size() - reserved.first_id.index();
+
+  std::vector<std::pair<Table::Duplicate, ClassId>> merges;
+  for (const Table::Duplicate& duplicate : duplicates) {
+    const ClassId id = std::exchange(log_.rows[duplicate.position], Row()).eclass();
+    if (id < reserved.first_id) {
+      merges.emplace_back(duplicate, id);
+    } else {
+      sets_.link(sets_.find(duplicate.eclass), id);
+      --class_count_;
+    }
+  }
+  for (std::size_t at = first; at < log_.rows.size() && !analyses_.empty(); ++at) {
+    Row& row = log_.rows[at];
+    if (row.empty()) continue;
+    row.eclass() < reserved.first_id ? absorb(row.eclass(), log_.node(at))
+                                     : analyses_.create(to_modify_.emplace_back(row.eclass()), log_.node(at));
+    row.tag |= flags_for(row.eclass(), log_.node(at));
+  }
+  std::vector<std::uint32_t> idle;
+  for (const auto& [duplicate, id] : merges) {
+    if (!merge(duplicate.eclass, id)) idle.push_back(static_cast<std::uint32_t>(duplicate.position - first));
+  }
+  return idle;
+}
+
+std::optional<std::pair<ClassId, std::optional<std::uint32_t>>> Store::locate(const Node& node) const {
+  boost::container::small_vector<ClassId, 8> children;
+  for (const ClassId child : node.children) children.push_back(find(child));
+  const Node renamed{node.op, {children.data(), children.size()}};
+  const Entry* slot = table_.probe(renamed);
+  if (slot->empty()) return std::nullopt;
+  const ClassId id = find(slot->eclass());
+  return std::pair(id, index_.covers(id) ? index_.find(id, renamed) : std::nullopt);
+}
+
+ClassId Store::class_showing(const Node& node) const {
+  const auto found = locate(node);
+  return found && found->second && !index_.rows()[*found->second].subsumed() ? found->first : ClassId();
+}
+
+void Store::subsume(const Node& node) {
+  const auto found = locate(node);
+  if (found ? found->second && index_.rows()[*found->second].subsumed() : unrepaired_.empty()) return;
+  to_subsume_.append(node, 0);
+  ++changes_;
+}
+
+void Store::remove(const Node& node) {
+  if (unrepaired_.empty() && !locate(node)) return;
+  to_remove_.append(node, 0);
+  ++changes_;
 }
 
 ClassId Store::name_term(TermId term, ClassId id) {
   if (!history_->id_of(term).valid()) {
-    history_->bind(next_id(), term);
+    check_ids(1);
+    history_->bind(ClassId(sets_.size()), term);
     sets_.add_to(sets_.find(id));
   }
   return history_->id_of(term);
@@ -76,87 +175,6 @@ ClassId Store::name_term(TermId term, ClassId id) {
 void Store::announce(ClassId id) {
   data_changed_.push_back(id);
   ++changes_;
-}
-
-void Store::repair(ThreadPool& workers) {
-  Buffer<std::pair<ClassId, ClassId>> congruent;
-  for (int sweep = 1; pending_merges_ != 0; ++sweep) {
-    pending_merges_ = 0;
-    congruent.clear();
-    sets_.flatten();
-    table_.canonicalize(sets_, congruent, workers);
-    if (sweep >= sweeps_before_cascade && !congruent.empty()) {
-      follow_cascade(congruent, workers);
-    } else {
-      for (const auto& [a, b] : congruent) merge(a, b);
-    }
-  }
-}
-
-/// Makes the merges and all that follow from them. Renamed rows are inserted beside the stale ones, which the next
-/// sweep drops.
-void Store::follow_cascade(const Buffer<std::pair<ClassId, ClassId>>& congruent, ThreadPool& workers) {
-  Index before;
-  before.build(table_, sets_.size(), workers);
-  const Uses uses(before, sets_.size());
-  // A ring through the classes of `before` that are now one.
-  std::vector<ClassId> next_part;
-  while (next_part.size() < sets_.size()) next_part.emplace_back(next_part.size());
-
-  std::vector<std::pair<ClassId, ClassId>> work(congruent.begin(), congruent.end());
-  std::vector<ClassId> children;
-  const auto rename = [&](std::uint32_t row) {
-    children.clear();
-    for (const ClassId child : before.node(row).children) children.push_back(sets_.find(child));
-    const Node node{before.rows()[row].op, children};
-    const Row* slot = table_.probe(node);
-    if (slot->empty()) {
-      table_.insert(slot, node, before.rows()[row].eclass());
-    } else {
-      work.emplace_back(slot->eclass(), before.rows()[row].eclass());
-    }
-  };
-  while (!work.empty()) {
-    const auto [kept, lost] = std::minmax({sets_.find(work.back().first), sets_.find(work.back().second)});
-    work.pop_back();
-    if (kept == lost) continue;
-    unite(kept, lost);
-    ClassId part = lost;
-    do {
-      std::ranges::for_each(uses.of(part), rename);
-      part = next_part[part.index()];
-    } while (part != lost);
-    std::swap(next_part[kept.index()], next_part[lost.index()]);
-  }
-}
-
-void Store::propagate_data() {
-  const Uses uses(index_, sets_.size());
-  while (!data_changed_.empty()) {
-    std::vector<ClassId> changed = std::exchange(data_changed_, {});
-    keep_distinct_roots(changed, sets_);
-    for (const ClassId id : changed) {
-      to_modify_.push_back(id);
-      for (const std::uint32_t row : uses.of(id)) {
-        const ClassId parent = index_.rows()[row].eclass();
-        if (analysis_->absorb(parent, index_.node(row))) announce(parent);
-      }
-    }
-  }
-}
-
-void Store::rebuild(EGraph& graph, ThreadPool& workers) {
-  while (index_is_stale_ || !data_changed_.empty() || !to_modify_.empty()) {
-    if (index_is_stale_) {
-      repair(workers);
-      index_.build(table_, sets_.size(), workers);
-      index_is_stale_ = false;
-    }
-    if (!data_changed_.empty()) propagate_data();
-    std::vector<ClassId> classes = std::exchange(to_modify_, {});
-    keep_distinct_roots(classes, sets_);
-    for (const ClassId id : classes) analysis_->modify(graph, sets_.find(id));
-  }
 }
 
 }  // namespace tautomer::egraph

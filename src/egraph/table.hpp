@@ -4,140 +4,105 @@
 #include <bit>
 #include <cstdint>
 #include <span>
-#include <utility>
 #include <vector>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
+#include "bucket.hpp"
 #include "class_sets.hpp"
 #include "row.hpp"
 #include "tautomer/support/parallel.hpp"
 
 namespace tautomer::egraph {
 
-/// The hash-cons: every e-node, inline in one open-addressed array that is at most 5/8 full. A search starts
-/// at a bucket, the four slots of a cache line, and compares them without branching.
+/// The hash-cons: a copy of every e-node, inline in one open-addressed array of buckets that is at most 5/8 full.
+///
+/// An entry's class need not be canonical. One whose child has lost a merge is stale: it stays until the next `rehash`,
+/// since no search for a canonical node finds it. Nothing reads the entries in the order of their slots, so that order
+/// may depend on the number of threads.
 class Table {
  public:
+  /// A row that `insert_all` found to be there already, in `eclass`.
+  struct Duplicate {
+    std::uint32_t position;
+    ClassId eclass;
+  };
+
+  /// Where searches for nodes of up to two children start. A loop copies it, so that its fields stay in registers.
+  struct Homes {
+    const Bucket* buckets;
+    /// The hash's top bits pick the bucket, so that growing writes the new array in order.
+    unsigned shift;
+
+    const Bucket* operator()(Op op, ClassId a, ClassId b) const {
+      const std::uint64_t children = (std::uint64_t{b.index()} << 32U) | a.index();
+      const std::uint64_t bits = (children + (op * 0xd6e8feb86659fd93ULL)) * 0x9e3779b97f4a7c15ULL;
+      return buckets + (((bits ^ (bits >> 32U)) * 0xbf58476d1ce4e5b9ULL) >> shift);
+    }
+  };
+
+  /// Counts stale entries.
   std::size_t size() const { return size_; }
-  std::size_t memory() const { return bytes_of(slots_, pool_); }
+  std::size_t memory() const { return bytes_of(buckets_, pool_); }
   const ChildPool& pool() const { return pool_; }
 
-  /// Visits the rows in the order of their slots.
-  template <class Visit>
-  void for_each(const Visit& visit) const {
-    for_each_occupied(slots_, 0, slots_.size(), [&](std::size_t slot) { visit(slots_[slot]); });
-  }
-
-  /// Where the search for a node of up to two children starts.
-  const Row* home(Op op, ClassId a, ClassId b) const { return bucket_of(hash(op, a, b)); }
+  Homes homes() const { return {buckets_.data(), shift_}; }
+  const Bucket* home(const Node& node) const;
 
   /// The slot that holds a node, or else the vacant one that would.
-  const Row* probe(const Row* bucket, Op op, ClassId a, ClassId b) const {
-    for (;; bucket = next(bucket + bucket_size - 1)) {
-      if (const unsigned ends = search_ends(bucket, op, a, b)) return bucket + (std::countr_zero(ends) / 4);
+  const Entry* probe(const Bucket* bucket, Op op, ClassId a, ClassId b) const {
+    for (;; bucket = next(bucket)) {
+      if (const unsigned ends = bucket->search_ends(op, a, b)) return &bucket->entries[std::countr_zero(ends)];
     }
   }
-  [[gnu::always_inline]] const Row* probe(const Node& node) const {
+  [[gnu::always_inline]] const Entry* probe(const Node& node) const {
     if (node.children.size() > 2) return probe_wide(node);
-    const auto [a, b] = inline_children(node);
-    return probe(home(node.op, a, b), node.op, a, b);
-  }
-  const Row* home(const Node& node) const;
-
-  /// Fills the vacant slot that `probe` just gave for this node, with a fresh row. The node may not lie in the table.
-  void insert(const Row* slot, const Node& node, ClassId id) {
-    Row& row = writable(slot);
-    row.op = node.op;
-    if (node.children.size() > 2) {
-      row.spill(node.children, pool_);
-    } else {
-      row.child = inline_children(node);
-    }
-    row.put_in(id);
-    if (too_many(++size_)) grow();
+    const auto [a, b] = Row::inline_children(node);
+    return probe(homes()(node.op, a, b), node.op, a, b);
   }
 
-  /// The bytes that growing would take if `more` rows were inserted.
-  std::size_t growth(std::size_t more) const { return too_many(size_ + more) ? 2 * bytes_of(slots_) : 0; }
+  bool has_room(std::size_t more) const { return (size_ + more) * 2 <= buckets_.size() * 5; }
+  /// Fills the vacant slot that `probe` just gave for this node, which may not lie in the table. There must be room.
+  void put(const Entry* slot, const Node& node, ClassId id) {
+    write(slot, Row::of(node, id.index(), pool_));
+    ++size_;
+  }
+  /// As `put`, for a table without stale entries. It makes room for the next.
+  void insert(const Entry* slot, const Node& node, ClassId id);
+  /// Puts in the rows from `first` on as if one by one, and returns the duplicates in order. There must be room.
+  std::vector<Duplicate> insert_all(const RowList& list, std::size_t first, ThreadPool& workers);
+  void erase(const Entry* slot) { write(slot, erased); }
 
-  /// Renames every id to its root in `sets`, which must be flat. Where two rows become the same node one is dropped,
-  /// and their classes, if they differ, are appended to `congruent`.
-  void canonicalize(const ClassSets& sets, Buffer<std::pair<ClassId, ClassId>>& congruent, ThreadPool& workers);
-
-  /// Makes every row old.
-  void age();
+  /// The bytes that `rehash` would take for this many entries.
+  std::size_t memory_for(std::size_t entries) const { return buckets_for(entries) * sizeof(Bucket); }
+  /// Drops the entries with a `lost` child, renames the `lost` classes, and leaves room for `entries` in all.
+  void rehash(std::size_t entries, const Marks& lost, const ClassSets& sets, ThreadPool& workers);
 
  private:
-  static constexpr std::size_t first_capacity = 32;
-  static constexpr std::size_t bucket_size = 4;
+  static constexpr std::size_t first_capacity = 16;
+  /// No node has a second child without a first.
+  static constexpr Row erased{0, {ClassId(), ClassId(1)}, 0};
 
-  /// Bit 4 * i says whether slot i of the bucket is vacant or holds the node.
-  static unsigned search_ends(const Row* bucket, Op op, ClassId a, ClassId b) {
-#ifdef __SSE2__
-    const __m128i wanted =
-        _mm_set_epi32(-1, static_cast<int>(b.index()), static_cast<int>(a.index()), static_cast<int>(op));
-    const auto compare = [&](int slot) {
-      return _mm_cmpeq_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(bucket + slot)), wanted);
-    };
-    const auto fields = static_cast<unsigned>(_mm_movemask_epi8(
-        _mm_packs_epi16(_mm_packs_epi32(compare(0), compare(1)), _mm_packs_epi32(compare(2), compare(3)))));
-    return ((fields & (fields >> 1U) & (fields >> 2U)) | (fields >> 3U)) & 0x1111U;
-#else
-    unsigned ends = 0;
-    for (unsigned slot = 0; slot < bucket_size; ++slot) {
-      const Row& row = bucket[slot];
-      ends |= static_cast<unsigned>(row.empty() || (row.op == op && pack(row.child) == pack({a, b}))) << (4 * slot);
-    }
-    return ends;
-#endif
-  }
+  /// What one thread did with its buckets, and the rows that it left since they are wide or would go past the last.
+  struct Insertions {
+    std::vector<Duplicate> duplicates;
+    std::vector<std::uint32_t> left;
+  };
 
-  /// Lists a stretch's occupied slots before it visits them, since a branch on each slot would be mispredicted.
-  template <class Visit>
-  static void for_each_occupied(const Buffer<Row>& slots, std::size_t first, std::size_t last, const Visit& visit) {
-    std::array<std::size_t, 256> occupied;
-    while (first < last) {
-      std::size_t count = 0;
-      for (const std::size_t end = std::min(last, first + occupied.size()); first < end; ++first) {
-        occupied[count] = first;
-        count += static_cast<std::size_t>(!slots[first].empty());
-      }
-      for (std::size_t i = 0; i < count; ++i) visit(occupied[i]);
-    }
+  const Bucket* next(const Bucket* bucket) const { return bucket == &buckets_.back() ? buckets_.data() : bucket + 1; }
+  void write(const Entry* slot, const Row& row) {
+    const std::size_t offset =
+        reinterpret_cast<std::uintptr_t>(slot) - reinterpret_cast<std::uintptr_t>(buckets_.data());
+    buckets_[offset / sizeof(Bucket)].set(offset / sizeof(Entry) % Bucket::size, row);
   }
+  const Entry* probe_wide(const Node& node) const;
+  std::size_t buckets_for(std::size_t entries) const;
+  std::span<Bucket> stretch(std::size_t part, std::size_t parts);
+  Insertions insert_within(std::span<Bucket> within, const RowList& list, std::size_t first);
+  std::size_t refill(std::span<Bucket> within, std::span<const Bucket> old, const Marks& lost, const ClassSets& sets,
+                     std::vector<Row>& left) const;
 
-  static std::uint64_t pack(std::array<ClassId, 2> children) { return std::bit_cast<std::uint64_t>(children); }
-  static std::uint64_t hash(Op op, ClassId a, ClassId b) {
-    const std::uint64_t bits = (pack({a, b}) + (op * 0xd6e8feb86659fd93ULL)) * 0x9e3779b97f4a7c15ULL;
-    return (bits ^ (bits >> 32U)) * 0xbf58476d1ce4e5b9ULL;
-  }
-  static std::array<ClassId, 2> inline_children(const Node& node) {
-    return {node.children.empty() ? ClassId() : node.children[0],
-            node.children.size() < 2 ? ClassId() : node.children[1]};
-  }
-
-  bool too_many(std::size_t rows) const { return rows * 8 > slots_.size() * 5; }
-  const Row* bucket_of(std::uint64_t hash) const { return &slots_[(hash >> shift_) & ~(bucket_size - 1)]; }
-  const Row* next(const Row* slot) const { return slot == &slots_.back() ? slots_.data() : slot + 1; }
-  Row& writable(const Row* slot) { return slots_[static_cast<std::size_t>(slot - slots_.data())]; }
-  const Row* home(const Row& row) const {
-    return row.wide() ? home(Node{row.op, row.children(pool_)}) : home(row.op, row.child[0], row.child[1]);
-  }
-  const Row* probe_wide(const Node& node) const;
-  /// Stores a row that is known to be absent.
-  void place(const Row& row);
-  void grow();
-  bool rename_children(Row& row, const ClassSets& sets);
-  std::vector<std::size_t> cut_between_clusters() const;
-  std::vector<Row> take_stale(std::size_t first, std::size_t last, const ClassSets& sets);
-
-  Buffer<Row> slots_ = Buffer<Row>(first_capacity);
+  Buffer<Bucket> buckets_ = Buffer<Bucket>(first_capacity, Bucket());
   ChildPool pool_;
   std::size_t size_ = 0;
-  /// The hash's top bits pick the slot, so that growing writes the new array in order.
   unsigned shift_ = 64 - std::countr_zero(first_capacity);
 };
 

@@ -1,7 +1,7 @@
 # `cheapest_trees` and its inputs, which come with the e-graph alone.
 tree_extraction_lib = static_library(
   'tautomer-tree-extraction',
-  files('egraph.cpp', 'problem.cpp', 'structure.cpp', 'trees.cpp'),
+  files('best_terms.cpp', 'egraph.cpp', 'problem.cpp', 'structure.cpp', 'trees.cpp'),
   dependencies: egraph_dep,
 )
 if get_option('egraph_only')

@@ -37,14 +37,14 @@ struct ThreadPool::Arena {
   tbb::task_arena arena;
 };
 
-ThreadPool::ThreadPool(int threads) : threads_(threads) {}
+// Asking for more threads than there are cores would only earn a warning from the scheduler.
+ThreadPool::ThreadPool(int threads) : threads_(threads > 1 ? std::min(threads, tbb::info::default_concurrency()) : 1) {}
 ThreadPool::~ThreadPool() = default;
 
 void ThreadPool::run(const std::function<void()>& work) {
   if (!arena_) {
     arena_ = std::make_unique<Arena>();
-    // Asking for more threads than there are cores would only earn a warning from the scheduler.
-    arena_->arena.initialize(std::clamp(threads_, 1, tbb::info::default_concurrency()));
+    arena_->arena.initialize(threads_);
   }
   arena_->arena.execute(work);
 }

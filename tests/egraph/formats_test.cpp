@@ -46,9 +46,31 @@ TEST_CASE("rule files") {
   CHECK_ERROR(parse_rules("a: (f ?x => ?x", language, "r"), "r:1:4: this '(' is not closed before '=>'");
   CHECK_ERROR(parse_rules("a: x y", language, "r"), "r:1:6: expected '=>', found 'y'");
   CHECK_ERROR(parse_rules("a: x =>\nb: y => x", language, "r"), "r:1:8: expected a term");
-  CHECK_ERROR(parse_rules("a: x => y z", language, "r"), "expected the end of the line");
+  CHECK_ERROR(parse_rules("a: x => y z", language, "r"), "expected the end of the rule");
   CHECK_ERROR(parse_rules("a: x => y\na: y => x", language, "r"), "r:2:1: two rules are named 'a'");
   CHECK_ERROR(parse_rules("a: (f ?x) <=> y", language, "r"), "the same variables on both sides");
+}
+
+TEST_CASE("a rule may take several lines") {
+  Language language;
+  const auto rules = parse_rules(
+      "long:\n  (f ?a ; note: first\n     ?b)\n\n  # note: second\n  => ?a ; why: so\n"
+      "  if (number ?b)\n  :subsume\nrule #2: x => y",
+      language);
+  REQUIRE(rules.size() == 2);
+  CHECK((rules[0].subsumes && rules[0].condition && rules[0].variables == std::vector<std::string>{"?a", "?b"}));
+  CHECK(rules[1].name == "rule #2");
+  CHECK_ERROR(parse_rules("a: x => y\n(f x) => y", language, "r"),
+              "r:2:1: expected the end of the rule, or a line that");
+  CHECK_ERROR(parse_rules("a: ?x => y :subsume", language, "r"), "r:1:1: a variable is no node");
+}
+
+TEST_CASE("ids and operators may be integers") {
+  const Serialized graph = parse_serialized(
+      R"({"nodes": {"1": {"op": 5, "eclass": 7}, "n": {"op": "f", "eclass": "8", "children": [1]}}, "root_eclasses": [8]})",
+      "g");
+  CHECK((graph.nodes[0].op == "5" && graph.classes[0].id == "7" && graph.roots == std::vector<std::uint32_t>{1}));
+  CHECK_ERROR(parse_serialized(R"({"nodes": {"n": {"op": "x", "eclass": 0.5}}})", "g"), "must be an integer");
 }
 
 TEST_CASE("an e-graph with a cycle survives JSON") {

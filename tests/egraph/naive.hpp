@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -33,14 +34,29 @@ class Graph {
     return kept != lost;
   }
 
-  int add(const Term& term, const Bindings& bindings = {}) {
+  const std::set<Key>& subsumed() const { return subsumed_; }
+  /// These two take a node of a rebuilt graph.
+  void subsume(const Key& key) { subsumed_.insert(key); }
+  void remove(const Key& key) {
+    subsumed_.erase(key);
+    nodes_.erase(key);
+  }
+
+  std::size_t count_matches(const Rule& rule) const {
+    std::size_t count = 0;
+    for (const int root : classes()) count += matches(rule, root).size();
+    return count;
+  }
+
+  int add(const Term& term, const Bindings& bindings = {}) { return add_nodes(term, bindings).back(); }
+  std::vector<int> add_nodes(const Term& term, const Bindings& bindings) {
     std::vector<int> ids;
     for (Term::Index node = 0; node < term.size(); ++node) {
       Key key{term.op(node), {}};
       for (const Term::Index child : term.children(node)) key.second.push_back(find(ids[child]));
       ids.push_back(term.is_variable(node) ? bindings.at(term.op(node)) : add(key));
     }
-    return ids.back();
+    return ids;
   }
 
   void rebuild() {
@@ -52,6 +68,10 @@ class Graph {
         changed |= merge(nodes_.try_emplace(renamed, find(id)).first->second, id);
       }
     }
+    for (Key key : std::exchange(subsumed_, {})) {
+      for (int& child : key.second) child = find(child);
+      subsumed_.insert(key);
+    }
   }
 
   /// Finds all matches, applies them, and rebuilds.
@@ -62,6 +82,7 @@ class Graph {
         for (const Bindings& bindings : before.matches(rule, root)) {
           if (!rule.rhs.empty()) merge(root, add(rule.rhs, bindings));
           for (const auto& [left, right] : rule.conclusions) merge(add(left, bindings), add(right, bindings));
+          if (rule.subsumes) subsumed_.insert(key_of(rule.lhs, bindings));
         }
       }
     }
@@ -69,6 +90,13 @@ class Graph {
   }
 
  private:
+  Key key_of(const Pattern& pattern, const Bindings& bindings) {
+    Key key{pattern.op(pattern.root()), {}};
+    const std::vector<int> ids = add_nodes(pattern, bindings);
+    for (const Term::Index child : pattern.children(pattern.root())) key.second.push_back(ids[child]);
+    return key;
+  }
+
   int add(const Key& key) {
     const auto [entry, is_new] = nodes_.try_emplace(key, static_cast<int>(parents_.size()));
     if (is_new) parents_.push_back(entry->second);
@@ -104,7 +132,7 @@ class Graph {
     for (auto at = nodes_.lower_bound({pattern.op(node), {}}); at != nodes_.end(); ++at) {
       const auto& [op, ids] = at->first;
       if (op != pattern.op(node)) break;
-      if (at->second != id || ids.size() != children.size()) continue;
+      if (at->second != id || ids.size() != children.size() || subsumed_.contains(at->first)) continue;
       std::vector<Bindings> partial = known;
       for (std::size_t i = 0; i < ids.size(); ++i) partial = match(pattern, children[i], ids[i], partial);
       found.insert(found.end(), partial.begin(), partial.end());
@@ -113,6 +141,7 @@ class Graph {
   }
 
   std::map<Key, int> nodes_;
+  std::set<Key> subsumed_;
   std::vector<int> parents_;
 };
 

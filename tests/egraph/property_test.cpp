@@ -1,3 +1,4 @@
+#include <array>
 #include <set>
 
 #include "naive.hpp"
@@ -21,13 +22,22 @@ bool same(const EGraph& graph, const naive::Graph& reference) {
       if (!found || image.try_emplace(id, *found).first->second != *found) return false;
     }
   }
+  for (const auto& [key, id] : reference.nodes()) {
+    const auto is_it = [&, &wanted = key](Node node) {
+      return node.op == wanted.first &&
+             std::ranges::equal(node.children, wanted.second, {}, {}, [&](int child) { return image.at(child); });
+    };
+    const Nodes nodes =
+        reference.subsumed().contains(key) ? graph.subsumed_nodes(image.at(id)) : graph.nodes(image.at(id));
+    if (std::ranges::count_if(nodes, is_it) != 1) return false;
+  }
   std::set<ClassId> distinct;
   std::size_t listed = 0;
   for (const auto& [id, found] : image) distinct.insert(found);
   for (const ClassId id : graph.classes()) listed += graph.nodes(id).size();
   return distinct.size() == reference.classes().size() && std::ranges::equal(distinct, graph.classes()) &&
-         graph.class_count() == distinct.size() && graph.node_count() == reference.nodes().size() &&
-         listed == graph.node_count();
+         graph.class_count() == distinct.size() &&
+         graph.node_count() == reference.nodes().size() - reference.subsumed().size() && listed == graph.node_count();
 }
 
 /// The depth of each class's shallowest term.
@@ -103,6 +113,178 @@ TEST_CASE("every iteration agrees with a naive e-graph") {
     REQUIRE(same(graph, reference));
   }
   CHECK(applications > 10'000);
+}
+
+TEST_CASE("rules that subsume agree with a naive e-graph") {
+  std::size_t subsumed = 0;
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    Sample sample(seed, seed % 4 == 0);
+    for (Rule& rule : std::span(sample.rules).first(3)) rule.subsumes = !rule.lhs.is_variable(rule.lhs.root());
+    EGraph graph;
+    if (seed % 7 == 0) graph.enable_explanations();
+    sample.fill(graph);
+    naive::Graph reference;
+    for (const Term& term : sample.terms) reference.add(term);
+    bool first = true;
+    const auto compare = [&](EGraph&) {
+      if (!std::exchange(first, false)) reference.iterate(sample.rules);
+      REQUIRE(same(graph, reference));
+      return reference.nodes().size() > 60;
+    };
+    saturate(graph, RuleSet(sample.rules),
+             {.limits = {.iterations = 6}, .scheduler = Scheduler::simple, .until = compare});
+    subsumed += reference.subsumed().size();
+  }
+  CHECK(subsumed > 1000);
+}
+
+TEST_CASE("egg's scheduler agrees with a naive e-graph that bans rules as egg does") {
+  std::size_t bans = 0;
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    const Sample sample(seed, false);
+    const Backoff backoff{2 + (seed % 5), 1 + (seed % 3)};
+    EGraph graph;
+    sample.fill(graph);
+    naive::Graph reference;
+    for (const Term& term : sample.terms) reference.add(term);
+
+    std::vector<std::size_t> times_banned(sample.rules.size());
+    std::vector<std::size_t> banned_until(sample.rules.size());
+    const auto iterate = [&](std::size_t iteration) {
+      std::vector<Rule> allowed;
+      for (std::size_t rule = 0; rule < sample.rules.size(); ++rule) {
+        if (iteration < banned_until[rule]) continue;
+        if (reference.count_matches(sample.rules[rule]) <= backoff.applications << times_banned[rule]) {
+          allowed.push_back(sample.rules[rule]);
+          continue;
+        }
+        banned_until[rule] = iteration + (backoff.iterations << times_banned[rule]++);
+        ++bans;
+      }
+      const auto before = reference.nodes();
+      reference.iterate(allowed);
+      std::size_t skipped = unlimited;
+      for (const std::size_t until : banned_until)
+        skipped = until > iteration ? std::min(skipped, until - iteration) : skipped;
+      for (std::size_t& until : banned_until) until -= reference.nodes() == before && until > iteration ? skipped : 0;
+    };
+    std::size_t calls = 0;
+    const auto compare = [&](EGraph&) {
+      if (calls++ != 0) iterate(calls - 2);
+      REQUIRE(same(graph, reference));
+      return graph.node_count() > 80;
+    };
+    saturate(graph, RuleSet(sample.rules),
+             {.limits = {.iterations = 12}, .scheduler = Scheduler::egg, .backoff = backoff, .until = compare});
+  }
+  CHECK(bans > 500);
+}
+
+TEST_CASE("a rule that an own scheduler rests at random misses no match") {
+  struct Fickle : RuleScheduler {
+    explicit Fickle(std::uint64_t seed) : random(seed) {}
+    Quota quota(std::size_t /*iteration*/, std::size_t rule) override {
+      if (random.below(3) == 0) return {.applications = 0};
+      allowed.push_back(rule);
+      return {};
+    }
+    bool can_stop(std::size_t /*iteration*/) override { return false; }
+
+    Random random;
+    std::vector<std::size_t> allowed;
+  };
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    CAPTURE(seed);
+    const Sample sample(seed, false);
+    EGraph graph;
+    sample.fill(graph);
+    naive::Graph reference;
+    for (const Term& term : sample.terms) reference.add(term);
+    Fickle fickle(seed);
+    const auto compare = [&](EGraph&) {
+      std::vector<Rule> allowed;
+      for (const std::size_t rule : std::exchange(fickle.allowed, {})) allowed.push_back(sample.rules[rule]);
+      reference.iterate(allowed);
+      REQUIRE(same(graph, reference));
+      return graph.node_count() > 80;
+    };
+    saturate(graph, RuleSet(sample.rules), {.limits = {.iterations = 8}, .until = compare, .own_scheduler = &fickle});
+  }
+}
+
+TEST_CASE("an e-graph among many idle nodes, and so changed in place, agrees with one that is sorted whole") {
+  const auto pad = [](EGraph& graph) {
+    for (Op op = 100; op < 4100; ++op) graph.add(op);
+    graph.rebuild();
+  };
+  std::size_t iterations = 0;
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    CAPTURE(seed);
+    Sample sample(seed, seed % 5 == 0);
+    std::erase_if(sample.rules, [](const Rule& rule) {
+      const auto is_bare = [](const Pattern& side) { return side.is_variable(side.root()); };
+      return is_bare(rule.lhs) ||
+             (!rule.premises.empty() && is_bare(rule.premises[0].left) && is_bare(rule.premises[0].right));
+    });
+    if (!sample.rules.empty()) sample.rules.back().subsumes = seed % 2 == 0;
+    std::array<EGraph, 2> graphs;
+    Depth& depth = graphs[1].attach<Depth>();
+    pad(graphs[1]);
+    std::array<std::vector<std::pair<std::size_t, std::size_t>>, 2> sizes;
+    for (const std::size_t padded : {0U, 1U}) {
+      sample.fill(graphs[padded]);
+      const auto note = [&](EGraph& graph) {
+        sizes[padded].emplace_back(graph.node_count() - (4000 * padded), graph.classes().size() - (4000 * padded));
+        return sizes[padded].back().first > 150;
+      };
+      saturate(graphs[padded], RuleSet(sample.rules),
+               {.limits = {.iterations = 14}, .scheduler = Scheduler::simple, .until = note});
+    }
+    REQUIRE((sizes[0] == sizes[1]));
+    if (seed % 2 != 0) REQUIRE(at_fixed_point(graphs[1], depth));
+    iterations += sizes[0].size();
+  }
+  CHECK(iterations > 500);
+}
+
+TEST_CASE("small changes to a large e-graph agree with a naive one") {
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    EGraph graph;
+    naive::Graph reference;
+    std::map<int, ClassId> ids;
+    const auto add = [&](int depth) {
+      const Term term = naive::random_term(random, depth);
+      const std::vector<int> added = reference.add_nodes(term, {});
+      std::vector<ClassId> own;
+      for (Term::Index node = 0; node < term.size(); ++node) {
+        std::vector<ClassId> children;
+        for (const Term::Index child : term.children(node)) children.push_back(own[child]);
+        ids[added[node]] = own.emplace_back(graph.add(term.op(node), children));
+      }
+      return added.back();
+    };
+    while (reference.nodes().size() < 1200) add(4);
+    for (int round = 0; round < 60; ++round) {
+      const auto [key, id] =
+          *std::next(reference.nodes().begin(), static_cast<int>(random.below(reference.nodes().size())));
+      std::vector<ClassId> children;
+      for (const int child : key.second) children.push_back(ids.at(child));
+      if (round % 3 == 0) {
+        graph.subsume({key.first, children});
+        reference.subsume(key);
+      }
+      const int other = add(round % 10 == 9 ? 1 : 2);
+      graph.merge(ids.at(id), ids.at(other));
+      reference.merge(id, other);
+      graph.rebuild();
+      reference.rebuild();
+      if (round % 12 == 11) REQUIRE(same(graph, reference));
+    }
+  }
 }
 
 TEST_CASE("backoff saturates to the same e-graph as the simple scheduler") {

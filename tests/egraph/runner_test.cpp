@@ -4,6 +4,7 @@
 #include <array>
 #include <thread>
 
+#include "fixture.hpp"
 #include "tautomer/egraph/analysis.hpp"
 #include "tautomer/egraph/explain.hpp"
 #include "tautomer/egraph/language.hpp"
@@ -11,49 +12,6 @@
 
 namespace tautomer::egraph {
 namespace {
-
-constexpr std::string_view sum_rules =
-    "comm: (add ?a ?b) => (add ?b ?a)\nassoc: (add (add ?a ?b) ?c) => (add ?a (add ?b ?c))";
-
-struct Fixture {
-  Language language;
-  EGraph graph;
-
-  ClassId add(std::string_view text) { return graph.add(parse_term(text, language)); }
-  Pattern pattern(std::string_view text) { return parse_pattern(text, language); }
-  RunReport run(std::string_view rules, const RunOptions& options = {}) {
-    return saturate(graph, RuleSet(parse_rules(rules, language)), options);
-  }
-
-  ClassId add_sum(int leaves) {
-    ClassId sum = add("x0");
-    for (int i = 1; i < leaves; ++i) sum = graph.add(language.op("add"), {sum, add("x" + std::to_string(i))});
-    return sum;
-  }
-
-  /// One class of `count` terms, with their number in place of each '@'.
-  ClassId add_class(const std::string& shape, int count) {
-    ClassId id;
-    for (int i = 0; i < count; ++i) {
-      std::string text;
-      for (const char letter : shape) text += letter == '@' ? std::to_string(i) : std::string(1, letter);
-      id.valid() ? void(graph.merge(id, add(text))) : void(id = add(text));
-    }
-    return id;
-  }
-
-  /// Every id, in order.
-  std::vector<std::uint32_t> dump() const {
-    std::vector<std::uint32_t> numbers;
-    for (const ClassId id : graph.classes()) {
-      for (const Node node : graph.nodes(id)) {
-        numbers.insert(numbers.end(), {id.index(), node.op});
-        for (const ClassId child : node.children) numbers.push_back(child.index());
-      }
-    }
-    return numbers;
-  }
-};
 
 TEST_CASE_FIXTURE(Fixture, "a sum saturates to one class for each subset") {
   add_sum(9);
@@ -164,6 +122,49 @@ TEST_CASE_FIXTURE(Fixture, "rejected matches do not count against a rule") {
   const RunReport report = saturate(graph, RuleSet({rule}), {.backoff = {2, 5}, .context = &wanted});
   CHECK(report.iterations.size() == 2);
   CHECK(report.applications[0] == 1);
+}
+
+TEST_CASE_FIXTURE(Fixture, "a rule that is cut off has worked on the oldest classes") {
+  for (int i = 0; i < 500; ++i) add("(f x" + std::to_string(i) + ")");
+  run("r: (f ?a) => (g ?a)", {.limits = {.iterations = 1}, .backoff = {.applications = 10}});
+  CHECK(graph.lookup(pattern("(g x0)")).has_value());
+  CHECK_FALSE(graph.lookup(pattern("(g x499)")).has_value());
+}
+
+TEST_CASE_FIXTURE(Fixture, "an own scheduler is told of excesses, and may end a run") {
+  struct Stingy : RuleScheduler {
+    std::vector<std::size_t> over;
+    Quota quota(std::size_t /*iteration*/, std::size_t rule) override { return {.matches = rule == 0 ? 9U : 10U}; }
+    void exceeded(std::size_t /*iteration*/, std::size_t rule) override { over.push_back(rule); }
+  } stingy;
+  add_class("(f x@)", 10);
+  const RunReport report = run("a: (f ?a) => (g ?a)\nb: (f ?a) => (h ?a)", {.own_scheduler = &stingy});
+  CHECK(report.stop == StopReason::scheduler);
+  CHECK((report.applications == std::vector<std::size_t>{0, 10}));
+  CHECK((stingy.over == std::vector<std::size_t>{0, 0}));
+}
+
+TEST_CASE_FIXTURE(Fixture, "an iteration that changes little searches only near the change") {
+  add_sum(8);
+  std::string number = "z";
+  for (int i = 0; i < 200; ++i) number = "(s " + number + ")";
+  const ClassId root = add("(top (wrap (count " + number + ")))");
+  const RunReport report =
+      run(std::string(sum_rules) + "\ndown: (count (s ?n)) => (count ?n)\nend: (top (wrap (count z))) => done",
+          {.limits = {.iterations = 300}, .scheduler = Scheduler::simple});
+  CHECK(report.stop == StopReason::saturated);
+  CHECK(graph.equal(root, add("done")));
+  CHECK(report.iterations.at(100).matches == 1);
+}
+
+TEST_CASE_FIXTURE(Fixture, "a search looks up the parts of its pattern that have no variable") {
+  const ClassId root = add_sum(9);
+  run(sum_rules, {.scheduler = Scheduler::simple});
+  const std::vector<Found> found =
+      search(graph, pattern("(add (add (add x8 x1) (add x3 (add x0 x5))) (add ?a ?b))"), root);
+  CHECK(found.size() == 14);
+  CHECK(found.at(0).bindings.size() == 2);
+  CHECK(search(graph, pattern("(add (add x8 x8) ?a)")).empty());
 }
 
 TEST_CASE_FIXTURE(Fixture, "the hook ends a run, and what it adds is matched") {

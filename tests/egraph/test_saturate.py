@@ -57,6 +57,45 @@ class Saturate(unittest.TestCase):
         self.saturate(term, SUM, "--goal", self.file("goal", "(add a b)"), status=1)
         self.saturate(term, SUM, "--goal", self.file("goal", "(add (add c a) b)"), "--iterations", "0", status=3)
 
+    def test_a_pattern_as_the_goal(self):
+        done = self.saturate("(add (add a b) c)", SUM, "--goal", self.file("goal", "(add ?rest b)"), "--explain")
+        self.assertRegex(done.stderr, r"\?rest = \(add (a c|c a)\)")
+        self.assertRegex(done.stdout.splitlines()[-1], r"^\(add \(add . .\) b\)  ;")
+        self.saturate("(add a b)", SUM, "--goal", self.file("goal", "(add ?x ?x)"), status=1)
+
+    def test_eggs_schedule_gets_a_turn_at_a_goal_that_ours_misses(self):
+        wide = "(all " + " ".join(f"(f x{i})" for i in range(1001)) + " start)"
+        rules = "grow: (f ?a) => (g (h ?a))\nfirst: start => middle\nsecond: middle => end"
+        options = (
+            "--goal",
+            self.file("goal", f"(all {' '.join(f'?v{i}' for i in range(1001))} end)"),
+            "--node-limit",
+            "2500",
+        )
+        self.saturate(wide, rules, *options, "--scheduler", "backoff", status=3)
+        self.saturate(wide, rules, *options)
+
+    def test_folding(self):
+        done = self.saturate("(add (add x 1/2) (div 3 2))", SUM, "--fold", "rational", "--explain")
+        self.assertRegex(done.stdout, r"; arithmetic\n(.*\n)*\(add (x 2|2 x)\)|\(add (x 2|2 x)\)  ; arithmetic")
+        self.assertIn("4,096 bits", self.saturate("(pow 3 9999)", SUM, "--fold", "integer").stderr)
+        self.assertIn("'0' equal to '1'", self.saturate("0", "r: 0 => 1", "--fold", "integer", status=2).stderr)
+
+    def test_a_root_is_named_by_class_node_or_term(self):
+        nodes = {"n1": {"op": "x", "eclass": 1}, "n2": {"op": "f", "eclass": 2, "children": ["n1"]}}
+        graph = self.file("rootless.json", json.dumps({"nodes": nodes}))
+        self.assertIn("such as --root '2'", self.saturate(graph, SUM, status=2).stderr)
+        roots = "--root", "2", "--root", "n1", "--root", "(f x)"
+        self.assertEqual(self.saturate(graph, SUM, *roots).stdout, "(f x)\nx\n(f x)\n")
+        self.assertIn("'(f y)' is no class", self.saturate(graph, SUM, "--root", "(f y)", status=2).stderr)
+        done = subprocess.run(
+            [os.environ["TAUTOMER"], "extract", graph, "--root", "2"], capture_output=True, check=True
+        )
+        self.assertEqual(json.loads(done.stdout)["choices"], {"1": "n1", "2": "n2"})
+
+    def test_a_root_whose_terms_are_all_subsumed(self):
+        self.assertIn("subsumed", self.saturate("(f x)", "r: (f ?a) => (g (f ?a)) :subsume", status=2).stderr)
+
     def test_a_run_resumes_from_a_written_e_graph(self):
         half = self.folder / "half.json"
         self.saturate("(add (add (add a b) c) d)", SUM, "--iterations", "2", "-o", half)

@@ -44,13 +44,14 @@ class Version2(Stored):
         self.assertIn("8 proved for all sizes", self.output("rules", "check", self.folder / "rules.json"))
 
     def test_a_recipe(self):
-        names = [rule["name"] for rule in json.loads(self.output("synth", "--recipe", self.folder / "recipe.json"))["rules"]]
+        names = [
+            rule["name"] for rule in json.loads(self.output("synth", "--recipe", self.folder / "recipe.json"))["rules"]
+        ]
         self.assertIn("exp-undoes-log", names)
         self.assertIn("join-parallel-matmul", " ".join(names))
 
 
 class Version1(Stored):
-
     def test_a_graph(self):
         self.assertIn("output y: f32[n, 3, 3, 4]", self.output("show", "graph.tg"))
 

@@ -22,6 +22,9 @@ assert_type(model, onnx.ModelProto)
 assert_type(tautomer.load_rules("core")[:2][0].lhs, str)
 assert_type(tautomer.derive("a", "a", shapes="", rules=["core", tautomer.synthesize()]).steps[0].reversed, bool)
 tautomer.optimize(model, numerics="fast")
+graph = tautomer.egraph.EGraph(fold="integer")
+assert_type(graph.search("(f ?a)")[0].data("?a"), None)
+assert_type(graph.best("x", 2, cost=lambda op, parts: len(op) + sum(parts))[0][0].children[0].op, str)
 """
 
 

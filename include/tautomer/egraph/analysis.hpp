@@ -12,20 +12,26 @@ namespace tautomer::egraph {
 class AnalysisBase {
  public:
   AnalysisBase() = default;
-  AnalysisBase(const AnalysisBase&) = delete;
+
   AnalysisBase& operator=(const AnalysisBase&) = delete;
   virtual ~AnalysisBase() = default;
 
   /// May add nodes and merge classes. `rebuild` calls it for each class that is new or whose data has changed.
   virtual void modify(EGraph& /*graph*/, ClassId /*id*/) {}
 
+  /// Whether a node is to be subsumed, as by `EGraph::subsume`. It is asked when the node is added, and again when its
+  /// class's data has changed, and must not change the e-graph.
+  virtual bool prunes(ClassId /*id*/, Node /*node*/) { return false; }
+
  protected:
+  AnalysisBase(const AnalysisBase&) = default;
+
   const EGraph& graph() const { return *graph_; }
   /// Has the next rebuild pass on a change in a class's data.
   void announce(ClassId id);
 
  private:
-  friend class Store;
+  friend class Analyses;
 
   virtual void create(ClassId id, Node node) = 0;
   /// These two say whether any class's data changed.
@@ -35,10 +41,20 @@ class AnalysisBase {
   EGraph* graph_ = nullptr;
 };
 
-/// A fact about each class, such as its constant value or its shape. Override `make`, `join` and perhaps `modify`, and
-/// pass the class to `EGraph::attach`.
+/// A fact about each class, such as its constant value or its shape. Override `make`, `join` and perhaps `modify` and
+/// `prunes`, and pass the class to `EGraph::attach`.
 ///
 /// A class has its data from the moment it is added, and a merge joins data at once. Parents learn of it in `rebuild`.
+///
+/// ```
+/// struct Depth : Analysis<int> {
+///   int make(Node node) override { return node.children.empty() ? 0 : 1 + data(node.children[0]); }
+///   bool join(int& into, const int& from) override { return from < std::exchange(into, std::min(into, from)); }
+/// };
+/// EGraph graph;
+/// const Depth& depth = graph.attach<Depth>();
+/// assert(depth.data(graph.add(1, {graph.add(0)})) == 1);
+/// ```
 template <class Data>
 class Analysis : public AnalysisBase {
  public:

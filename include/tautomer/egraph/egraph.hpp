@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -7,9 +8,11 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <typeinfo>
 #include <utility>
 
 #include "tautomer/egraph/term.hpp"
+#include "tautomer/support/error.hpp"
 #include "tautomer/support/id.hpp"
 
 namespace tautomer::egraph {
@@ -71,6 +74,16 @@ class Nodes {
 /// `add` and `merge` are cheap because they leave the consequences of a merge to `rebuild`. Until then `lookup` and
 /// `equal` may miss an equality and the counts may be too high, but nothing false is ever reported.
 /// Several threads may read a rebuilt e-graph at once.
+///
+/// ```
+/// enum : Op { a, b, f };
+/// EGraph graph;
+/// const ClassId f_of_a = graph.add(f, {graph.add(a)});
+/// const ClassId f_of_b = graph.add(f, {graph.add(b)});
+/// graph.merge(graph.add(a), graph.add(b));
+/// graph.rebuild();
+/// assert(graph.equal(f_of_a, f_of_b));
+/// ```
 class EGraph {
  public:
   EGraph();
@@ -78,19 +91,33 @@ class EGraph {
   EGraph& operator=(EGraph&& other) noexcept;
   ~EGraph();
 
-  /// Gives the e-graph its one analysis (see analysis.hpp), made from `arguments`. Call it before adding anything.
+  /// An independent e-graph with the same ids. Name the classes of the attached analyses, in order: their copy
+  /// constructors are used. Throws an `Error` if they are others.
+  template <class... As>
+  EGraph copy() const {
+    EGraph result = copy_without({&typeid(As)...});
+    [[maybe_unused]] std::size_t position = 0;
+    (result.adopt(std::make_unique<As>(static_cast<const As&>(*attached(position++)))), ...);
+    return result;
+  }
+
+  /// Gives the e-graph an analysis (see analysis.hpp), made from `arguments`. Call it before adding anything.
   template <class A, class... Arguments>
   A& attach(Arguments&&... arguments) {
+    assert(id_bound() == 0 && "an analysis must be attached before anything is added");
     return static_cast<A&>(adopt(std::make_unique<A>(std::forward<Arguments>(arguments)...)));
   }
-  /// The attached analysis, which must be an `A`.
-  template <class A>
-  A& analysis() {
-    return static_cast<A&>(attached());
-  }
+  /// The first attached analysis that is an `A`. Throws an `Error` if there is none.
   template <class A>
   const A& analysis() const {
-    return static_cast<const A&>(attached());
+    for (std::size_t position = 0; const auto* one = attached(position); ++position) {
+      if (const auto* found = dynamic_cast<const A*>(one)) return *found;
+    }
+    throw Error("the e-graph has no analysis of that class");
+  }
+  template <class A>
+  A& analysis() {
+    return const_cast<A&>(std::as_const(*this).analysis<A>());
   }
 
   /// Records what explain.hpp needs. Call it before adding anything. From then on `add` returns an id that stands for
@@ -116,8 +143,14 @@ class EGraph {
   /// Makes two classes one, and says whether they were two. Explanations call the step from `a` to `b` forward.
   bool merge(ClassId a, ClassId b, Reason reason = no_reason);
 
-  /// Merges the classes of nodes that have become the same, brings the analysis to its fixed point, and renews what
-  /// `classes` and `nodes` show. Takes time about linear in the e-graph if anything changed, so batch the changes.
+  /// From the next rebuild on, a node is neither matched nor extracted. It stays in its class for `add`, `lookup` and
+  /// congruence, so it cannot come back, and any node that becomes the same is subsumed too.
+  void subsume(Node node);
+  /// Has the next rebuild forget a node; what was merged because of it stays merged. It may be added again.
+  void remove(Node node);
+
+  /// Merges the classes of nodes that have become the same, brings the analyses to their fixed point, and renews what
+  /// `classes` and `nodes` show. Over many calls, its time goes with the size of the classes that changed.
   /// Neither a rule nor an analysis may call it.
   void rebuild();
 
@@ -126,19 +159,24 @@ class EGraph {
   /// A class's nodes at the last rebuild, ordered by operator and then by first child; none if the class is newer.
   /// Their children were canonical then. The views last until the next rebuild, whatever is added meanwhile.
   Nodes nodes(ClassId id) const;
+  /// The subsumed ones, which `nodes` leaves out.
+  Nodes subsumed_nodes(ClassId id) const;
 
+  /// Without the subsumed ones.
   std::size_t node_count() const;
   std::size_t class_count() const;
   /// Every id's index is below this, so it is the size for a table indexed by class.
   std::size_t id_bound() const;
-  /// The bytes held, apart from the analysis's data.
+  /// The bytes held, apart from the analyses' data.
   std::size_t memory() const;
 
  private:
   friend class Store;
 
   AnalysisBase& adopt(std::unique_ptr<AnalysisBase> analysis);
-  AnalysisBase& attached() const;
+  /// Null past the last.
+  const AnalysisBase* attached(std::size_t position) const;
+  EGraph copy_without(std::initializer_list<const std::type_info*> analyses) const;
 
   std::unique_ptr<Store> store_;
 };

@@ -27,6 +27,17 @@ struct Step {
 ///
 /// Making one takes time about linear in the e-graph's history, so keep it for several questions. It knows the terms
 /// added until then, and the e-graph must outlive it.
+///
+/// ```
+/// Language language;
+/// EGraph graph;
+/// graph.enable_explanations();
+/// const ClassId from = graph.add(parse_term("(f (neg (neg x)))", language));
+/// const ClassId to = graph.add(parse_term("(f x)", language));
+/// saturate(graph, RuleSet(parse_rules("twice: (neg (neg ?a)) => ?a", language)));
+/// const std::vector<Step> steps = Explainer(graph).steps(from, to).value();
+/// assert(steps.size() == 1 && steps[0].reason == 0 && steps[0].path.size() == 1);
+/// ```
 class Explainer {
  public:
   explicit Explainer(const EGraph& graph);

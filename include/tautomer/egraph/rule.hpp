@@ -6,6 +6,8 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <typeinfo>
 #include <vector>
 
 #include "tautomer/egraph/egraph.hpp"
@@ -25,8 +27,24 @@ struct Match {
   Reason reason;
   /// `RunOptions::context`.
   void* context;
+  const std::type_info* context_type = nullptr;
+  /// `Rule::variables`.
+  std::span<const std::string> variables = {};
 
   ClassId operator[](Variable variable) const { return bindings[variable]; }
+  /// By its name, as in `match["?a"]`. Throws an `Error` if the rule has no such variable.
+  ClassId operator[](std::string_view name) const;
+  /// What the analysis `A` knows of a variable, given by number or name.
+  template <class A>
+  const auto& data(const auto& variable) const {
+    return graph.analysis<A>().data((*this)[variable]);
+  }
+  /// What `RunOptions::set_context` was given. Throws an `Error` if that was no `T`.
+  template <class T>
+  T& context_as() const {
+    if (context_type == nullptr || *context_type != typeid(T)) throw Error("the run has no context of that type");
+    return *static_cast<T*>(context);
+  }
   /// Declares the matched class equal to `result`.
   bool merge(ClassId result) const { return graph.merge(root, result, reason); }
 };
@@ -38,6 +56,18 @@ struct Equation {
 
 /// Wherever `lhs` matches, the premises hold and `condition` agrees, `rhs` joins the matched class, the conclusions
 /// are made to hold, and `apply` is called. Only `lhs` is required.
+///
+/// ```
+/// Language language;
+/// Rule rule = parse_rules("cancel: (div ?a ?a) => 1", language).front();
+/// const Pattern zero = parse_pattern_of(rule, "0", language);
+/// rule.condition = [&](const Match& match) { return match.graph.lookup(zero) != match.graph.find(match["?a"]); };
+/// EGraph graph;
+/// const ClassId root = graph.add(parse_term("(pair (div x x) (div 0 0))", language));
+/// saturate(graph, RuleSet({rule}));
+/// assert(search(graph, parse_pattern("(pair 1 ?second)", language), root).size() == 1);
+/// assert(search(graph, parse_pattern("(pair ?first 1)", language), root).empty());
+/// ```
 struct Rule {
   std::string name;
   Pattern lhs;
@@ -54,6 +84,10 @@ struct Rule {
   /// These make a multi-pattern rule. Both sides of a premise must match one class, and may bind more variables.
   std::vector<Equation> premises;
   std::vector<Equation> conclusions;
+  /// The names of the variables by number, such as "?a". `parse_rules` fills it.
+  std::vector<std::string> variables;
+  /// Whether the node that the root of `lhs` matched is then subsumed.
+  bool subsumes = false;
 };
 
 /// The sides that a rule matches may have this many nodes in all, and its variables are numbered below this.
@@ -83,5 +117,7 @@ struct Found {
 
 /// Every match of a pattern in the e-graph as it was at its last rebuild.
 std::vector<Found> search(const EGraph& graph, const Pattern& pattern);
+/// Those whose root is one class.
+std::vector<Found> search(const EGraph& graph, const Pattern& pattern, ClassId root);
 
 }  // namespace tautomer::egraph

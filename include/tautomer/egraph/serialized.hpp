@@ -14,6 +14,17 @@ namespace tautomer::egraph {
 
 /// An e-graph as plain data, as the egraph-serialize JSON format holds it. Classes are referred to by their position
 /// in `classes`. Nodes keep the order of the file, and classes that of their first nodes.
+///
+/// ```
+/// Language language;
+/// EGraph graph;
+/// const std::vector roots{graph.add(parse_term("(f x)", language))};
+/// graph.rebuild();
+/// const std::string json = to_json(serialize(graph, roots, [&](Op op) { return std::string(language.name(op)); }));
+/// EGraph again;
+/// deserialize(parse_serialized(json, "f.json"), again, [&](std::string_view name) { return language.op(name); });
+/// assert(again.node_count() == 2);
+/// ```
 struct Serialized {
   struct Node {
     std::string id;
@@ -49,8 +60,8 @@ std::string to_dot(const Serialized& graph);
 /// A rebuilt e-graph, with `name` for its operators. Every node costs 1.
 Serialized serialize(const EGraph& graph, std::span<const ClassId> roots, const std::function<std::string(Op)>& name);
 
-/// Adds every node to `graph`, with `op` for its operator, and rebuilds. Returns the id of each class. Costs and marks
-/// are dropped. Throws an `Error` if a class holds no finite term.
+/// Adds every node to `graph`, with `op` for its operator, and rebuilds. Returns the id of each class. Costs are
+/// dropped. Throws an `Error` if a class holds no finite term.
 std::vector<ClassId> deserialize(const Serialized& source, EGraph& graph,
                                  const std::function<Op(std::string_view)>& op);
 

@@ -14,6 +14,12 @@ using Op = std::uint32_t;
 using Variable = std::uint32_t;
 
 /// An expression as a list of nodes. Children come before their parents and may be shared; the last node is the root.
+///
+/// ```
+/// enum : Op { add, zero };
+/// const Pattern pattern = Term::node(add, {Term::variable(0), Term::node(zero)});
+/// assert(pattern.op(pattern.root()) == add && pattern.is_variable(pattern.children(pattern.root())[0]));
+/// ```
 class Term {
  public:
   using Index = std::uint32_t;

@@ -28,4 +28,27 @@ EGraphProblem problem_of(const egraph::EGraph& graph, std::span<const egraph::Cl
 /// The term that `choice` gives a canonical class, with each chosen node once. Throws as `chosen_classes` does.
 egraph::Term term_of(const EGraphProblem& source, const Choice& choice, egraph::ClassId root);
 
+/// The cost of a term, from its root and the costs of its children. It may be less than none of those, and must not
+/// fall when one rises. Infinity rules the term out.
+using TermCost = std::function<double(const egraph::Node& root, std::span<const double> children)>;
+
+struct RankedTerm {
+  egraph::Term term;
+  double cost = 0;
+};
+
+/// The `count` cheapest terms of a class of a rebuilt e-graph, or all if it has fewer, from the cheapest on. Without
+/// `cost`, a term costs its number of nodes. Throws an `Error` if `cost` breaks its contract.
+///
+/// ```
+/// Language language;
+/// EGraph graph;
+/// const ClassId root = graph.add(parse_term("(mul x 2)", language));
+/// saturate(graph, RuleSet(parse_rules("double: (mul ?a 2) => (twice ?a)", language)));
+/// const std::vector<extract::RankedTerm> best = extract::best_terms(graph, root, 5);
+/// assert(best.size() == 2 && to_string(best[0].term, language) == "(twice x)" && best[1].cost == 3);
+/// ```
+std::vector<RankedTerm> best_terms(const egraph::EGraph& graph, egraph::ClassId root, std::size_t count = 1,
+                                   const TermCost& cost = {});
+
 }  // namespace tautomer::extract

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <optional>
 
 namespace tautomer {
 
@@ -25,6 +26,11 @@ class Interner {
     const auto number = static_cast<std::uint32_t>(items_.size());
     numbers_.emplace(&items_.emplace_back(key), number);
     return number;
+  }
+  template <class Key>
+  std::optional<std::uint32_t> find(const Key& key) const {
+    const auto found = numbers_.find(&key);
+    return found == numbers_.end() ? std::nullopt : std::optional(found->second);
   }
   const Item& operator[](std::size_t number) const { return items_[number]; }
   std::size_t size() const { return items_.size(); }

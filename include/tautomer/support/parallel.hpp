@@ -20,6 +20,8 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
+  /// How many can work at once.
+  std::size_t threads() const { return static_cast<std::size_t>(threads_); }
   /// Runs `work`, whose loops share this pool, nested ones included.
   void run(const std::function<void()>& work);
   /// One `parallel_for` on this pool.

@@ -13,10 +13,7 @@ namespace tautomer {
 template <class Member = std::size_t, class Allocator = std::allocator<Member>>
 class UnionFind {
  public:
-  explicit UnionFind(std::size_t count = 0) {
-    parents_.reserve(count);
-    while (size() < count) add();
-  }
+  explicit UnionFind(std::size_t count = 0) { grow(count); }
 
   std::size_t size() const { return parents_.size(); }
   std::size_t memory() const { return parents_.capacity() * sizeof(Member); }
@@ -26,6 +23,13 @@ class UnionFind {
   Member add_to(Member root) {
     parents_.push_back(root);
     return Member(size() - 1);
+  }
+
+  /// Adds `count` members, each in a set of its own.
+  void grow(std::size_t count) {
+    const std::size_t first = size();
+    parents_.resize(first + count);
+    for (std::size_t member = first; member < first + count; ++member) parents_[member] = Member(member);
   }
 
   /// Halves the path. After `flatten` it writes nothing, so that threads may share it.
@@ -38,6 +42,11 @@ class UnionFind {
     }
     return up;
   }
+  /// As `find`, but it never writes.
+  Member root(Member member) const {
+    for (Member up = parent(member); up != member; up = parent(member)) member = up;
+    return member;
+  }
   /// The root after `flatten`, and usually otherwise. It never writes.
   Member parent(Member member) const { return parents_[index(member)]; }
 
@@ -47,6 +56,8 @@ class UnionFind {
     const auto [kept, lost] = std::minmax({find(a), find(b)});
     if (kept != lost) link(kept, lost);
   }
+  /// Makes the member's root its parent.
+  void compress(Member member) { parents_[index(member)] = find(member); }
   void flatten() {
     for (Member& up : parents_) up = parent(up);
   }

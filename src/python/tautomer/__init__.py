@@ -4,7 +4,7 @@ The names here are the whole interface; docs/python.md describes them.
 """
 
 from . import _loader as _loader  # Before anything imports the extension.
-from . import _native
+from . import _native, egraph
 from ._calibrate import calibrate
 from ._compare import Comparison, Run, compare
 from ._errors import CheckError, Error
@@ -30,6 +30,7 @@ __all__ = [
     "calibrate",
     "compare",
     "derive",
+    "egraph",
     "load_rules",
     "optimize",
     "prove",

@@ -1,10 +1,11 @@
 // The api layer for Python, in plain values: documents cross as JSON text, and tensors as bytes. `_native.pyi` gives
 // the types. Whatever may take long releases the GIL, and so touches no Python object.
+#include "_native.hpp"
+
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
 #include <array>
-#include <atomic>
 #include <tuple>
 
 #include "tautomer/api/graph_file.hpp"
@@ -41,15 +42,6 @@ struct Outcome {
   std::string json;
   std::string summary;
   Strings warnings;
-};
-
-/// The limits of one search. It must outlive that search.
-struct Search {
-  Search(int thread_count, std::optional<double> seconds) : threads(thread_count), stop(seconds, &cancelled) {}
-
-  int threads;
-  std::atomic<bool> cancelled = false;
-  Stop stop;
 };
 
 void define_common(py::module_& module) {
@@ -267,6 +259,7 @@ void define(py::module_& module) {
   define_optimization(module);
   define_calibration(module);
   define_rules(module);
+  define_egraph(module);
   module.def("synthesize", synthesize, WithoutGil());
   module.def("prove", prove, WithoutGil());
   module.def("derive", derive, WithoutGil());

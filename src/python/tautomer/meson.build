@@ -1,7 +1,8 @@
 python_package = [
   package_python.extension_module(
     '_native',
-    '_native.cpp',
+    files('_egraph.cpp', '_native.cpp'),
+    override_options: ['unity=off'],
     cpp_args: cli_args,
     # Export nothing but the module: onnx and onnxruntime bring their own protobuf into the process.
     link_args: cpp.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
@@ -18,6 +19,8 @@ foreach file : [
   '_check.py',
   '_command.py',
   '_compare.py',
+  '_egraph.py',
+  '_egraph_rules.py',
   '_errors.py',
   '_identities.py',
   '_kernel_cases.py',
@@ -30,7 +33,9 @@ foreach file : [
   '_samples.py',
   '_scratch.py',
   '_tensors.py',
+  '_terms.py',
   '_timing.py',
+  'egraph.py',
   'py.typed',
 ]
   package_python.install_sources(file, subdir: 'tautomer')

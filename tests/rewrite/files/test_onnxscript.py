@@ -91,7 +91,24 @@ class Builder:
 
     def operators(self):
         plain = {
-            name.lower(): name for name in ("MatMul", "Add", "Sub", "Mul", "Div", "Neg", "Relu", "Concat", "Abs", "Exp", "Log", "Sqrt", "Tanh", "Sin", "Pow")
+            name.lower(): name
+            for name in (
+                "MatMul",
+                "Add",
+                "Sub",
+                "Mul",
+                "Div",
+                "Neg",
+                "Relu",
+                "Concat",
+                "Abs",
+                "Exp",
+                "Log",
+                "Sqrt",
+                "Tanh",
+                "Sin",
+                "Pow",
+            )
         }
         return {
             **{name: lambda *x, _op=op, **how: self.node(_op, x, **how) for name, op in plain.items()},
@@ -163,7 +180,9 @@ class Onnxscript(unittest.TestCase):
             tried = 0
             for rule in json.loads(export(rules, "--directed"))["rules"]:
                 omitted = module(rules)["OMITTED"]
-                self.assertTrue(rule["name"] in compiled or {rule["name"], rule["name"].removesuffix("-reversed")} & set(omitted))
+                self.assertTrue(
+                    rule["name"] in compiled or {rule["name"], rule["name"].removesuffix("-reversed")} & set(omitted)
+                )
                 if "cos(" in rule["lhs"] or "erf(" in rule["lhs"]:  # ONNX Runtime has neither in float64.
                     continue
                 if rule["name"] not in compiled or '"' in rule["shapes"] or not (before := left_side(rule)):

@@ -118,7 +118,9 @@ class TermReader extends Cursor {
   }
 
   private checkScalar(text: string): void {
-    const sizes = tokenize(`${this.declarations} min max inf nan`).filter((token) => isName(token) && !this.shapes.has(token.text));
+    const sizes = tokenize(`${this.declarations} min max inf nan`).filter(
+      (token) => isName(token) && !this.shapes.has(token.text),
+    );
     const unknown = tokenize(text).find((token) => isName(token) && !sizes.some((size) => size.text === token.text));
     if (unknown) throw new InputError(`'${unknown.text}' is no size of the shapes, and no variable on its own`);
   }
@@ -147,7 +149,12 @@ export interface Term {
  * A repeated subterm is one value. `shapes` are those of `declarations`, and `callShapes` follows the order in which the
  * calls close. Throws `InputError`.
  */
-export function parseTerm(text: string, shapes: Shapes, declarations: string, callShapes: readonly (string | null)[] = []): Term {
+export function parseTerm(
+  text: string,
+  shapes: Shapes,
+  declarations: string,
+  callShapes: readonly (string | null)[] = [],
+): Term {
   const reader = new TermReader(text, shapes, declarations, callShapes);
   reader.read();
   return { values: reader.values, results: reader.results };
