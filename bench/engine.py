@@ -124,6 +124,9 @@ def main(arguments: list[str]) -> None:
     for workload in chosen:
         print(f"running {workload.name}", file=sys.stderr)
         timings[workload.name] = [time_tautomer(workload), time_egg(workload), time_egglog(workload)]
-    compare("Saturating (s)", {name: [t.saturating for t in row] for name, row in timings.items()}, 4)
-    compare("Process (s)", {name: [t.process for t in row] for name, row in timings.items()}, 3)
-    compare("Peak memory (MiB)", {name: [t.mebibytes for t in row] for name, row in timings.items()}, 0)
+    for is_synthetic in (False, True):
+        rows = {one.name: timings[one.name] for one in chosen if one.is_synthetic == is_synthetic}
+        if rows:
+            compare("Saturating (s)", {name: [t.saturating for t in row] for name, row in rows.items()}, 4)
+            compare("Process (s)", {name: [t.process for t in row] for name, row in rows.items()}, 3)
+            compare("Peak memory (MiB)", {name: [t.mebibytes for t in row] for name, row in rows.items()}, 0)

@@ -29,6 +29,7 @@ class Workload:
     nodes: int
     classes: int
     iterations: int = 100
+    is_synthetic: bool = True
 
     def file(self, suffix: str, text: str) -> Path:
         path = CACHE / "workloads" / f"{self.name}.{suffix}"
@@ -122,7 +123,7 @@ def many_rules(iterations: int, nodes: int, classes: int) -> Workload:
 def from_files(rules: Path) -> Workload:
     """NAME.rules and NAME.term, run for as many iterations as stay within the limits. The peers must then agree."""
     lines = [line for line in rules.read_text().splitlines() if "=>" in line and not line.startswith(("#", ";"))]
-    trial = Workload(rules.stem, lines, rules.with_suffix(".term").read_text().strip(), 0, 0)
+    trial = Workload(rules.stem, lines, rules.with_suffix(".term").read_text().strip(), 0, 0, is_synthetic=False)
     limits = ["--node-limit", MOST_NODES, "--match-limit", MOST_MATCHES, "--report", "-"]
     report, _ = json.JSONDecoder().raw_decode(run([*trial.command(2), *limits]).stdout)
     whole = report["iterations"][: None if report["stop"] in ("saturated", "iteration-limit") else -1]

@@ -50,12 +50,16 @@ Action compile_action(const Rule& rule, const QueryPlan& plan, Reason position) 
   for (const Equation& conclusion : rule.conclusions) {
     conclude(compile_side(rule, plan, conclusion.left, action.builds, action.slots), conclusion.right);
   }
-  action.is_plain = action.declarative && !rule.condition && !rule.rhs.empty() && rule.conclusions.empty() &&
-                    std::ranges::all_of(action.builds, [](const Build& build) { return build.children.size() <= 2; });
+
   if (rule.subsumes && rule.lhs.is_variable(rule.lhs.root())) refuse(rule, "a variable is no node to subsume");
   Slot next_slot = inputs;
   action.left = compile_side(rule, plan, rule.lhs, action.left_builds, next_slot);
   return action;
+}
+
+bool is_plain(const Rule& rule, const Action& action) {
+  return action.declarative && !rule.condition && !rule.rhs.empty() && rule.conclusions.empty() &&
+         std::ranges::all_of(action.builds, [](const Build& build) { return build.children.size() <= 2; });
 }
 
 std::optional<std::uint32_t> height_of(const QueryPlan& plan) {
@@ -140,7 +144,9 @@ Program compile(std::vector<Rule> rules, std::span<const Variable> known) {
   Trie trie;
   for (std::uint32_t position = 0; position < rules.size(); ++position) {
     QueryPlan plan = plan_search(rules[position], known);
-    program.actions.push_back(compile_action(rules[position], plan, position));
+    const Action& action = program.actions.emplace_back(compile_action(rules[position], plan, position));
+    if (is_plain(rules[position], action)) program.plain_rules.push_back(position);
+    program.is_repeatable.push_back(!action.has_callback || rules[position].depends_on_match_alone ? 1 : 0);
     program.depth = std::max(program.depth, static_cast<std::uint32_t>(plan.scans.size()));
     const std::optional<std::uint32_t> height = height_of(plan);
     program.height = height && program.height ? std::max(height, program.height) : std::nullopt;

@@ -15,9 +15,12 @@ using Ids = boost::container::small_vector<ClassId, 8>;
 
 std::span<const ClassId> view(const Ids& ids) { return {ids.data(), ids.size()}; }
 
-Ids canonical(const EGraph& graph, std::span<const ClassId> ids) {
-  Ids roots;
-  for (const ClassId id : ids) roots.push_back(graph.find(id));
+[[gnu::always_inline]] inline Ids canonical(const Store& store, std::span<const ClassId> ids) {
+  Ids roots(ids.size(), boost::container::default_init);
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    assert(ids[at].index() < store.sets().size() && "the id is not of this e-graph");
+    roots[at] = store.find(ids[at]);
+  }
   return roots;
 }
 
@@ -86,7 +89,7 @@ EGraph EGraph::copy_without(std::initializer_list<const std::type_info*> analyse
 void EGraph::enable_explanations() { store_->enable_history(); }
 
 ClassId EGraph::add(Op op, std::span<const ClassId> children) {
-  const Ids roots = canonical(*this, children);
+  const Ids roots = canonical(*store_, children);
   History* history = store_->history();
   if (history == nullptr) return store_->add({op, view(roots)});
 
@@ -105,7 +108,7 @@ ClassId EGraph::add(const Term& term, std::span<const ClassId> bindings) {
 }
 
 std::optional<ClassId> EGraph::lookup(Op op, std::span<const ClassId> children) const {
-  const Entry* slot = store_->table().probe({op, view(canonical(*this, children))});
+  const Entry* slot = store_->table().probe({op, view(canonical(*store_, children))});
   return slot->empty() ? std::nullopt : std::optional(find(slot->eclass()));
 }
 
@@ -115,7 +118,7 @@ std::optional<ClassId> EGraph::lookup(const Term& term, std::span<const ClassId>
 }
 
 ClassId EGraph::find(ClassId id) const {
-  assert(id.index() < id_bound() && "the id is not of this e-graph");
+  assert(id.index() < store_->sets().size() && "the id is not of this e-graph");
   return store_->find(id);
 }
 

@@ -93,13 +93,15 @@ struct Action {
   /// Whether the builds and merges are all that it does, so that a match where they hold already can be dropped.
   bool declarative = true;
   bool has_callback = false;
-  /// Whether all that it does is to merge the root with a right side without wide nodes.
-  bool is_plain = false;
 };
 
 struct Program {
   std::vector<Rule> rules;
   std::vector<Action> actions;
+  /// Those that only merge the root with a right side without wide nodes.
+  std::vector<std::uint32_t> plain_rules;
+  /// By rule: whether it does the same whenever it gets the same match.
+  std::vector<std::uint8_t> is_repeatable;
   /// The first scans come first: those for an operator up to `first_any_class`, then the others up to `first_inner`.
   std::vector<Branch> branches;
   std::uint32_t first_any_class = 0;

@@ -110,12 +110,13 @@ class Runner {
 
   /// Stops the rules that have more matches than their quota.
   std::optional<StopReason> count_matches() {
+    if (!schedule_.limits_matches()) return std::nullopt;
     std::vector<Demand> counted(program_.rules.size(), Demand::none);
     for (std::size_t rule = 0; rule < counted.size(); ++rule) {
       if (schedule_.demands()[rule] != Demand::none && schedule_.left(rule).matches != unlimited)
         counted[rule] = Demand::all;
     }
-    if (std::ranges::count(counted, Demand::all) == 0) return std::nullopt;
+
     search_.prepare(ClassOrder::oldest_first);
     for (const std::span<Lane> lanes = start_lanes(); !are_done(lanes);) {
       if (const auto stop = outside_request()) return stop;
@@ -148,7 +149,7 @@ class Runner {
   }
 
   std::optional<StopReason> run_waves() {
-    const bool wants_old_matches = std::ranges::count(schedule_.demands(), Demand::all) != 0;
+    const bool wants_old_matches = std::ranges::find(schedule_.demands(), Demand::all) != schedule_.demands().end();
     search_.prepare(
         schedule_.may_cut_off() ? ClassOrder::oldest_first : ClassOrder::youngest_first,
         program_.height && !wants_old_matches ? store_.rows_near_fresh(*program_.height, workers_) : std::nullopt);
@@ -186,10 +187,8 @@ class Runner {
   /// A plain rule is applied in bulk if a wave of this much work cannot use up its quota.
   void choose_for_bulk(std::size_t work) {
     if (store_.history() != nullptr) return;
-    for (std::size_t rule = 0; rule < in_bulk_.size(); ++rule) {
-      in_bulk_[rule] = program_.actions[rule].is_plain &&
-                       schedule_.left(rule).applications > work + (max_lanes * Batch::longest_run);
-    }
+    for (const std::uint32_t rule : program_.plain_rules)
+      in_bulk_[rule] = schedule_.left(rule).applications > work + (max_lanes * Batch::longest_run);
   }
 
   /// Matches slip through the filter, and add duplicates, while the table and the union-find lag behind the merges.

@@ -22,15 +22,15 @@ class Schedule {
   std::span<const Demand> demands() const { return demands_; }
   /// What is left of a rule's quota.
   const Quota& left(std::size_t rule) const { return left_[rule]; }
-  bool may_cut_off() const {
-    return std::ranges::any_of(
-        left_, [](const Quota& quota) { return quota.applications != 0 && quota.applications != unlimited; });
-  }
+  /// These two speak of the quotas that the iteration began with.
+  bool may_cut_off() const { return may_cut_off_; }
+  bool limits_matches() const { return limits_matches_; }
   /// Whether any rule misses matches in this iteration.
   bool holds_back() const { return std::ranges::find(demands_, Demand::none) != demands_.end(); }
 
   void begin_iteration(std::size_t iteration) {
     iteration_ = iteration;
+    may_cut_off_ = limits_matches_ = false;
     for (std::size_t rule = 0; rule < left_.size(); ++rule) {
       left_[rule] = scheduler_.quota(iteration, rule);
       if (left_[rule].applications == 0) {
@@ -38,9 +38,12 @@ class Schedule {
         continue;
       }
 
+      may_cut_off_ |= left_[rule].applications != unlimited;
+      limits_matches_ |= left_[rule].matches != unlimited;
       // Old matches may be skipped only if the rule saw every one of them, and would do the same again.
-      const bool repeatable = !program_.actions[rule].has_callback || program_.rules[rule].depends_on_match_alone;
-      demands_[rule] = repeatable && demands_[rule] != Demand::none ? Demand::fresh : Demand::all;
+
+      demands_[rule] =
+          program_.is_repeatable[rule] != 0 && demands_[rule] != Demand::none ? Demand::fresh : Demand::all;
     }
   }
 
@@ -64,6 +67,8 @@ class Schedule {
   std::size_t iteration_ = 0;
   std::vector<Quota> left_;
   std::vector<Demand> demands_;
+  bool may_cut_off_ = false;
+  bool limits_matches_ = false;
 };
 
 }  // namespace tautomer::egraph

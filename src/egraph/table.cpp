@@ -116,7 +116,8 @@ std::vector<Table::Duplicate> Table::insert_all(const RowList& list, std::size_t
 
 /// At most half full, so that the next rehash is far off.
 std::size_t Table::buckets_for(std::size_t entries) const {
-  return std::max(buckets_.size(), std::bit_ceil((2 * entries / Bucket::size) + 1));
+  const std::size_t needed = std::bit_ceil((2 * entries / Bucket::size) + 1);
+  return std::max(buckets_.size(), needed <= buckets_per_refill / 4 ? buckets_per_refill / 4 : needed);
 }
 
 /// Clears a stretch, and moves in the old entries that belong there. Returns how many those are.

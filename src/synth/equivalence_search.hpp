@@ -43,7 +43,7 @@ class EquivalenceSearch {
   egraph::StopReason run(const rewrite::TensorRules& rules, egraph::RunOptions options,
                          const std::vector<bool>& left_out = {}) {
     options.until = [&](const egraph::EGraph&) { return has_met(); };
-    return rules.saturate(graph_, std::move(options), left_out).stop;
+    return rules.saturate(graph_, std::move(options), left_out, [&] { return has_met(); }).stop;
   }
 
   /// False until both sides have been added.

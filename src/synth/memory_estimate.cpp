@@ -8,7 +8,7 @@ namespace tautomer::synth {
 double estimate_memory(const TermStore& store, double planned, double growth, std::size_t ranks) {
   // These are set a little above what the default workload takes at size 4.
   constexpr double base = 64 << 20;
-  constexpr double per_last_candidate = 104;
+  constexpr double per_last_candidate = 132;
   constexpr double per_stored_candidate = 256;
   constexpr double per_production = 2048;
   constexpr double production_growth = 4;

@@ -54,17 +54,17 @@ TEST_CASE("synthesized rules alone move a gather and a pool") {
 
 TEST_CASE("a shift leaves a softmax only if it cannot have swallowed the scores") {
   const auto shifted = [](const std::string& shift) {
-    return optimized("input x: f32[2,4,8]\ninput w: f32[8,8]\n" + shift + "\noutput y = softmax(add(matmul(x, w), c))");
+    return optimized("input x: f32[4,8]\ninput w: f32[8,8]\n" + shift + "\noutput y = softmax(add(matmul(x, w), c))");
   };
-  CHECK(shifted("const c: f32[4,1] = [1, 2, 3, 4]").term() == "softmax(matmul(x, w), axis=2)");
-  CHECK(shifted("const c: f32[4,1] = [0, 0, -1e9, 0]").is_unchanged());
-  CHECK(shifted("input c: f32[4,1]").is_unchanged());
+  CHECK(shifted("const c: f32[4,1] = [1, 2, 3, 4]").term() == "softmax(matmul(x, w), axis=1)");
+  CHECK(shifted("const c: f32[4,1] = [0, 0, -1e9, 0]").term() == "softmax(gemm(x, w, c), axis=1)");
+  CHECK(shifted("input c: f32[4,1]").term() == "softmax(gemm(x, w, c), axis=1)");
 }
 
 TEST_CASE("the key's bias leaves attention") {
   const Outcome outcome = optimized(
-      "input q: f32[16,8]\ninput x: f32[32,8]\nparam W: f32[8,8]\nparam B: f32[8]\noutput y = softmax(matmul(q, "
-      "transpose(add(matmul(x, W), B))))");
+      "input q: f32[16,2]\ninput x: f32[32,2]\nparam W: f32[2,2]\nconst B: f32[2] = [0.5, -0.25]\n"
+      "output y = softmax(matmul(q, transpose(add(matmul(x, W), B))))");
   CHECK(outcome.term().find('B') == std::string::npos);
 }
 

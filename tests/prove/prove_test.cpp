@@ -41,7 +41,7 @@ epsilon: rms_norm(a, 1, epsilon=e) => div(a, sqrt(add(mean(mul(a, a), axis=-1, k
 window: conv(pad(x, pads=[0,0,p,0,0,q]), w, strides=[s]) => conv(x, w, strides=[s], pads=[p,q]) for x=[n,c,m] w=[o,c,k] s>=1 p>=0 q>=0
 )");
   check_refuted(R"(
-axis: sum(a, axis=len(A)) => sum(a, axis=len(A) + 1) for a=[*A,m,m,*B]
+axis: sum(a, axis=len(A)) => sum(a, axis=-1) for a=[*A,m,m]
 order: transpose(transpose(a, perm=p), perm=q) => transpose(a, perm=q[p]) for a=[*B] p=perm(B) q=perm(B)
 epsilon: rms_norm(a, 1, epsilon=e) => rms_norm(a, 1) for a=[*B,n] e=[]
 window: conv(pad(x, pads=[0,0,p,0,0,q]), w) => conv(x, w, pads=[q,p]) for x=[n,c,m] w=[o,c,k] p>=0 q>=0

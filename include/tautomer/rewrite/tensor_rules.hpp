@@ -104,9 +104,9 @@ class TensorRules {
   TensorRules extended(PreparedRules rules) const;
 
   /// With the rules of one output. `left_out` is empty, or says by position which rules not to use; it does not cover
-  /// the computed ones.
-  egraph::RunReport saturate(TensorEGraph& graph, egraph::RunOptions options,
-                             const std::vector<bool>& left_out = {}) const;
+  /// the computed ones. Once `is_done` says so after a rewrite, the rest of the iteration makes no more.
+  egraph::RunReport saturate(TensorEGraph& graph, egraph::RunOptions options, const std::vector<bool>& left_out = {},
+                             const std::function<bool()>& is_done = {}) const;
   /// One iteration of the rules of several outputs. Each of their uses gives them more to match, so they never end.
   void join_outputs(TensorEGraph& graph, egraph::RunOptions options, const std::vector<bool>& left_out = {}) const;
 

@@ -4,6 +4,8 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "tautomer/ir/graph.hpp"
 
@@ -43,6 +45,9 @@ class Vocabulary {
   const ir::Type& operator[](TypeId type) const;
   const ir::Operation& operator[](OperationId operation) const;
 
+  /// What an e-node needs of its operation: `engine_op`, and whether there are attributes.
+  std::pair<std::uint32_t, bool> head(OperationId operation) const { return heads_[operation.index()]; }
+
   /// Null if the operands do not fit.
   const Inferred* infer(OperationId operation, std::span<const TypeId> operands);
 
@@ -60,6 +65,7 @@ class Vocabulary {
   ir::Ranges ranges_;
   std::unique_ptr<Tables> tables_;
   std::unique_ptr<PlanCache> plans_;
+  std::vector<std::pair<std::uint32_t, bool>> heads_;
 };
 
 /// In an e-graph a scalar is an operation without operands, so that rules can match it and make it in any element type.

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "tautomer/rewrite/tensor_rules.hpp"
@@ -21,19 +23,39 @@ class ListMap {
   /// The entry for `key`, made by `make` if it is new. The reference lasts as long as the table.
   template <class Make>
   Mapped& get(std::span<const std::uint32_t> key, const Make& make) {
-    const std::string_view bytes(reinterpret_cast<const char*>(key.data()), key.size_bytes());
-    if (const auto found = table_.find(bytes); found != table_.end()) return *found->second;
-    auto made = std::make_unique<Mapped>(make());
-    return *table_.emplace(bytes, std::move(made)).first->second;
+    if (key.size() >= std::tuple_size_v<Short>) return find_or_make(long_, {key.begin(), key.end()}, make);
+    Short padded{static_cast<std::uint32_t>(key.size())};
+    for (std::size_t at = 0; at < key.size(); ++at) padded[at + 1] = key[at];
+    return find_or_make(short_, padded, make);
   }
 
  private:
+  /// The length, and then the numbers.
+  using Short = std::array<std::uint32_t, 8>;
+
   struct Hash {
-    using is_transparent = void;
-    std::size_t operator()(std::string_view bytes) const { return std::hash<std::string_view>()(bytes); }
+    std::size_t operator()(const Short& key) const {
+      const auto words = std::bit_cast<std::array<std::uint64_t, 4>>(key);
+      return (words[0] * 0x9e3779b97f4a7c15ULL) + std::rotl(words[1] * 0xbf58476d1ce4e5b9ULL, 17) +
+             std::rotl(words[2] * 0x94d049bb133111ebULL, 31) + std::rotl(words[3] * 0xd6e8feb86659fd93ULL, 47);
+    }
+  };
+  struct Equal {
+    bool operator()(const Short& a, const Short& b) const {
+      return __builtin_memcmp(a.data(), b.data(), sizeof(Short)) == 0;
+    }
   };
 
-  boost::unordered_flat_map<std::string, std::unique_ptr<Mapped>, Hash, std::equal_to<>> table_;
+  template <class Table, class Make>
+  Mapped& find_or_make(Table& table, const typename Table::key_type& key, const Make& make) {
+    if (const auto found = table.find(key); found != table.end()) return *found->second;
+    Mapped made = make();
+    return *table.emplace(key, &values_.emplace_back(std::move(made))).first->second;
+  }
+
+  boost::unordered_flat_map<Short, Mapped*, Hash, Equal> short_;
+  boost::unordered_flat_map<std::vector<std::uint32_t>, Mapped*> long_;
+  std::deque<Mapped> values_;
 };
 
 struct Plans {

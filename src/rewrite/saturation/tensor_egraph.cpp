@@ -131,9 +131,9 @@ ClassId TensorEGraph::add(const ir::Operation& operation, std::span<const ClassI
 }
 
 ClassId TensorEGraph::add(OperationId operation, std::span<const ClassId> operands) {
-  const ir::Operator& op = vocabulary_[operation].op();
-  const std::pair plain(engine_op(op), operation);
-  if (op.attributes.empty()) {
+  const auto [op, has_attributes] = vocabulary_.head(operation);
+  const std::pair plain(op, operation);
+  if (!has_attributes) {
     if (std::ranges::find(plain_operations_, plain) == plain_operations_.end()) plain_operations_.push_back(plain);
     return engine_.add(plain.first, operands);
   }

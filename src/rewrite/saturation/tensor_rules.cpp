@@ -58,6 +58,8 @@ struct RunContext {
   const std::vector<bool>& left_out;
   const std::function<bool(ClassId)>* is_wanted = nullptr;
   const TensorRules::Visitor* visit = nullptr;
+  const std::function<bool()>* is_done = nullptr;
+  bool has_finished = false;
 };
 
 bool is_met(const RewritePlan::Condition& condition, const TensorEGraph& graph, const egraph::Match& match) {
@@ -108,8 +110,8 @@ void apply_plan(const RewritePlan& plan, TensorEGraph& graph, const egraph::Matc
 }
 
 void apply_group(Groups& groups, std::uint32_t group, std::size_t variables, const egraph::Match& match) {
-  const auto& [graph, left_out, is_wanted, visit] = *static_cast<const RunContext*>(match.context);
-  if (is_wanted != nullptr && !(*is_wanted)(match.root)) return;
+  auto& [graph, left_out, is_wanted, visit, is_done, has_finished] = *static_cast<RunContext*>(match.context);
+  if (has_finished || (is_wanted != nullptr && !(*is_wanted)(match.root))) return;
   const egraph::Match own{match.graph, match.root, match.bindings.first(variables), match.reason, match.context};
   ShortList<const Facts*> bound;
   ShortList<std::uint32_t> key{group};
@@ -125,6 +127,7 @@ void apply_group(Groups& groups, std::uint32_t group, std::size_t variables, con
   for (const RewritePlan& plan : plans.plans) {
     if ((!left_out.empty() && left_out[plan.use.rule]) || !may_apply(plan, root.laws, graph, own)) continue;
     visit != nullptr ? (*visit)(plan, own) : apply_plan(plan, graph, own);
+    has_finished = is_done != nullptr && (*is_done)();
   }
 }
 
@@ -196,8 +199,8 @@ TensorRules TensorRules::extended(PreparedRules rules) const {
 }
 
 egraph::RunReport TensorRules::saturate(TensorEGraph& graph, egraph::RunOptions options,
-                                        const std::vector<bool>& left_out) const {
-  RunContext run{graph, left_out};
+                                        const std::vector<bool>& left_out, const std::function<bool()>& is_done) const {
+  RunContext run{.graph = graph, .left_out = left_out, .is_done = is_done ? &is_done : nullptr};
   options.context = &run;
   return egraph::saturate(graph.engine(), single_, options);
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "plan.hpp"
+#include "tautomer/rewrite/tensor_egraph.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/interner.hpp"
 
@@ -56,7 +57,9 @@ Vocabulary::~Vocabulary() = default;
 
 TypeId Vocabulary::intern(const ir::Type& type) { return TypeId(tables_->types.intern(type)); }
 OperationId Vocabulary::intern(const ir::Operation& operation) {
-  return OperationId(tables_->operations.intern(operation));
+  const OperationId id(tables_->operations.intern(operation));
+  if (id.index() == heads_.size()) heads_.emplace_back(engine_op(operation.op()), !operation.op().attributes.empty());
+  return id;
 }
 const ir::Type& Vocabulary::operator[](TypeId type) const { return tables_->types[type.index()]; }
 const ir::Operation& Vocabulary::operator[](OperationId operation) const {
