@@ -59,7 +59,7 @@ Serialized read_egraph(const std::string& path, const std::vector<std::string>& 
   if (!roots.empty()) graph.roots.clear();
   for (const std::string& root : roots) graph.roots.push_back(class_named(graph, root, path));
   if (graph.roots.empty()) {
-    throw Error(path, "'root_eclasses' lists no class; name one with --root" +
+    throw Error(path, "there is nothing to extract: 'root_eclasses' lists no class; name one with --root" +
                           (graph.classes.empty() ? "" : ", such as --root " + quote(graph.classes.back().id)));
   }
   return graph;

@@ -58,14 +58,14 @@ TEST_CASE("a shift leaves a softmax only if it cannot have swallowed the scores"
   };
   CHECK(shifted("const c: f32[4,1] = [1, 2, 3, 4]").term() == "softmax(matmul(x, w), axis=1)");
   CHECK(shifted("const c: f32[4,1] = [0, 0, -1e9, 0]").term() == "softmax(gemm(x, w, c), axis=1)");
-  CHECK(shifted("input c: f32[4,1]").term() == "softmax(gemm(x, w, c), axis=1)");
+  CHECK(shifted("input c: f32[4,1]").is_unchanged());
 }
 
 TEST_CASE("the key's bias leaves attention") {
   const Outcome outcome = optimized(
-      "input q: f32[16,2]\ninput x: f32[32,2]\nparam W: f32[2,2]\nconst B: f32[2] = [0.5, -0.25]\n"
-      "output y = softmax(matmul(q, transpose(add(matmul(x, W), B))))");
-  CHECK(outcome.term().find('B') == std::string::npos);
+      "input q: f32[16,2]\ninput x: f32[32,2]\nparam W: f32[2,2]\nconst bias: f32[2] = [0.5, -0.25]\n"
+      "output y = softmax(matmul(q, transpose(add(matmul(x, W), bias))))");
+  CHECK(outcome.term().find("bias") == std::string::npos);
 }
 
 TEST_CASE("no rule gives an exponential or a root a new argument") {

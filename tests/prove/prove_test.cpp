@@ -45,7 +45,7 @@ axis: sum(a, axis=len(A)) => sum(a, axis=-1) for a=[*A,m,m]
 order: transpose(transpose(a, perm=p), perm=q) => transpose(a, perm=q[p]) for a=[*B] p=perm(B) q=perm(B)
 epsilon: rms_norm(a, 1, epsilon=e) => rms_norm(a, 1) for a=[*B,n] e=[]
 window: conv(pad(x, pads=[0,0,p,0,0,q]), w) => conv(x, w, pads=[q,p]) for x=[n,c,m] w=[o,c,k] p>=0 q>=0
-offset: mean(concat(a, b, axis=0), axis=0) => div(add(sum(a, axis=0), sum(b, axis=0)), max(p, 1) + m) for a=[p] b=[m] p>=0
+halves: mean(concat(a, b, axis=0), axis=0) => div(add(mean(a, axis=0), mean(b, axis=0)), 2) for a=[p] b=[m]
 )");
 }
 

@@ -263,6 +263,9 @@ class Engine {
     return as_dot ? to_dot(plain) : to_json(plain);
   }
 
+  /// To be called before `run` moves to another thread, where it would wait for the callback that called it.
+  void check_can_run() { enter(Access::rebuild); }
+
   /// The stop reason, the nodes and classes after each iteration, and each rule's applications.
   std::tuple<std::string, std::vector<std::pair<std::size_t, std::size_t>>, std::vector<std::size_t>> run(
       const Names& files, const std::vector<RuleSource>& sources, std::size_t iterations, std::size_t nodes,
@@ -418,7 +421,8 @@ void define_egraph(py::module_& module) {
       .def("nodes", &Engine::nodes)
       .def("counts", &Engine::counts)
       .def("data", &Engine::data)
-      .def("has_overflowed", &Engine::has_overflowed)
+      .def("check_can_run", &Engine::check_can_run)
+.def("has_overflowed", &Engine::has_overflowed)
       .def("search", &Engine::search)
       .def("best", &Engine::best)
       .def("explain", &Engine::explain)

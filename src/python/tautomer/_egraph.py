@@ -173,6 +173,7 @@ class EGraph(Generic[Data]):
         sources = [self._source(rule, files) for rule in listed]
         limits = whole("iterations", iterations), whole("node_limit", node_limit)
         is_done = None if until is None else lambda: bool(until())
+        self._engine.check_can_run()
         stop, sizes, counts = search(
             lambda s: self._engine.run(list(files), sources, *limits, scheduler, is_done, s), threads, time_limit
         )
