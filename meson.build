@@ -60,6 +60,10 @@ if not get_option('egraph_only')
   subdir('src/prove')
   subdir('src/synth')
   subdir('src/optimize')
+  subdir('src/loop')
+  subdir('src/schedule')
+  subdir('src/codegen')
+  subdir('src/tune')
   subdir('src/onnx')
   subdir('src/api')
   subdir('src/viewer')
@@ -105,11 +109,15 @@ if not get_option('egraph_only')
         prove_lib,
         synth_lib,
         optimize_lib,
+        loop_lib,
+        schedule_lib,
+        codegen_lib,
+        tune_lib,
         onnx_lib,
         api_lib,
         viewer_lib,
       ],
-      'links': [fmt_dep, tbb_dep, threads_dep, cbc_dep, z3_dep, mpi_dep] + onnx_schema_links,
+      'links': [fmt_dep, tbb_dep, threads_dep, dl_dep, cbc_dep, z3_dep, mpi_dep] + onnx_schema_links,
       'headers': {
         'support': ['json'],
         'ir': ['definition', 'graph', 'graph_text', 'operator', 'ranges', 'size', 'tensor', 'term', 'type'],

@@ -1,10 +1,12 @@
-api_deps = [optimize_dep, synth_dep, onnx_dep]
+api_deps = [optimize_dep, synth_dep, onnx_dep, tune_dep]
 api_lib = static_library(
   'tautomer-api',
   files(
     'binding.cpp',
+    'compile.cpp',
     'graph_file.cpp',
     'identity.cpp',
+    'kernel_library.cpp',
     'memory_limit.cpp',
     'optimize_file.cpp',
     'optimize_report.cpp',

@@ -8,6 +8,7 @@
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/target/targets.hpp"
+#include "kernel_library.hpp"
 
 namespace tautomer::api {
 namespace {
@@ -63,17 +64,20 @@ Optimization::Optimization(OptimizeRequest request)
   // A bad name should not cost a whole search.
   if (output_format(request_.output) == GraphFormat::text && request_.dispatch)
     throw Error("--dispatch", "a .tg file has no conditionals; write a .onnx file");
-  if (input_format_ == GraphFormat::onnx) {
+  if (!request_.kernels.empty()) check_kernel_request(request_, output_format(request_.output));
+if (input_format_ == GraphFormat::onnx) {
     read_onnx();
   } else {
     read_text_graph();
   }
   specialize(graph_, request_);
+  if (!request_.kernels.empty()) check_has_no_kernels(graph_);
   const optimize::Rules rules(request_.rules, request_.skipped_rules);
   const double growth = std::max(least_growth, static_cast<double>(size_.bytes) * request_.max_growth_percent / 100);
   report_ = search(graph_, writer_, rules,
                    static_cast<std::uint64_t>(std::min(std::max(growth * constants_share, growth - 65536), 0x1p60)));
   if (input_format_ == GraphFormat::onnx && output_format(request_.output) == GraphFormat::onnx) settle(rules);
+  if (!request_.kernels.empty()) kernels_ = generate_kernels(graph_, request_, target::OnnxRuntime(request_.op_cost, writer_.format(), profile_), report_);
 }
 
 /// What was written as several nodes may read back in a form that has more to gain. A second run must not find that.
@@ -170,7 +174,7 @@ OptimizeResult Optimization::write(const std::string& path) const {
   OptimizeResult result{
       .report = report_,
       .before = size_,
-      .changed = !report_.applied.empty() || report_.merged + report_.folded > 0,
+      .changed = !report_.applied.empty() || !report_.kernels.empty() || report_.merged + report_.folded > 0,
       .dims = input_format_ == GraphFormat::onnx ? signature_.ranges.declared : graph_.ranges.declared,
       .input_sizes = input_size_names(graph_)};
   if (output_format(path) == GraphFormat::text) {
@@ -183,6 +187,14 @@ OptimizeResult Optimization::write(const std::string& path) const {
   return result;
 }
 
-OptimizeResult optimize_file(const OptimizeRequest& request) { return Optimization(request).write(request.output); }
+void Optimization::write_kernels(const std::string& path) const {
+  if (!request_.kernels.empty() && !request_.dry_run) write_file(path, kernels_);
+}
+
+OptimizeResult optimize_file(const OptimizeRequest& request) {
+  const Optimization optimization(request);
+  optimization.write_kernels(request.kernels);
+  return optimization.write(request.output);
+}
 
 }  // namespace tautomer::api

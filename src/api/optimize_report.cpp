@@ -124,6 +124,10 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
   Json::Array regrets;
   for (const auto& [sizes, factor] : report.regrets)
     regrets.emplace_back(Json::Object{{"sizes", Json::Object(sizes.begin(), sizes.end())}, {"factor", factor}});
+  Json::Array kernels;
+  for (const optimize::KernelUse& use : report.kernels) {
+    kernels.emplace_back(Json::Object{{"name", use.name}, {"nodes", array_of(use.nodes)}, {"seconds_before", use.seconds_before}, {"seconds_after", use.seconds_after}});
+  }
   Json::Array declined;
   for (const Declined& one : report.declined) declined.push_back(declined_json(one, known));
 
@@ -144,7 +148,8 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
       {"folded", report.folded},
       {"too_large_to_fold", report.too_large_to_fold},
       {"rewrites", rewrites},
-      {"declined", declined},
+      {"kernels", kernels},
+{"declined", declined},
       {"dearer_elsewhere", regrets},
       {"warnings", array_of(warnings(result))},
   };

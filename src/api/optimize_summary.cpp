@@ -164,6 +164,11 @@ std::string summary(const OptimizeRequest& request, const OptimizeResult& result
   text += result.changed ? fmt::format("Nodes  {} -> {}\n", nodes(result.before), nodes(result.after))
                          : fmt::format("Nodes  {}\n", nodes(result.before));
   text += rules_line(report);
+  if (!request.kernels.empty()) {
+    std::size_t replaced = 0;
+    for (const optimize::KernelUse& use : report.kernels) replaced += use.nodes.size();
+    text += fmt::format("Fused  {} into {} of {}\n", counted(replaced, "node"), counted(report.kernels.size(), "kernel"), request.kernels);
+  }
   if (report.folded > 0) text += fmt::format("Folded {}\n", counted(report.folded, "constant"));
   if (report.merged > 0) text += fmt::format("Merged {}\n", counted(report.merged, "redundant node"));
   return text + notes(result);

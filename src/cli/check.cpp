@@ -1,41 +1,19 @@
 #include "check.hpp"
 
-#include <cerrno>
-#include <cstdlib>
-#include <filesystem>
+
 
 #include "hand_over.hpp"
-#include "tautomer/support/error.hpp"
+#include "tautomer/support/process.hpp"
 
 namespace tautomer::cli {
-namespace {
 
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    std::error_code failure;
-    path = std::filesystem::temp_directory_path(failure) / "tautomer-XXXXXX";
-    if (failure || mkdtemp(path.data()) == nullptr)
-      throw Error("--check", "cannot make a temporary folder: " +
-                                 std::generic_category().message(failure ? failure.value() : errno));
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path, ignored);
-  }
-
-  std::string path;
-};
-
-}  // namespace
 
 Exit check_result(const api::Optimization& optimization) {
   const api::OptimizeRequest& request = optimization.request();
-  const TemporaryFolder folder;
-  std::vector paths{request.input, folder.path + "/optimized.onnx"};
-  optimization.write(paths.back());
+  const ScratchFolder folder;
+  std::vector paths{request.input, folder.file("optimized.onnx"), request.kernels.empty() ? "" : folder.file("kernels.so")};
+  optimization.write(paths[1]);
+  optimization.write_kernels(paths[2]);
   Json::Object dims;
   Json::Object shapes;
   Json::Array bound;

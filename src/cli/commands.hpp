@@ -16,6 +16,8 @@ Command saturate_command();
 Command extract_command();
 Command show_command();
 Command run_command();
+Command schedule_command();
+Command compile_command();
 Command view_command();
 
 }  // namespace tautomer::cli

@@ -15,7 +15,8 @@ struct CompareFlags {
   std::string second;
   std::vector<std::string> sizes;
   std::vector<std::string> inputs;
-  std::optional<double> tolerance;
+  std::string kernels;
+std::optional<double> tolerance;
   std::int64_t threads = 1;
 };
 
@@ -34,7 +35,7 @@ Exit run_compare(const CompareFlags& flags) {
   Json::Array sizes;
   for (const std::string& list : flags.sizes) sizes.push_back(parse_sizes(list));
   Json::Array names;
-  std::vector paths{flags.first, flags.second};
+  std::vector paths{flags.first, flags.second, flags.kernels};
   for (const std::string& input : flags.inputs) {
     const std::size_t equals = input.ends_with(".npz") ? std::string::npos : input.find('=');
     names.push_back(equals == std::string::npos ? Json() : Json(input.substr(0, equals)));
@@ -60,7 +61,8 @@ Command compare_command() {
               {"--sizes", &flags->sizes, "NAME=N,...",
                "A run on random inputs of these sizes (default: several small ones)"},
               {"--input", &flags->inputs, "FILE.npz|NAME=FILE.npy", "A run on your inputs; those left out are random"},
-              {"--tolerance", &flags->tolerance, "X",
+              {"--kernels", &flags->kernels, "LIB.so", "A library of custom operators that the models need"},
+{"--tolerance", &flags->tolerance, "X",
                "The difference allowed, as a share of the largest element (default: 0.001)"},
               {"--threads", &flags->threads, "N", "Threads of ONNX Runtime while it is timed (default: 1)"},
           },

@@ -14,6 +14,9 @@
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/text.hpp"
 #include "tautomer/viewer/page.hpp"
+#include "pairs.hpp"
+#include "tautomer/tune/records.hpp"
+#include "loop_flags.hpp"
 
 namespace tautomer::cli {
 namespace {
@@ -30,11 +33,7 @@ struct OptimizeFlags {
   SearchFlags search;
 };
 
-std::int64_t parse_size(std::string_view text) {
-  const std::optional<std::int64_t> size = to_number<std::int64_t>(text);
-  if (!size || *size < 0) throw Error(fmt::format("{} is not a whole number from 0 up", quote(text)));
-  return *size;
-}
+
 
 ir::Range parse_range(std::string_view text) {
   const std::size_t dots = text.find("..");
@@ -53,20 +52,7 @@ ir::Extents parse_extents(std::string_view text) {
   return extents;
 }
 
-/// Reads each `NAME=VALUE` of one flag into `into`.
-template <class Map, class Parse>
-void read_pairs(std::string_view flag, const std::vector<std::string>& pairs, const Parse& parse, Map& into) {
-  for (const std::string& pair : pairs) {
-    at_place(fmt::format("{} {}", flag, quote(pair)), [&] {
-      // A size may be called anything, and so may a file.
-      const std::size_t equals = flag == "--bind" ? pair.find('=') : pair.rfind('=');
-      if (equals == std::string::npos) throw Error("expected NAME=VALUE");
-      if (!into.emplace(pair.substr(0, equals), parse(std::string_view(pair).substr(equals + 1))).second) {
-        throw Error("that name is given twice");
-      }
-    });
-  }
-}
+
 
 /// The graph alone may take the place of the one read.
 void check_paths(const OptimizeFlags& flags) {
@@ -76,9 +62,10 @@ void check_paths(const OptimizeFlags& flags) {
   for (const auto& [name, value] : request.bindings) inputs.push_back(std::get<std::string>(value));
   const bool writes_onnx = extension_of(request.output) == ".onnx";
   const std::string side_file = writes_onnx ? onnx::side_file_of(request.output) : "";
-  check_outputs(inputs, {request.output, side_file, flags.search.report, flags.html});
+  const std::string records = request.kernels.empty() ? "" : tune::records_beside(request.kernels);
+  check_outputs(inputs, {request.output, side_file, flags.search.report, flags.html, request.kernels, records});
   const bool changes_format = !writes_onnx && extension_of(request.input) == ".onnx";
-  check_outputs({request.input}, {changes_format ? request.output : "", flags.search.report, flags.html});
+  check_outputs({request.input}, {changes_format ? request.output : "", flags.search.report, flags.html, request.kernels, records});
 }
 
 Exit run_optimize(OptimizeFlags& flags) {
@@ -104,7 +91,8 @@ Exit run_optimize(OptimizeFlags& flags) {
   OptionalFile page_file(flags.html);
   const api::Optimization optimization(request);
   if (const Exit verdict = flags.check ? check_result(optimization) : Exit::yes; verdict != Exit::yes) return verdict;
-  const api::OptimizeResult result = optimization.write(request.output);
+  optimization.write_kernels(request.kernels);
+const api::OptimizeResult result = optimization.write(request.output);
   const Json report = report_file.is_wanted() || page_file.is_wanted() ? api::report_json(request, result) : Json();
   if (report_file.is_wanted()) report_file.write(report.dump());
   if (page_file.is_wanted()) page_file.write(viewer::report_page(report));
@@ -141,6 +129,8 @@ Command optimize_command() {
           {"--target", &request.target, "NAME", "'portable' (the default) chooses by FLOPs, 'onnxruntime' by time"},
           {"--profile", &request.profile, "FILE", "Estimate time by what 'tautomer calibrate' measured"},
           {"--dispatch", &request.dispatch, "", "Where no form wins at every size, keep two under an If"},
+          {"--kernels", &request.kernels, "LIB.so", "Also fuse nodes into tuned kernels, in a library for ONNX Runtime"},
+          instructions_argument(request.instructions),
           {"--op-cost", &request.op_cost, "N", "FLOPs charged for each run-time operator (default: 1024)"},
           {"--numerics",
            &flags->numerics,

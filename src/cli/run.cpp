@@ -12,6 +12,8 @@
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"
+#include "loop_flags.hpp"
+#include "tautomer/api/compile.hpp"
 
 namespace tautomer::cli {
 namespace {
@@ -24,6 +26,7 @@ struct RunFlags {
   std::string graph;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+ LoopFlags loops;
 };
 
 /// Splits `NAME=FILE` into the position of the name among `names`, and the file. Either may hold an `=` itself.
@@ -85,25 +88,38 @@ std::string block_text(const ir::Tensor& tensor, std::size_t axis, std::size_t b
   return text + "]";
 }
 
+std::vector<ir::Tensor> run_generated(const RunFlags& flags, const ir::Graph& graph, std::span<const ir::Output> wanted, const eval::Bindings& given) {
+  const loop::Lowered lowered = at_place(flags.graph, [&] { return loop::lower(graph, wanted); });
+  const ir::SizeValues sizes = at_place(flags.graph, [&] { return eval::infer_sizes(graph, given); });
+  const schedule::Schedule chosen = flags.loops.chosen(schedule::Schedule(lowered.program, tune::typical_sizes(graph, lowered, sizes)));
+  const codegen::Executable code(finish(chosen, flags.loops.rule_parameters()), flags.loops.machine());
+  return at_place(flags.graph, [&] { return api::run_lowered(code, graph, lowered, given, 0); });
+}
+
 Exit run_graph(const RunFlags& flags) {
+  const LoopFlags& loops = flags.loops;
+  if (loops.device.empty() && (loops.chooses() || !loops.rules.empty() || !loops.parameters.empty() || !loops.instructions.empty()))
+    throw Error("a schedule needs a --device");
   const ir::Graph graph = api::read_graph(flags.graph);
   std::vector<std::string> names;
-  std::vector<ir::ValueId> wanted;
+  std::vector<ir::Output> wanted;
   for (const ir::Output& output : graph.outputs()) {
     names.push_back(output.name);
-    if (flags.outputs.empty()) wanted.push_back(output.value);
+    if (flags.outputs.empty()) wanted.push_back(output);
   }
   std::vector<std::string> files;
   for (const std::string& assignment : flags.outputs) {
     const auto [position, file] = split_assignment("--output", assignment, names);
-    wanted.push_back(graph.outputs()[position].value);
+    wanted.push_back(graph.outputs()[position]);
     files.push_back(file);
   }
   // An input tensor may be overwritten, so that a state can be carried from one run to the next.
   check_outputs({flags.graph}, files);
   const eval::Bindings given = read_inputs(graph, flags.inputs);
-  const std::vector<ir::Tensor> results =
-      at_place(flags.graph, [&] { return eval::evaluate(graph, wanted, given, eval::infer_sizes(graph, given)); });
+  std::vector<ir::ValueId> values;
+  for (const ir::Output& output : wanted) values.push_back(output.value);
+  const std::vector<ir::Tensor> results = !loops.device.empty() ? run_generated(flags, graph, wanted, given) :
+      at_place(flags.graph, [&] { return eval::evaluate(graph, values, given, eval::infer_sizes(graph, given)); });
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (files.empty()) {
       print(fmt::format("{}: {}\n{}\n", names[i], to_string(results[i].type()), block_text(results[i], 0, 0)));
@@ -121,10 +137,10 @@ Command run_command() {
   return {.name = "run",
           .summary = "Evaluate a graph",
           .example = "tautomer run model.onnx --input x=x.npy --output y=y.npy",
-          .arguments = {{"GRAPH", &flags->graph, "FILE", "A .tg or .onnx file", true},
+          .arguments = flags->loops.after({{"GRAPH", &flags->graph, "FILE", "A .tg or .onnx file", true},
                         {"--input", &flags->inputs, "NAME=FILE.npy", "The value of an input or a parameter"},
                         {"-o,--output", &flags->outputs, "NAME=FILE.npy",
-                         "Save this output. Without any, all are printed"}},
+                         "Save this output. Without any, all are printed"}, device_argument(flags->loops.device, "Run generated code there, and not the interpreter")}),
           .run = [flags] { return run_graph(*flags); }};
 }
 

@@ -23,6 +23,8 @@ optimize_lib = static_library(
     'fusion/recognizer.cpp',
     'derivation.cpp',
     'kernel_work.cpp',
+    'kernels/cones.cpp',
+    'kernels/kernels.cpp',
     'passes/clean_up.cpp',
     'passes/cse.cpp',
     'passes/fold.cpp',

@@ -35,6 +35,8 @@ class Optimization {
 
   /// Writes the result in the format that `path` names, or only measures it for a dry run.
   OptimizeResult write(const std::string& path) const;
+  /// Writes the library of kernels, if the request asks for one and is no dry run.
+  void write_kernels(const std::string& path) const;
 
  private:
   /// Standard output gets the format that was read.
@@ -57,6 +59,8 @@ class Optimization {
   /// Of a `.tg` file.
   std::string text_;
   optimize::Report report_;
+  /// The bytes of the library.
+  std::string kernels_;
 };
 
 }  // namespace tautomer::api

@@ -43,6 +43,10 @@ struct OptimizeRequest {
   /// A file that `tautomer calibrate` wrote; empty for the shipped one.
   std::string profile;
   bool dispatch = false;
+  /// If not empty, the library of generated kernels to write. That needs the target "onnxruntime".
+  std::string kernels;
+  /// What the kernels may use of the processor; empty for all that this one has.
+  std::string instructions;
 };
 
 struct FileSize {

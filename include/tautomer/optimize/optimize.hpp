@@ -100,6 +100,15 @@ struct Regret {
   double factor = 1;
 };
 
+/// A generated kernel in the place of some nodes.
+struct KernelUse {
+  std::string name;
+  std::vector<std::string> nodes;
+  /// At the typical sizes: the estimate for those nodes, and what was measured of the kernel.
+  double seconds_before = 0;
+  double seconds_after = 0;
+};
+
 struct Report {
   /// Empty if a count does not fit in 64 bits.
   std::optional<Work> before;
@@ -120,6 +129,7 @@ struct Report {
   std::optional<double> seconds_after;
   /// Those by over 10%, the worst first.
   std::vector<Regret> regrets;
+  std::vector<KernelUse> kernels;
 };
 
 /// Rewrites `graph` into an equivalent one. Each rewrite is never dearer within the graph's ranges and cheaper

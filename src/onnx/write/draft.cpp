@@ -357,11 +357,24 @@ class Drafter {
     }
   }
 
+  void write_kernel(const ir::Node& node) {
+    std::vector<WireId> inputs;
+    for (const ValueId operand : node.operands) inputs.push_back(wire_for(operand));
+    const ValueId result = node.results.front();
+    const WireId wire = draft_.add_node(node.operation.text("signature"), std::move(inputs));
+    draft_.nodes.back().domain = ir::kernel_domain;
+    draft_.nodes.back().scope = ScopeId(node.scope);
+    draft_.wires[wire.index()].name = graph_[result].name;
+    draft_.misinferred.emplace_back(wire, graph_[result].type);
+    set_wire(result, wire, "");
+  }
+
   void write_new(ValueId value) {
     draft_.changed = true;
     if (graph_[value].kind == ValueKind::result) {
       const ir::Node& node = graph_[graph_[value].producer];
       if (node.operation.is_opaque() && node.operation.text("label") == ir::dispatch_label) return write_dispatch(node);
+      if (node.operation.is_opaque() && node.operation.text("label") == ir::kernel_label) return write_kernel(node);
     }
     const WireId wire = graph_[value].data ? draft_.add_weight(*graph_[value].data) : encode_node(value);
     if (std::string& name = draft_.wires[wire.index()].name; name.empty()) name = graph_[value].name;

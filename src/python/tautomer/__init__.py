@@ -7,6 +7,7 @@ from . import _loader as _loader  # Before anything imports the extension.
 from . import _native, egraph
 from ._calibrate import calibrate
 from ._compare import Comparison, Run, compare
+from ._compile import CompiledGraph, compile
 from ._errors import CheckError, Error
 from ._identities import Counterexample, Derivation, Step, Verdict, derive, prove
 from ._optimize import optimize
@@ -18,6 +19,7 @@ __version__: str = _native.version
 __all__ = [
     "CheckError",
     "Comparison",
+    "CompiledGraph",
     "Counterexample",
     "Derivation",
     "Error",
@@ -29,6 +31,7 @@ __all__ = [
     "Verdict",
     "calibrate",
     "compare",
+    "compile",
     "derive",
     "egraph",
     "load_rules",

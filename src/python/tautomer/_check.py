@@ -12,7 +12,7 @@ from ._calls import interruptible
 from ._errors import CheckError, Error
 from ._samples import Sample, Sampler
 from ._tensors import Array
-from ._timing import FATAL_MESSAGES_ONLY, import_runtime
+from ._timing import FATAL_MESSAGES_ONLY, import_runtime, session_options
 
 Feeds: TypeAlias = Mapping[str, ArrayLike]
 
@@ -43,11 +43,10 @@ class _RunError(Exception):
 class _Session:
     """A model on the CPU, run as it is written: the run-time's own rewrites would be judged along with ours."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, kernels: str) -> None:
         self._runtime = import_runtime("check")
-        options = self._runtime.SessionOptions()
+        options = session_options(kernels)
         options.graph_optimization_level = self._runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.log_severity_level = FATAL_MESSAGES_ONLY
         try:
             self._session = interruptible(
                 lambda: self._runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -141,6 +140,7 @@ class Pair:
         self,
         first: str,
         second: str,
+        kernels: str,
         *,
         tolerance: float | None,
         selections: Sequence[str] = (),
@@ -150,11 +150,11 @@ class Pair:
         self._tolerance = tolerance
         self._name = names[0]
         try:
-            self._first = _Session(first)
+            self._first = _Session(first, kernels)
         except _RunError as error:
             raise Error(f"ONNX Runtime cannot load {names[0]}: {error}") from None
         try:
-            self._second = _Session(second)
+            self._second = _Session(second, kernels)
         except _RunError as error:
             raise CheckError(f"ONNX Runtime cannot load {names[1]}: {error}") from None
 
@@ -205,6 +205,7 @@ class Pair:
 def check(
     original: str,
     optimized: str,
+    kernels: str,
     sampler: Sampler,
     feeds: Sequence[Feeds],
     selections: Sequence[str],
@@ -212,7 +213,7 @@ def check(
 ) -> list[dict[str, Any]]:
     """On random inputs if there are no `feeds`. Raises `CheckError` at a difference."""
     with errors_of("check"):
-        pair = Pair(original, optimized, tolerance=tolerance, selections=selections)
+        pair = Pair(original, optimized, kernels, tolerance=tolerance, selections=selections)
         outcomes = pair.on([sampler.given(values) for values in feeds]) if feeds else pair.on_random(sampler)
         for outcome in outcomes:
             if outcome.fault is not None:

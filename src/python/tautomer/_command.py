@@ -29,17 +29,17 @@ def _load(path: str, name: str | None) -> dict[str, Array]:
         raise Error(f"{path}: {error}") from None
 
 
-def _compare(request: Mapping[str, Any], first: str, second: str, *files: str) -> int:
+def _compare(request: Mapping[str, Any], first: str, second: str, kernels: str, *files: str) -> int:
     """Each archive is a run, and the single arrays join every run."""
     loaded = [(name, _load(path, name)) for name, path in zip(request["names"], files, strict=True)]
     common = {key: array for name, arrays in loaded if name is not None for key, array in arrays.items()}
     inputs = [arrays | common for name, arrays in loaded if name is None] or [common] * bool(common)
-    result = compare(first, second, inputs=inputs, **{key: request[key] for key in ("sizes", "tolerance", "threads")})
+    result = compare(first, second, inputs=inputs, kernels=kernels, **{key: request[key] for key in ("sizes", "tolerance", "threads")})
     print(result)
     return 0 if result else 1
 
 
-def _check_result(request: Mapping[str, Any], original: str, optimized: str, *bound: str) -> int:
+def _check_result(request: Mapping[str, Any], original: str, optimized: str, kernels: str, *bound: str) -> int:
     promises = _native.Request(os.fsencode(original), b"")
     promises.input_shapes = request["input_shapes"]
     for name, (low, high) in request["dims"].items():
@@ -49,7 +49,7 @@ def _check_result(request: Mapping[str, Any], original: str, optimized: str, *bo
     sampler = Sampler(_native.read_signature(promises), request["assumed"], request["freeze"])
     with Scratch() as scratch:
         source = scratch.onnx_file(original, original)
-        _check.check(source, optimized, sampler, [], request["outputs"], request["tolerance"])
+        _check.check(source, optimized, kernels, sampler, [], request["outputs"], request["tolerance"])
     return 0
 
 

@@ -66,6 +66,7 @@ def compare(
     inputs: Feeds | Sequence[Feeds] = (),
     tolerance: float | None = None,
     threads: int = 1,
+    kernels: Path | None = None,
 ) -> Comparison:
     """Runs two models on the same inputs, and compares their values and their latency.
 
@@ -77,6 +78,7 @@ def compare(
             several small sizes are tried.
         tolerance: The difference allowed, as a share of an output's largest element.
         threads: For ONNX Runtime, while it is timed.
+        kernels: A library of custom operators that the models need.
 
     Raises:
         Error: A model or an input is bad, or the first model does not run.
@@ -85,15 +87,16 @@ def compare(
     if not 1 <= threads <= _calls.MOST_THREADS:
         raise Error(f"threads: {threads} is not a number from 1 to {_calls.MOST_THREADS}")
     _timing.import_runtime("compare")
+    library = os.fspath(kernels or "")
     with Scratch() as scratch:
         paths = [scratch.onnx_file(label, model) for label, model in (("first", first), ("second", second))]
         sampler = Sampler(_native.read_signature(_native.Request(os.fsencode(paths[0]), b"")))
         with _check.errors_of("compare"):
-            pair = _check.Pair(*paths, tolerance=tolerance, names=("the first model", "the second model"))
+            pair = _check.Pair(paths[0], paths[1], library, tolerance=tolerance, names=("the first model", "the second model"))
             samples = [sampler.at(one) for one in ([sizes] if isinstance(sizes, Mapping) else sizes)]
             samples += map(sampler.given, [inputs] if isinstance(inputs, Mapping) else inputs)
             outcomes = pair.on(samples) if samples else pair.on_random(sampler, also_roomy=True)
-        timed = [_timing.TimedModel(path, threads) for path in paths] if any(one.runs for one in outcomes) else []
+        timed = [_timing.TimedModel(path, threads, library) for path in paths] if any(one.runs for one in outcomes) else []
         runs = []
         for one in outcomes:
             turns = [model.on(one.sample.inputs) for model in timed if one.runs]

@@ -18,7 +18,8 @@ struct Search {
   Stop stop;
 };
 
-/// The part of the extension that `_egraph.cpp` has.
+/// The parts of the extension that `_egraph.cpp` and `_compile.cpp` have.
 void define_egraph(pybind11::module_& module);
+void define_compile(pybind11::module_& module);
 
 }  // namespace tautomer::python

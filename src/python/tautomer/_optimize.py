@@ -33,6 +33,8 @@ def optimize(
     target: Literal["portable", "onnxruntime"] = "portable",
     profile: Mapping[str, Any] | Path | None = None,
     dispatch: bool = False,
+    kernels: Path | None = None,
+    instructions: Literal["baseline", "avx2", "avx512"] | None = None,
     op_cost: int = 1024,
     numerics: Literal["real", "exact"] = "real",
     max_growth: float = 10,
@@ -59,6 +61,8 @@ def optimize(
         target: Where the result will run: "portable" chooses by FLOPs, and "onnxruntime" by estimated time.
         profile: What `calibrate` returned or wrote, to estimate time by.
         dispatch: Where no form wins at every size, keeps two under an `If`.
+        kernels: A library to write, of tuned kernels that take the place of nodes. It needs the target "onnxruntime".
+        instructions: What those may use of the processor. By default, all that this one has.
         op_cost: FLOPs charged for each run-time operator.
         numerics: Stay within the original's rounding error, or keep every bit.
         max_growth: The percentage by which folding may enlarge the model.
@@ -94,6 +98,7 @@ def optimize(
         request.params, request.outputs, request.freeze = _calls.names(params), _calls.names(outputs), freeze
         request.op_cost, request.max_growth_percent = _calls.whole("op_cost", op_cost), max_growth
         request.target, request.dispatch = target, dispatch
+        request.kernels, request.instructions = os.fsencode(kernels or ""), instructions or ""
         if isinstance(profile, Mapping):
             profile = scratch.write("profile", ".json", json.dumps(dict(profile)).encode())
         request.profile = os.fsencode(profile or "")
@@ -110,7 +115,10 @@ def optimize(
             allowed = 0 if tolerance is None and numerics == "exact" else tolerance
             sampler = Sampler(optimization.signature(), request.assumed, request.freeze)
             original = scratch.onnx_file("model", source)
-            added["check"] = _check.check(original, result, sampler, feeds, optimization.selections(), allowed)
+            library = scratch.path("the kernels", ".so") if kernels else ""
+            optimization.write_kernels(os.fsencode(library))
+            added["check"] = _check.check(original, result, library, sampler, feeds, optimization.selections(), allowed)
+        optimization.write_kernels(os.fsencode(kernels or ""))
         if save_to is not None:
             outcome = optimization.write(os.fsencode(save_to))
         if save_to is None or saves_text:

@@ -21,12 +21,18 @@ DTYPE_NAMES = {
 }
 
 
-def to_raw(place: str, array: Array) -> RawTensor:
+def to_view(place: str, array: Array) -> tuple[str, Sequence[int], Array]:
+    """As `to_raw`, with the bytes where they lie if they are dense."""
     for element, name in DTYPE_NAMES.items():
         if name == array.dtype.name:
             native = array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
-            return element, array.shape, native.tobytes()
+            return element, array.shape, np.ascontiguousarray(native).reshape(-1).view(np.uint8)
     raise Error(f"{place}: elements of type {array.dtype} are not supported, only floats, integers and booleans")
+
+
+def to_raw(place: str, array: Array) -> RawTensor:
+    element, extents, data = to_view(place, array)
+    return element, extents, data.tobytes()
 
 
 def from_raw(raw: RawTensor) -> Array:

@@ -1,7 +1,7 @@
 python_package = [
   package_python.extension_module(
     '_native',
-    files('_egraph.cpp', '_native.cpp'),
+    files('_compile.cpp', '_egraph.cpp', '_native.cpp'),
     override_options: ['unity=off'],
     cpp_args: cli_args,
     # Export nothing but the module: onnx and onnxruntime bring their own protobuf into the process.
@@ -19,6 +19,7 @@ foreach file : [
   '_check.py',
   '_command.py',
   '_compare.py',
+  '_compile.py',
   '_egraph.py',
   '_egraph_rules.py',
   '_errors.py',
