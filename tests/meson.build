@@ -31,6 +31,7 @@ foreach layer : [
   'prove',
   'synth',
   'optimize',
+  'loops',
   'onnx',
   'cli',
   'formats',

@@ -18,7 +18,11 @@ DIRECT = {
     "synth": ["prove", "extract"],
     "optimize": ["prove", "extract", "target"],
     "onnx": ["eval", "target"],
-    "api": ["optimize", "synth", "onnx"],
+    "loop": ["eval"],
+    "schedule": ["loop"],
+    "codegen": ["loop"],
+    "tune": ["schedule", "codegen"],
+    "api": ["optimize", "synth", "onnx", "tune"],
     "viewer": ["api"],
     "cli": ["viewer"],
     "python": ["viewer"],
@@ -35,7 +39,7 @@ PRIVATE_LIBRARIES = {
     r"CLI/": {"cli"},
     r"pybind11/": {"python"},
 }
-OPTIMIZE_FOLDERS = ["analysis", "passes", "fusion", "regions", "rules", "report", "search"]
+OPTIMIZE_FOLDERS = ["analysis", "passes", "fusion", "regions", "rules", "report", "search", "kernels"]
 """Each includes only those before it."""
 
 

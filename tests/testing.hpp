@@ -2,36 +2,23 @@
 
 #include <doctest/doctest.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <ostream>
-#include <stdexcept>
 #include <string>
 
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/process.hpp"
 
 namespace tautomer::testing {
 
 /// A fresh folder that is removed with its contents.
 class TempFolder {
  public:
-  TempFolder() {
-    std::string name = (std::filesystem::temp_directory_path() / "tautomer-XXXXXX").string();
-    if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create a temporary folder");
-    path_ = name;
-  }
-  TempFolder(const TempFolder&) = delete;
-  TempFolder& operator=(const TempFolder&) = delete;
-  ~TempFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  const std::filesystem::path& path() const { return path_; }
-  std::string operator/(const std::string& name) const { return (path_ / name).string(); }
+  std::filesystem::path path() const { return folder_.path(); }
+  std::string operator/(const std::string& name) const { return folder_.file(name); }
 
  private:
-  std::filesystem::path path_;
+  ScratchFolder folder_;
 };
 
 /// The message of the `Error` that `action` throws; empty if it throws none.

@@ -20,7 +20,8 @@ constexpr std::size_t default_patience = 32;
 
 void check_assumed(const ir::SizeValues& assumed, const std::vector<std::string>& known) {
   for (const auto& [name, size] : assumed) {
-    if (std::ranges::count(known, name) == 0) throw Error("--assume", fmt::format("the graph has no size {}{}", quote(name), suggestion(name, known)));
+    if (std::ranges::count(known, name) == 0)
+      throw Error("--assume", fmt::format("the graph has no size {}{}", quote(name), suggestion(name, known)));
   }
 }
 
@@ -31,20 +32,24 @@ Compilation::Compilation(const CompileRequest& request)
       typical(tune::typical_sizes(graph, lowered, request.assumed)) {
   check_assumed(request.assumed, lowered.sizes);
   tune::Records records = request.records.empty() ? tune::Records() : tune::read_records(request.records);
-  tune::Tuner tuner({machine, request.threads, request.threads, request.rules, request.stop, request.progress}, records);
-  tuned = tuner.tune(graph, lowered, typical, request.stop.seconds_left() ? std::numeric_limits<std::size_t>::max() : default_patience);
+  tune::Tuner tuner({machine, request.threads, request.threads, request.rules, request.stop, request.progress},
+                    records);
+  tuned = tuner.tune(graph, lowered, typical,
+                     request.stop.seconds_left() ? std::numeric_limits<std::size_t>::max() : default_patience);
   if (tuned.candidates > 0 && !request.records.empty()) tune::write_records(request.records, records);
 }
 
 codegen::Library Compilation::library(std::string_view name) const {
   std::vector<ir::Tensor> constants;
-  for (const ir::ValueId operand : std::span(lowered.operands).subspan(graph.inputs().size())) constants.push_back(graph[operand].data.value());
+  for (const ir::ValueId operand : std::span(lowered.operands).subspan(graph.inputs().size()))
+    constants.push_back(graph[operand].data.value());
   return codegen::build_library(tuned.program, machine, name, constants);
 }
 
 std::vector<std::string> Compilation::warnings() const {
   std::vector<std::string> lines;
-  std::ranges::copy_if(tuned.failures, std::back_inserter(lines), [](const std::string& why) { return why != "too slow"; });
+  std::ranges::copy_if(tuned.failures, std::back_inserter(lines),
+                       [](const std::string& why) { return why != "too slow"; });
   if (lines.empty()) return {};
   return {fmt::format("{} failed and went unused; the first: {}", counted(lines.size(), "candidate"), lines.front())};
 }
@@ -56,11 +61,13 @@ std::string Compilation::summary() const {
                      tuned.candidates == 0 ? "as recorded" : "the best of " + counted(tuned.candidates, "candidate"));
 }
 
-std::vector<ir::Tensor> run_lowered(const codegen::Executable& code, const ir::Graph& graph, const loop::Lowered& lowered, const eval::Bindings& given, int threads) {
+std::vector<ir::Tensor> run_lowered(const codegen::Executable& code, const ir::Graph& graph,
+                                    const loop::Lowered& lowered, const eval::Bindings& given, int threads) {
   const ir::SizeValues known = eval::infer_sizes(graph, given);
   const std::vector<ir::Tensor> operands = eval::evaluate(graph, lowered.operands, given, known);
   ir::SizeValues sizes;
-  for (std::size_t at = 0; at < lowered.sizes.size(); ++at) sizes[lowered.program.sizes[at]] = ir::evaluate(ir::Size::named(lowered.sizes[at]), known);
+  for (std::size_t at = 0; at < lowered.sizes.size(); ++at)
+    sizes[lowered.program.sizes[at]] = ir::evaluate(ir::Size::named(lowered.sizes[at]), known);
   return code.run(operands, sizes, threads);
 }
 

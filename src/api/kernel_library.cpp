@@ -25,7 +25,8 @@ void check_kernel_request(const OptimizeRequest& request, GraphFormat output) {
   at_place("--kernels", [&] {
     if (request.target != "onnxruntime") throw Error("this needs --target onnxruntime");
     if (output != GraphFormat::onnx) throw Error("a .tg file has no custom operators; write a .onnx file");
-    if (request.numerics == optimize::Numerics::exact) throw Error("a kernel rounds in its own way, so this does not go with --numerics exact");
+    if (request.numerics == optimize::Numerics::exact)
+      throw Error("a kernel rounds in its own way, so this does not go with --numerics exact");
     if (!request.dry_run) AtomicFile{request.kernels};
     tune::read_records(tune::records_beside(request.kernels));
     codegen::build_operators({}, {}, ir::kernel_domain, machine);
@@ -39,21 +40,29 @@ void check_has_no_kernels(const ir::Graph& graph) {
   }
 }
 
-std::string generate_kernels(ir::Graph& graph, const OptimizeRequest& request, const target::Target& target, optimize::Report& report) {
+std::string generate_kernels(ir::Graph& graph, const OptimizeRequest& request, const target::Target& target,
+                             optimize::Report& report) {
   const codegen::Machine machine = codegen::machine_named("cpu", request.instructions);
   const std::string records_file = tune::records_beside(request.kernels);
   tune::Records records = tune::read_records(records_file);
   const std::size_t recorded = records.size();
   std::size_t kinds = 0;
-  const Progress progress = [&](std::string_view status) { request.progress(fmt::format("kernel {}, {}", kinds, status)); };
-  tune::Tuner tuner({.machine = machine, .builders = request.threads, .stop = request.stop, .progress = request.progress ? progress : Progress()}, records);
+  const Progress progress = [&](std::string_view status) {
+    request.progress(fmt::format("kernel {}, {}", kinds, status));
+  };
+  tune::Tuner tuner({.machine = machine,
+                     .builders = request.threads,
+                     .stop = request.stop,
+                     .progress = request.progress ? progress : Progress()},
+                    records);
   std::map<std::string, loop::Program> programs;
   const auto make = [&](const optimize::KernelRequest& kernel) -> std::optional<optimize::MeasuredKernel> {
     ++kinds;
     try {
       const loop::Lowered lowered = loop::lower(kernel.graph, kernel.graph.outputs());
-      tune::Tuned tuned = tuner.tune(kernel.graph, lowered, tune::typical_sizes(kernel.graph, lowered, kernel.sizes),
-                                     static_cast<std::size_t>(std::min(kernel.share / share_per_candidate, most_patience)));
+      tune::Tuned tuned =
+          tuner.tune(kernel.graph, lowered, tune::typical_sizes(kernel.graph, lowered, kernel.sizes),
+                     static_cast<std::size_t>(std::min(kernel.share / share_per_candidate, most_patience)));
       // A model that meets another's library then fails to load, unless the kernel is the same.
       const std::string name = "Kernel_" + tune::digest_of(to_string(tuned.program));
       programs.emplace(name, std::move(tuned.program));

@@ -11,7 +11,9 @@ namespace tautomer::api {
 void check_kernel_request(const OptimizeRequest& request, GraphFormat output);
 void check_has_no_kernels(const ir::Graph& graph);
 
-/// Puts tuned kernels into the graph, keeps their records beside the request's library, and returns that library's bytes.
-std::string generate_kernels(ir::Graph& graph, const OptimizeRequest& request, const target::Target& target, optimize::Report& report);
+/// Puts tuned kernels into the graph, keeps their records beside the request's library, and returns that library's
+/// bytes.
+std::string generate_kernels(ir::Graph& graph, const OptimizeRequest& request, const target::Target& target,
+                             optimize::Report& report);
 
 }  // namespace tautomer::api

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "kernel_library.hpp"
 #include "signature.hpp"
 #include "tautomer/api/optimization.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/target/targets.hpp"
-#include "kernel_library.hpp"
 
 namespace tautomer::api {
 namespace {
@@ -65,7 +65,7 @@ Optimization::Optimization(OptimizeRequest request)
   if (output_format(request_.output) == GraphFormat::text && request_.dispatch)
     throw Error("--dispatch", "a .tg file has no conditionals; write a .onnx file");
   if (!request_.kernels.empty()) check_kernel_request(request_, output_format(request_.output));
-if (input_format_ == GraphFormat::onnx) {
+  if (input_format_ == GraphFormat::onnx) {
     read_onnx();
   } else {
     read_text_graph();
@@ -77,7 +77,9 @@ if (input_format_ == GraphFormat::onnx) {
   report_ = search(graph_, writer_, rules,
                    static_cast<std::uint64_t>(std::min(std::max(growth * constants_share, growth - 65536), 0x1p60)));
   if (input_format_ == GraphFormat::onnx && output_format(request_.output) == GraphFormat::onnx) settle(rules);
-  if (!request_.kernels.empty()) kernels_ = generate_kernels(graph_, request_, target::OnnxRuntime(request_.op_cost, writer_.format(), profile_), report_);
+  if (!request_.kernels.empty())
+    kernels_ =
+        generate_kernels(graph_, request_, target::OnnxRuntime(request_.op_cost, writer_.format(), profile_), report_);
 }
 
 /// What was written as several nodes may read back in a form that has more to gain. A second run must not find that.

@@ -126,7 +126,10 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
     regrets.emplace_back(Json::Object{{"sizes", Json::Object(sizes.begin(), sizes.end())}, {"factor", factor}});
   Json::Array kernels;
   for (const optimize::KernelUse& use : report.kernels) {
-    kernels.emplace_back(Json::Object{{"name", use.name}, {"nodes", array_of(use.nodes)}, {"seconds_before", use.seconds_before}, {"seconds_after", use.seconds_after}});
+    kernels.emplace_back(Json::Object{{"name", use.name},
+                                      {"nodes", array_of(use.nodes)},
+                                      {"seconds_before", use.seconds_before},
+                                      {"seconds_after", use.seconds_after}});
   }
   Json::Array declined;
   for (const Declined& one : report.declined) declined.push_back(declined_json(one, known));
@@ -149,7 +152,7 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
       {"too_large_to_fold", report.too_large_to_fold},
       {"rewrites", rewrites},
       {"kernels", kernels},
-{"declined", declined},
+      {"declined", declined},
       {"dearer_elsewhere", regrets},
       {"warnings", array_of(warnings(result))},
   };

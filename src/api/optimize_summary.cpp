@@ -167,7 +167,8 @@ std::string summary(const OptimizeRequest& request, const OptimizeResult& result
   if (!request.kernels.empty()) {
     std::size_t replaced = 0;
     for (const optimize::KernelUse& use : report.kernels) replaced += use.nodes.size();
-    text += fmt::format("Fused  {} into {} of {}\n", counted(replaced, "node"), counted(report.kernels.size(), "kernel"), request.kernels);
+    text += fmt::format("Fused  {} into {} of {}\n", counted(replaced, "node"),
+                        counted(report.kernels.size(), "kernel"), request.kernels);
   }
   if (report.folded > 0) text += fmt::format("Folded {}\n", counted(report.folded, "constant"));
   if (report.merged > 0) text += fmt::format("Merged {}\n", counted(report.merged, "redundant node"));

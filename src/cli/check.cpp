@@ -1,17 +1,15 @@
 #include "check.hpp"
 
-
-
 #include "hand_over.hpp"
 #include "tautomer/support/process.hpp"
 
 namespace tautomer::cli {
 
-
 Exit check_result(const api::Optimization& optimization) {
   const api::OptimizeRequest& request = optimization.request();
   const ScratchFolder folder;
-  std::vector paths{request.input, folder.file("optimized.onnx"), request.kernels.empty() ? "" : folder.file("kernels.so")};
+  std::vector paths{request.input, folder.file("optimized.onnx"),
+                    request.kernels.empty() ? "" : folder.file("kernels.so")};
   optimization.write(paths[1]);
   optimization.write_kernels(paths[2]);
   Json::Object dims;

@@ -16,7 +16,7 @@ struct CompareFlags {
   std::vector<std::string> sizes;
   std::vector<std::string> inputs;
   std::string kernels;
-std::optional<double> tolerance;
+  std::optional<double> tolerance;
   std::int64_t threads = 1;
 };
 
@@ -62,7 +62,7 @@ Command compare_command() {
                "A run on random inputs of these sizes (default: several small ones)"},
               {"--input", &flags->inputs, "FILE.npz|NAME=FILE.npy", "A run on your inputs; those left out are random"},
               {"--kernels", &flags->kernels, "LIB.so", "A library of custom operators that the models need"},
-{"--tolerance", &flags->tolerance, "X",
+              {"--tolerance", &flags->tolerance, "X",
                "The difference allowed, as a share of the largest element (default: 0.001)"},
               {"--threads", &flags->threads, "N", "Threads of ONNX Runtime while it is timed (default: 1)"},
           },

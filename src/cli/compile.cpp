@@ -34,7 +34,8 @@ Exit run_compile(CompileFlags& flags) {
   OptionalFile header_file(header);
   const api::Compilation compilation(request);
   const std::string stem = std::filesystem::path(flags.output).stem();
-  const codegen::Library library = compilation.library(stem.starts_with("lib") && stem.size() > 3 ? stem.substr(3) : stem);
+  const codegen::Library library =
+      compilation.library(stem.starts_with("lib") && stem.size() > 3 ? stem.substr(3) : stem);
   library_file.write(library.bytes);
   header_file.write(library.header);
   for (const std::string& warning : compilation.warnings()) warn(warning);
@@ -56,9 +57,11 @@ Command compile_command() {
                         {"--assume", &flags->assumed, "NAME=N", "The size to tune for (default: 64); it works at any"},
                         rule_argument(request.rules),
                         instructions_argument(request.instructions),
-                        {"--records", &request.records, "FILE.json", "Tuning records to use and add to (default: LIB.so.tuning.json)"},
+                        {"--records", &request.records, "FILE.json",
+                         "Tuning records to use and add to (default: LIB.so.tuning.json)"},
                         {"--threads", &flags->search.threads, "N", "The threads to tune for (default: all cores)"},
-                        {"--time-limit", &flags->search.time_limit, "SECONDS", "Search this long (default: until the gains end)"}},
+                        {"--time-limit", &flags->search.time_limit, "SECONDS",
+                         "Search this long (default: until the gains end)"}},
           .run = [flags] { return run_compile(*flags); }};
 }
 

@@ -6,17 +6,17 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "hand_over.hpp"
+#include "loop_flags.hpp"
 #include "outputs.hpp"
+#include "pairs.hpp"
 #include "tautomer/api/graph_file.hpp"
 #include "tautomer/api/optimize_file.hpp"
 #include "tautomer/onnx/model.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/text.hpp"
-#include "tautomer/viewer/page.hpp"
-#include "pairs.hpp"
 #include "tautomer/tune/records.hpp"
-#include "loop_flags.hpp"
+#include "tautomer/viewer/page.hpp"
 
 namespace tautomer::cli {
 namespace {
@@ -32,8 +32,6 @@ struct OptimizeFlags {
   bool check = false;
   SearchFlags search;
 };
-
-
 
 ir::Range parse_range(std::string_view text) {
   const std::size_t dots = text.find("..");
@@ -52,8 +50,6 @@ ir::Extents parse_extents(std::string_view text) {
   return extents;
 }
 
-
-
 /// The graph alone may take the place of the one read.
 void check_paths(const OptimizeFlags& flags) {
   const api::OptimizeRequest& request = flags.request;
@@ -65,7 +61,8 @@ void check_paths(const OptimizeFlags& flags) {
   const std::string records = request.kernels.empty() ? "" : tune::records_beside(request.kernels);
   check_outputs(inputs, {request.output, side_file, flags.search.report, flags.html, request.kernels, records});
   const bool changes_format = !writes_onnx && extension_of(request.input) == ".onnx";
-  check_outputs({request.input}, {changes_format ? request.output : "", flags.search.report, flags.html, request.kernels, records});
+  check_outputs({request.input},
+                {changes_format ? request.output : "", flags.search.report, flags.html, request.kernels, records});
 }
 
 Exit run_optimize(OptimizeFlags& flags) {
@@ -92,7 +89,7 @@ Exit run_optimize(OptimizeFlags& flags) {
   const api::Optimization optimization(request);
   if (const Exit verdict = flags.check ? check_result(optimization) : Exit::yes; verdict != Exit::yes) return verdict;
   optimization.write_kernels(request.kernels);
-const api::OptimizeResult result = optimization.write(request.output);
+  const api::OptimizeResult result = optimization.write(request.output);
   const Json report = report_file.is_wanted() || page_file.is_wanted() ? api::report_json(request, result) : Json();
   if (report_file.is_wanted()) report_file.write(report.dump());
   if (page_file.is_wanted()) page_file.write(viewer::report_page(report));
@@ -129,7 +126,8 @@ Command optimize_command() {
           {"--target", &request.target, "NAME", "'portable' (the default) chooses by FLOPs, 'onnxruntime' by time"},
           {"--profile", &request.profile, "FILE", "Estimate time by what 'tautomer calibrate' measured"},
           {"--dispatch", &request.dispatch, "", "Where no form wins at every size, keep two under an If"},
-          {"--kernels", &request.kernels, "LIB.so", "Also fuse nodes into tuned kernels, in a library for ONNX Runtime"},
+          {"--kernels", &request.kernels, "LIB.so",
+           "Also fuse nodes into tuned kernels, in a library for ONNX Runtime"},
           instructions_argument(request.instructions),
           {"--op-cost", &request.op_cost, "N", "FLOPs charged for each run-time operator (default: 1024)"},
           {"--numerics",

@@ -5,15 +5,15 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "loop_flags.hpp"
 #include "outputs.hpp"
+#include "tautomer/api/compile.hpp"
 #include "tautomer/api/graph_file.hpp"
 #include "tautomer/eval/evaluate.hpp"
 #include "tautomer/eval/npy.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"
-#include "loop_flags.hpp"
-#include "tautomer/api/compile.hpp"
 
 namespace tautomer::cli {
 namespace {
@@ -26,7 +26,7 @@ struct RunFlags {
   std::string graph;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
- LoopFlags loops;
+  LoopFlags loops;
 };
 
 /// Splits `NAME=FILE` into the position of the name among `names`, and the file. Either may hold an `=` itself.
@@ -88,17 +88,20 @@ std::string block_text(const ir::Tensor& tensor, std::size_t axis, std::size_t b
   return text + "]";
 }
 
-std::vector<ir::Tensor> run_generated(const RunFlags& flags, const ir::Graph& graph, std::span<const ir::Output> wanted, const eval::Bindings& given) {
+std::vector<ir::Tensor> run_generated(const RunFlags& flags, const ir::Graph& graph, std::span<const ir::Output> wanted,
+                                      const eval::Bindings& given) {
   const loop::Lowered lowered = at_place(flags.graph, [&] { return loop::lower(graph, wanted); });
   const ir::SizeValues sizes = at_place(flags.graph, [&] { return eval::infer_sizes(graph, given); });
-  const schedule::Schedule chosen = flags.loops.chosen(schedule::Schedule(lowered.program, tune::typical_sizes(graph, lowered, sizes)));
+  const schedule::Schedule chosen =
+      flags.loops.chosen(schedule::Schedule(lowered.program, tune::typical_sizes(graph, lowered, sizes)));
   const codegen::Executable code(finish(chosen, flags.loops.rule_parameters()), flags.loops.machine());
   return at_place(flags.graph, [&] { return api::run_lowered(code, graph, lowered, given, 0); });
 }
 
 Exit run_graph(const RunFlags& flags) {
   const LoopFlags& loops = flags.loops;
-  if (loops.device.empty() && (loops.chooses() || !loops.rules.empty() || !loops.parameters.empty() || !loops.instructions.empty()))
+  if (loops.device.empty() &&
+      (loops.chooses() || !loops.rules.empty() || !loops.parameters.empty() || !loops.instructions.empty()))
     throw Error("a schedule needs a --device");
   const ir::Graph graph = api::read_graph(flags.graph);
   std::vector<std::string> names;
@@ -118,8 +121,10 @@ Exit run_graph(const RunFlags& flags) {
   const eval::Bindings given = read_inputs(graph, flags.inputs);
   std::vector<ir::ValueId> values;
   for (const ir::Output& output : wanted) values.push_back(output.value);
-  const std::vector<ir::Tensor> results = !loops.device.empty() ? run_generated(flags, graph, wanted, given) :
-      at_place(flags.graph, [&] { return eval::evaluate(graph, values, given, eval::infer_sizes(graph, given)); });
+  const std::vector<ir::Tensor> results =
+      !loops.device.empty() ? run_generated(flags, graph, wanted, given) : at_place(flags.graph, [&] {
+        return eval::evaluate(graph, values, given, eval::infer_sizes(graph, given));
+      });
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (files.empty()) {
       print(fmt::format("{}: {}\n{}\n", names[i], to_string(results[i].type()), block_text(results[i], 0, 0)));
@@ -137,10 +142,11 @@ Command run_command() {
   return {.name = "run",
           .summary = "Evaluate a graph",
           .example = "tautomer run model.onnx --input x=x.npy --output y=y.npy",
-          .arguments = flags->loops.after({{"GRAPH", &flags->graph, "FILE", "A .tg or .onnx file", true},
-                        {"--input", &flags->inputs, "NAME=FILE.npy", "The value of an input or a parameter"},
-                        {"-o,--output", &flags->outputs, "NAME=FILE.npy",
-                         "Save this output. Without any, all are printed"}, device_argument(flags->loops.device, "Run generated code there, and not the interpreter")}),
+          .arguments = flags->loops.after(
+              {{"GRAPH", &flags->graph, "FILE", "A .tg or .onnx file", true},
+               {"--input", &flags->inputs, "NAME=FILE.npy", "The value of an input or a parameter"},
+               {"-o,--output", &flags->outputs, "NAME=FILE.npy", "Save this output. Without any, all are printed"},
+               device_argument(flags->loops.device, "Run generated code there, and not the interpreter")}),
           .run = [flags] { return run_graph(*flags); }};
 }
 

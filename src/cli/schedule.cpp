@@ -44,12 +44,14 @@ void list_sketches(const ScheduleFlags& flags, const schedule::Schedule& start, 
   std::string text;
   for (const schedule::Schedule& sketch : flags.loops.sketches(start)) {
     const std::vector<schedule::Decision> open = open_decisions(start, sketch);
-    text += fmt::format("sketch {}: {}, {}\n", sketches.size(), counted(sketch.program().nests.size(), "nest"), counted(open.size(), "decision"));
+    text += fmt::format("sketch {}: {}, {}\n", sketches.size(), counted(sketch.program().nests.size(), "nest"),
+                        counted(open.size(), "decision"));
     Json::Array decisions;
     for (const schedule::Instruction& instruction : sketch.trace()) {
       if (!instruction.decision) continue;
       const std::vector<std::int64_t>& candidates = open[decisions.size()].candidates;
-      const std::string subject = instruction.name == "sample_location" ? "location of " + sketch.name_of(instruction.arguments[0])
+      const std::string subject = instruction.name == "sample_location"
+                                      ? "location of " + sketch.name_of(instruction.arguments[0])
                                   : instruction.name == "sample_factor" ? "tile"
                                                                         : "one of";
       text += fmt::format("  {}: {}\n", subject, fmt::join(candidates, ", "));
@@ -58,7 +60,10 @@ void list_sketches(const ScheduleFlags& flags, const schedule::Schedule& start, 
     sketches.emplace_back(Json::Object{{"decisions", std::move(decisions)}});
   }
   if (!flags.report.empty())
-    write_file(flags.report, Json(Json::Object{{"format", "tautomer-schedule-report"}, {"version", 1}, {"sketches", std::move(sketches)}}).dump());
+    write_file(
+        flags.report,
+        Json(Json::Object{{"format", "tautomer-schedule-report"}, {"version", 1}, {"sketches", std::move(sketches)}})
+            .dump());
   if (prints && flags.report != "-") print(text);
 }
 
@@ -69,9 +74,11 @@ Exit run_schedule(const ScheduleFlags& flags) {
   if (!chooses || !flags.report.empty()) list_sketches(flags, start, !chooses);
   if (!chooses) return Exit::yes;
   const schedule::Schedule chosen = flags.loops.chosen(start);
-  const loop::Program program = flags.finishes || flags.emits ? finish(chosen, flags.loops.rule_parameters()) : chosen.program();
+  const loop::Program program =
+      flags.finishes || flags.emits ? finish(chosen, flags.loops.rule_parameters()) : chosen.program();
   if (!flags.saved_trace.empty()) write_file(flags.saved_trace, to_json(without_unused_queries(chosen.trace())).dump());
-  if (flags.saved_trace != "-") print(flags.emits ? codegen::device_source(program, flags.loops.machine()) : to_string(program));
+  if (flags.saved_trace != "-")
+    print(flags.emits ? codegen::device_source(program, flags.loops.machine()) : to_string(program));
   return Exit::yes;
 }
 

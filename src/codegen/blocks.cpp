@@ -48,7 +48,8 @@ bool BlockWriter::combines_threads() const {
 std::string BlockWriter::thread_guard() const {
   if (!plan_.machine.is_gpu()) return {};
   const Loop* threads = site_.innermost_thread_loop();
-  const bool is_one = threads == nullptr || (plan_.storage.at(block_.name).home.is_shared && !block_.varies_with(threads->name));
+  const bool is_one =
+      threads == nullptr || (plan_.storage.at(block_.name).home.is_shared && !block_.varies_with(threads->name));
   const std::int64_t count = is_one ? 1 : threads->extent.constant_part();
   return count == plan_.threads ? "" : fmt::format("thread < {}", count);
 }
@@ -61,14 +62,17 @@ Predicate BlockWriter::for_results(Predicate predicate) const {
 }
 
 void BlockWriter::around(const Loops& loops, Predicate predicate, const std::function<void()>& body) {
-  write_loops(code_, plan_, loops, std::move(predicate), {[&](ValueWriter&, const Lanes*, const std::string&) { body(); }});
+  write_loops(code_, plan_, loops, std::move(predicate),
+              {[&](ValueWriter&, const Lanes*, const std::string&) { body(); }});
 }
 
 void BlockWriter::write_identities(Predicate predicate) {
   Loops spatial = loops_between(reduction_depth(), site_.loops.size());
   std::erase_if(spatial, [&](const Loop* one) { return reduces(one); });
   const loop::Value identity = loop::identity_of(block_.fold.value(), type_);
-  const auto store = [&](ValueWriter& values, const Lanes* lanes, const std::string&) { values.store(block_.name, block_.target(), values.value(identity, lanes), lanes); };
+  const auto store = [&](ValueWriter& values, const Lanes* lanes, const std::string&) {
+    values.store(block_.name, block_.target(), values.value(identity, lanes), lanes);
+  };
   write_loops(code_, plan_, spatial, for_results(std::move(predicate)), {store, identity, takes_vectors_});
 }
 
@@ -87,12 +91,14 @@ void BlockWriter::end_fold() {
   code_.line("{}[thread] = {}[0];", parts, partial_);
   code_.line("TT_BARRIER;");
   for (std::uint64_t step = std::bit_ceil(static_cast<std::uint64_t>(count)) / 2; step > 0; step /= 2) {
-    code_.line("if (thread < {}) {}[thread] = {};", std::min(step, static_cast<std::uint64_t>(count) - step), parts,
-               folded(block_.fold.value(), parts + "[thread]", fmt::format("{}[thread + {}]", parts, step), type_, false));
+    code_.line(
+        "if (thread < {}) {}[thread] = {};", std::min(step, static_cast<std::uint64_t>(count) - step), parts,
+        folded(block_.fold.value(), parts + "[thread]", fmt::format("{}[thread + {}]", parts, step), type_, false));
     code_.line("TT_BARRIER;");
   }
   code_.guarded("thread == 0", [&] {
-    around({}, for_results(block_.predicate), [&] { ValueWriter(code_, plan_).store(block_.name, block_.target(), parts + "[0]", nullptr); });
+    around({}, for_results(block_.predicate),
+           [&] { ValueWriter(code_, plan_).store(block_.name, block_.target(), parts + "[0]", nullptr); });
   });
   code_.line("TT_BARRIER;");
 }
@@ -107,13 +113,16 @@ void BlockWriter::write() {
     // No thread may skip a barrier, so the whole predicate stays inside.
     return around(loops_between(own_depth_, split), {}, [&] {
       if (starts_here) start_fold();
-      code_.guarded(thread_guard(), [&] { add_terms(loops_between(split, end), block_.predicate, {.slot = "0"}, partial_); });
+      code_.guarded(thread_guard(),
+                    [&] { add_terms(loops_between(split, end), block_.predicate, {.slot = "0"}, partial_); });
       if (starts_here) end_fold();
     });
   }
   code_.guarded(thread_guard(), [&] {
     if (block_.fold) return around(loops_between(own_depth_, split), outer, [&] { write_fold(inner); });
-    const auto store = [&](ValueWriter& values, const Lanes* lanes, const std::string&) { values.store(block_.name, block_.target(), values.value(value_, lanes), lanes); };
+    const auto store = [&](ValueWriter& values, const Lanes* lanes, const std::string&) {
+      values.store(block_.name, block_.target(), values.value(value_, lanes), lanes);
+    };
     write_loops(code_, plan_, site_.own_loops(), block_.predicate, {store, value_, takes_vectors_});
   });
 }
@@ -132,7 +141,8 @@ void BlockWriter::write_fold(Predicate predicate) {
   }
   const loop::Value old = loop::load(block_.name, type_, block_.target());
   const auto add = [&](ValueWriter& values, const Lanes* lanes, const std::string&) {
-    values.store(block_.name, block_.target(), values.with_term(block_.fold.value(), values.value(old, lanes), value_, lanes), lanes);
+    values.store(block_.name, block_.target(),
+                 values.with_term(block_.fold.value(), values.value(old, lanes), value_, lanes), lanes);
   };
   write_loops(code_, plan_, loops_between(split, end), predicate, {add, value_, takes_vectors_});
 }
@@ -150,15 +160,20 @@ std::optional<BlockWriter::Tile> BlockWriter::tile_from(std::size_t depth) const
     if (count > most / tile.registers) return std::nullopt;
     tile.spatial.push_back(one);
     tile.registers *= count;
-    if (count > 1) tile.slot = fmt::format("({}) * {} + {}", tile.slot, count, is_vector ? vector_counter(*one) : one->name);
+    if (count > 1)
+      tile.slot = fmt::format("({}) * {} + {}", tile.slot, count, is_vector ? vector_counter(*one) : one->name);
   }
-  if (tile.has_vectors && reduces(site_.loops.back()) && tile.registers < totals_in_flight && nodes_of(value_).size() < light_value) tile.ways = totals_in_flight;
+  if (tile.has_vectors && reduces(site_.loops.back()) && tile.registers < totals_in_flight &&
+      nodes_of(value_).size() < light_value)
+    tile.ways = totals_in_flight;
   return tile;
 }
 
 std::string BlockWriter::declare_totals(const Tile& tile) {
   const Lanes lanes{"", "LANES"};
-  const std::string identity = ValueWriter(code_, plan_).value(loop::identity_of(block_.fold.value(), type_), tile.has_vectors ? &lanes : nullptr);
+  const std::string identity =
+      ValueWriter(code_, plan_)
+          .value(loop::identity_of(block_.fold.value(), type_), tile.has_vectors ? &lanes : nullptr);
   const std::vector<std::string> all(static_cast<std::size_t>(tile.registers * tile.ways), identity);
   std::string name = code_.fresh("totals");
   code_.line("{} {}[] = {{{}}};", tile.has_vectors ? "tt_vector" : value_type(type_), name, fmt::join(all, ", "));
@@ -175,7 +190,9 @@ void BlockWriter::write_tile(std::size_t depth, const Tile& tile, Predicate pred
   Predicate rest = predicate;
   Predicate throughout;
   for (const loop::Less& part : take_dependent(rest, tile.spatial)) {
-    const auto range = bounds(part.slack(), [&](const std::string& name) { return std::ranges::count(tile.spatial, name, &Loop::name) != 0; });
+    const auto range = bounds(part.slack(), [&](const std::string& name) {
+      return std::ranges::count(tile.spatial, name, &Loop::name) != 0;
+    });
     if (range && !for_results({part}).empty()) {
       throughout.push_back({-1, range->low});
     } else {
@@ -199,7 +216,8 @@ void BlockWriter::add_terms(const Loops& loops, Predicate predicate, const Tile&
       terms = 1;
     }
     const std::int64_t lanes = tile.has_vectors && &one == site_.loops.back() ? plan_.machine.lanes() * tile.ways : 1;
-    terms *= one.extent.is_constant() ? static_cast<double>(one.extent.constant_part()) / static_cast<double>(lanes) : terms_per_total;
+    terms *= one.extent.is_constant() ? static_cast<double>(one.extent.constant_part()) / static_cast<double>(lanes)
+                                      : terms_per_total;
   }
   if (cut != 0) {
     const Loops inner(loops.begin() + static_cast<std::ptrdiff_t>(cut), loops.end());
@@ -207,15 +225,19 @@ void BlockWriter::add_terms(const Loops& loops, Predicate predicate, const Tile&
     const auto subtotal = [&](ValueWriter&, const Lanes*, const std::string&) {
       const std::string parts = declare_totals(tile);
       add_terms(inner, inside, tile, parts);
-      for (std::int64_t slot = 0; slot < tile.registers * tile.ways; ++slot) code_.line("{0}[{1}] += {2}[{1}];", totals, slot, parts);
+      for (std::int64_t slot = 0; slot < tile.registers * tile.ways; ++slot)
+        code_.line("{0}[{1}] += {2}[{1}];", totals, slot, parts);
     };
-    return write_loops(code_, plan_, std::span(loops).first(cut), predicate, {.write = subtotal, .unrolled = tile.spatial});
+    return write_loops(code_, plan_, std::span(loops).first(cut), predicate,
+                       {.write = subtotal, .unrolled = tile.spatial});
   }
   const auto add = [&](ValueWriter& values, const Lanes* lanes, const std::string& way) {
-    const std::string total = tile.ways == 1 ? fmt::format("{}[{}]", totals, tile.slot) : fmt::format("{}[({}) * {} + {}]", totals, tile.slot, tile.ways, way);
+    const std::string total = tile.ways == 1 ? fmt::format("{}[{}]", totals, tile.slot)
+                                             : fmt::format("{}[({}) * {} + {}]", totals, tile.slot, tile.ways, way);
     const std::string next = values.with_term(fold, total, value_, lanes);
     const bool is_masked = lanes != nullptr && lanes->count != "LANES" && reduces(site_.loops.back());
-    code_.line("{} = {};", total, is_masked ? fmt::format("tt_select(tt_first({}), {}, {})", lanes->count, next, total) : next);
+    code_.line("{} = {};", total,
+               is_masked ? fmt::format("tt_select(tt_first({}), {}, {})", lanes->count, next, total) : next);
   };
   write_loops(code_, plan_, loops, std::move(predicate), {add, value_, tile.has_vectors, tile.spatial, tile.ways});
 }
@@ -224,16 +246,20 @@ void BlockWriter::store_totals(const Tile& tile, const std::string& totals, cons
   const ir::Fold fold = block_.fold.value();
   const loop::Value old = loop::load(block_.name, type_, block_.target());
   const auto store = [&](ValueWriter& values, const Lanes* lanes, const std::string&) {
-    const auto way = [&](std::int64_t number) { return fmt::format("{}[({}) * {} + {}]", totals, tile.slot, tile.ways, number); };
+    const auto way = [&](std::int64_t number) {
+      return fmt::format("{}[({}) * {} + {}]", totals, tile.slot, tile.ways, number);
+    };
     std::string total = way(0);
     if (tile.has_vectors && lanes == nullptr) {
-      for (std::int64_t other = 1; other < tile.ways; ++other) code_.line("{} = {};", total, folded(fold, total, way(other), type_, true));
+      for (std::int64_t other = 1; other < tile.ways; ++other)
+        code_.line("{} = {};", total, folded(fold, total, way(other), type_, true));
       const std::string all = std::exchange(total, code_.fresh("t"));
       for (std::int64_t step = plan_.machine.lanes() / 2; step > 0; step /= 2)
         code_.line("{} = {};", all, folded(fold, all, fmt::format("tt_swap({}, {})", all, step), type_, true));
       code_.line("const float {} = {}[0];", total, all);
     }
-    values.store(block_.name, block_.target(), adds ? folded(fold, values.value(old, lanes), total, type_, lanes != nullptr) : total, lanes);
+    values.store(block_.name, block_.target(),
+                 adds ? folded(fold, values.value(old, lanes), total, type_, lanes != nullptr) : total, lanes);
   };
   write_loops(code_, plan_, tile.spatial, predicate, {store, nullptr, takes_vectors_, tile.spatial});
 }

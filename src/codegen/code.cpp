@@ -18,7 +18,8 @@ std::string c_integer(std::int64_t value) {
 std::string joined_sum(const std::vector<std::string>& terms) {
   if (terms.size() < 2) return terms.empty() ? "0" : terms.front();
   std::string text = terms.front();
-  for (const std::string& term : std::span(terms).subspan(1)) text += term[0] == '-' ? " - " + term.substr(1) : " + " + term;
+  for (const std::string& term : std::span(terms).subspan(1))
+    text += term[0] == '-' ? " - " + term.substr(1) : " + " + term;
   return "(" + text + ")";
 }
 
@@ -34,14 +35,17 @@ std::string c_atom(const loop::Index::Atom& atom) {
   if (atom.kind == variable) return atom.name;
   const std::string dividend = c_index(*atom.dividend);
   if (atom.size.is_constant() && is_nonnegative(*atom.dividend))
-    return fmt::format("(int64_t)((uint64_t){} {} {})", dividend, atom.kind == quotient ? '/' : '%', c_index(atom.size));
+    return fmt::format("(int64_t)((uint64_t){} {} {})", dividend, atom.kind == quotient ? '/' : '%',
+                       c_index(atom.size));
   return fmt::format("tt_floor_{}({}, {})", atom.kind == quotient ? "div" : "mod", dividend, c_index(atom.size));
 }
 
 }  // namespace
 
 std::string_view stored_type(ir::ElementType type) {
-  constexpr auto names = std::to_array<std::string_view>({"uint16_t", "uint16_t", "float", "double", "int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t", "uint8_t"});
+  constexpr auto names =
+      std::to_array<std::string_view>({"uint16_t", "uint16_t", "float", "double", "int8_t", "int16_t", "int32_t",
+                                       "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t", "uint8_t"});
   return names.at(static_cast<std::size_t>(type));
 }
 
@@ -72,7 +76,9 @@ std::string c_condition(std::span<const loop::Less> conditions) {
 
 std::string c_number(double value, ir::ElementType type) {
   if (type == ir::ElementType::boolean) return value != 0 ? "1" : "0";
-  if (!is_float(type)) return fmt::format("({}){}", stored_type(type), c_integer(ir::Tensor::of_reals(type, {}, {&value, 1}).integer_at(0)));
+  if (!is_float(type))
+    return fmt::format("({}){}", stored_type(type),
+                       c_integer(ir::Tensor::of_reals(type, {}, {&value, 1}).integer_at(0)));
   const bool is_single = type != ir::ElementType::f64;
   if (is_single) value = ir::Tensor::of_reals(type, {}, {&value, 1}).real_at(0);
   if (std::isnan(value)) return "TT_NAN";
@@ -87,7 +93,9 @@ std::string c_string(std::string_view text) {
   std::string literal = "\"";
   for (const char letter : text) {
     const bool is_plain = letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\' && letter != '?';
-    literal += letter == '\n' ? "\\n\"\n\"" : is_plain ? std::string(1, letter) : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+    literal += letter == '\n' ? "\\n\"\n\""
+               : is_plain     ? std::string(1, letter)
+                              : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
   }
   return literal + '"';
 }
@@ -97,7 +105,8 @@ std::string c_bytes(const ir::Shape& shape, ir::ElementType type) {
 }
 
 void read_sizes(Code& code, const loop::Program& program, std::string_view sizes) {
-  for (std::size_t at = 0; at < program.sizes.size(); ++at) code.line("const int64_t {} = {}[{}];", size_name(program.sizes[at]), sizes, at);
+  for (std::size_t at = 0; at < program.sizes.size(); ++at)
+    code.line("const int64_t {} = {}[{}];", size_name(program.sizes[at]), sizes, at);
 }
 
 }  // namespace tautomer::codegen

@@ -7,8 +7,8 @@
 
 #include "tautomer/loop/program.hpp"
 
-// Spelling things in C, as far as OpenCL C and CUDA share it. Users' names are identifiers by now, and get a prefix that
-// keeps them apart from keywords.
+// Spelling things in C, as far as OpenCL C and CUDA share it. Users' names are identifiers by now, and get a prefix
+// that keeps them apart from keywords.
 namespace tautomer::codegen {
 
 /// Indented lines.

@@ -19,7 +19,8 @@ void compile_c(const ScratchFolder& folder, const std::string& file, std::string
   }
   if (words.empty()) words = {"cc"};
   // None of these changes a value. In particular, a product and a sum are fused only where the source says so.
-  words.insert(words.end(), {"-O2", "-pipe", "-w", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"});
+  words.insert(words.end(),
+               {"-O2", "-pipe", "-w", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"});
   if (instructions >= Instructions::avx2) words.insert(words.end(), {"-mavx2", "-mfma"});
   if (instructions >= Instructions::avx512) words.insert(words.end(), {"-mavx512f", "-mavx512dq"});
   words.push_back(file);
@@ -29,9 +30,12 @@ void compile_c(const ScratchFolder& folder, const std::string& file, std::string
   try {
     outcome = run_process(words, folder.path(), seconds);
   } catch (const Error& error) {
-    throw Error(fmt::format("generated code needs a C compiler; install GCC or Clang, or name one in CC ({})", error.what()));
+    throw Error(
+        fmt::format("generated code needs a C compiler; install GCC or Clang, or name one in CC ({})", error.what()));
   }
-  if (!outcome.failure.empty()) throw Error(fmt::format("the C compiler failed ({}): {}", outcome.failure, abridged(trimmed(outcome.output), 2000)));
+  if (!outcome.failure.empty())
+    throw Error(
+        fmt::format("the C compiler failed ({}): {}", outcome.failure, abridged(trimmed(outcome.output), 2000)));
 }
 
 }  // namespace tautomer::codegen

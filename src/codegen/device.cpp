@@ -12,7 +12,8 @@ namespace {
 Instructions best_instructions() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") ? Instructions::avx512 : Instructions::avx2;
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") ? Instructions::avx512
+                                                                                   : Instructions::avx2;
 #endif
   return Instructions::baseline;
 }
@@ -28,8 +29,10 @@ Enumeration chosen(const std::array<std::string_view, 3>& names, std::string_vie
 
 Machine machine_named(std::string_view device, std::string_view instructions) {
   Machine machine{chosen<Device>(device_names, device, "--device"), best_instructions()};
-  if (!instructions.empty()) machine.instructions = chosen<Instructions>(instruction_names, instructions, "--instructions");
-  if (machine.instructions > best_instructions()) throw Error("--instructions", fmt::format("this processor lacks {}", instructions));
+  if (!instructions.empty())
+    machine.instructions = chosen<Instructions>(instruction_names, instructions, "--instructions");
+  if (machine.instructions > best_instructions())
+    throw Error("--instructions", fmt::format("this processor lacks {}", instructions));
   if (machine.is_gpu()) machine.instructions = Instructions::baseline;
   return machine;
 }

@@ -61,15 +61,16 @@ std::string scalar_call(Function function, const std::vector<std::string>& opera
   const std::string& b = operands.back();
   if (function == Function::select) return fmt::format("{} ? {} : {}", a, operands[1], b);
   if (function == Function::maximum || function == Function::minimum)
-    return fmt::format("{0} {1} {2}{3} ? {0} : {2}", a, function == Function::maximum ? ">=" : "<=", b, is_float(type) ? fmt::format(" || {0} != {0}", a) : "");
+    return fmt::format("{0} {1} {2}{3} ? {0} : {2}", a, function == Function::maximum ? ">=" : "<=", b,
+                       is_float(type) ? fmt::format(" || {0} != {0}", a) : "");
   if (!is_float(type)) return integer_call(function, a, b, type);
   if (std::string text = arithmetic(function, a, b); !text.empty()) return text;
   const std::string_view name = library_name(function);
-  return fmt::format("{}({})", type == ElementType::f64 ? std::string(name) : fmt::format("TT_SINGLE({})", name), fmt::join(operands, ", "));
+  return fmt::format("{}({})", type == ElementType::f64 ? std::string(name) : fmt::format("TT_SINGLE({})", name),
+                     fmt::join(operands, ", "));
 }
 
 std::string vector_call(Function function, const std::vector<std::string>& operands) {
-  
   if (std::string text = arithmetic(function, operands.front(), operands.back()); !text.empty()) return text;
   return fmt::format("tt_{}({})", library_name(function), fmt::join(operands, ", "));
 }
@@ -78,13 +79,16 @@ std::string scalar_cast(const std::string& operand, ElementType from, ElementTyp
   if (to == ElementType::boolean) return operand + " != 0";
   if (loop::is_half(to)) {
     const bool is_single = is_float(from) && from != ElementType::f64;
-    return fmt::format("tt_widen_{0}(tt_narrow_{0}({1}))", to_string(to), is_single ? operand : "tt_round_to_odd(" + operand + ")");
+    return fmt::format("tt_widen_{0}(tt_narrow_{0}({1}))", to_string(to),
+                       is_single ? operand : "tt_round_to_odd(" + operand + ")");
   }
   if (!is_float(from) || is_float(to)) return fmt::format("({}){}", stored_type(to), operand);
   const double end = std::ldexp(1, (8 * static_cast<int>(byte_width(to))) - (is_unsigned(to) ? 0 : 1));
-  const std::string whole = fmt::format(from == ElementType::f64 ? fmt::runtime("trunc({})") : fmt::runtime("TT_SINGLE(trunc)({})"), operand);
-  return fmt::format("{0} >= {1} && {0} < {2} ? ({3}){4} : (fail[TT_CAST] = 1, 0)", whole, c_number(is_unsigned(to) ? 0 : -end, ElementType::f32),
-                     c_number(end, ElementType::f32), stored_type(to), operand);
+  const std::string whole =
+      fmt::format(from == ElementType::f64 ? fmt::runtime("trunc({})") : fmt::runtime("TT_SINGLE(trunc)({})"), operand);
+  return fmt::format("{0} >= {1} && {0} < {2} ? ({3}){4} : (fail[TT_CAST] = 1, 0)", whole,
+                     c_number(is_unsigned(to) ? 0 : -end, ElementType::f32), c_number(end, ElementType::f32),
+                     stored_type(to), operand);
 }
 
 }  // namespace tautomer::codegen

@@ -57,7 +57,8 @@ class LoopWriter {
     const bool is_gpu = plan_.machine.is_gpu();
     const bool is_listed = std::ranges::count(body_.unrolled, &loop) != 0;
     const auto inner = [&] { write(loops.subspan(1), std::move(predicate)); };
-    if (loop.kind == LoopKind::vector && body_.takes_vectors) return is_listed ? register_vectors(loop, predicate) : vectors(loop, predicate);
+    if (loop.kind == LoopKind::vector && body_.takes_vectors)
+      return is_listed ? register_vectors(loop, predicate) : vectors(loop, predicate);
     if (loop.extent == 1) return inner();
     if (is_gpu && (&loop == plan_.shared_out || loop.kind == LoopKind::gpu_thread)) {
       return code_.braces("", [&] {
@@ -74,8 +75,10 @@ class LoopWriter {
       range.narrow(loop, predicate);
       predicate.insert(predicate.end(), deeper.begin(), deeper.end());
     }
-    code_.braces(range.is_whole ? fmt::format("for (int64_t {0} = {1}; {0} < {2}; ++{0})", loop.name, range.first, range.end)
-                                : fmt::format("for (int64_t {0} = {1}, {0}_end = {2}; {0} < {0}_end; ++{0})", loop.name, range.first, range.end),
+    code_.braces(range.is_whole
+                     ? fmt::format("for (int64_t {0} = {1}; {0} < {2}; ++{0})", loop.name, range.first, range.end)
+                     : fmt::format("for (int64_t {0} = {1}, {0}_end = {2}; {0} < {0}_end; ++{0})", loop.name,
+                                   range.first, range.end),
                  inner);
   }
 
@@ -90,20 +93,25 @@ class LoopWriter {
     const std::int64_t lanes = plan_.machine.lanes();
     const std::int64_t extent = loop.extent.constant_part();
     code_.line("TT_UNROLL");
-    code_.braces(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", vector_counter(loop), (extent + lanes - 1) / lanes), [&] {
-      code_.line("const int64_t {} = {} + {} * LANES;", loop.name, range.first, vector_counter(loop));
-      if (range.is_whole && extent % lanes == 0) return step(loop, {code_, plan_}, "LANES");
-      code_.line("const int count = tt_min({} - {}, LANES);", range.end, loop.name);
-      code_.guarded(fmt::format("{} < {}", loop.name, range.end), [&] { step(loop, {code_, plan_}, "count"); });
-    });
+    code_.braces(
+        fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", vector_counter(loop), (extent + lanes - 1) / lanes), [&] {
+          code_.line("const int64_t {} = {} + {} * LANES;", loop.name, range.first, vector_counter(loop));
+          if (range.is_whole && extent % lanes == 0) return step(loop, {code_, plan_}, "LANES");
+          code_.line("const int count = tt_min({} - {}, LANES);", range.end, loop.name);
+          code_.guarded(fmt::format("{} < {}", loop.name, range.end), [&] { step(loop, {code_, plan_}, "count"); });
+        });
   }
 
   void vectors(const Loop& loop, Predicate& predicate) {
     Range range{"0", c_index(loop.extent)};
     range.narrow(loop, predicate);
     const std::int64_t lanes = plan_.machine.lanes();
-    const auto reaches = [&](std::int64_t steps) { return !loop.extent.is_constant() || loop.extent.constant_part() >= steps; };
-    const auto leaves_rest = [&](std::int64_t steps) { return !range.is_whole || !loop.extent.is_constant() || loop.extent.constant_part() % steps != 0; };
+    const auto reaches = [&](std::int64_t steps) {
+      return !loop.extent.is_constant() || loop.extent.constant_part() >= steps;
+    };
+    const auto leaves_rest = [&](std::int64_t steps) {
+      return !range.is_whole || !loop.extent.is_constant() || loop.extent.constant_part() % steps != 0;
+    };
     const std::string& name = loop.name;
     code_.guarded(range.first + " < " + range.end, [&] {
       code_.line("int64_t {} = {};", name, range.first);
@@ -113,11 +121,13 @@ class LoopWriter {
       if (body_.ways > 1 && reaches(body_.ways * lanes)) {
         code_.braces(fmt::format("while ({0} + {1} * LANES <= {0}_end)", name, body_.ways), [&] {
           code_.line("TT_UNROLL");
-          code_.braces(fmt::format("for (int way = 0; way < {}; ++way, {} += LANES)", body_.ways, name), [&] { step(loop, values, "LANES", "way"); });
+          code_.braces(fmt::format("for (int way = 0; way < {}; ++way, {} += LANES)", body_.ways, name),
+                       [&] { step(loop, values, "LANES", "way"); });
         });
       }
       if (reaches(lanes) && (body_.ways == 1 || leaves_rest(body_.ways * lanes)))
-        code_.braces(fmt::format("for (; {0} + LANES <= {0}_end; {0} += LANES)", name), [&] { step(loop, values, "LANES"); });
+        code_.braces(fmt::format("for (; {0} + LANES <= {0}_end; {0} += LANES)", name),
+                     [&] { step(loop, values, "LANES"); });
       if (!leaves_rest(lanes)) return;
       code_.guarded(fmt::format("{0} < {0}_end", name), [&] {
         code_.line("const int count = {0}_end - {0};", name);
@@ -135,7 +145,8 @@ class LoopWriter {
 
 Predicate take_dependent(Predicate& predicate, std::span<const Loop* const> loops) {
   const auto is_listed = [&](const std::string& name) { return std::ranges::count(loops, name, &Loop::name) != 0; };
-  const auto dependent = std::ranges::stable_partition(predicate, [&](const loop::Less& part) { return !depends_on(part.slack(), is_listed); });
+  const auto dependent = std::ranges::stable_partition(
+      predicate, [&](const loop::Less& part) { return !depends_on(part.slack(), is_listed); });
   Predicate taken(dependent.begin(), dependent.end());
   predicate.erase(dependent.begin(), dependent.end());
   return taken;
@@ -145,7 +156,8 @@ bool are_bounds(const Predicate& predicate, const Loop& loop) {
   return std::ranges::all_of(predicate, [&](const loop::Less& part) { return is_bound(part, loop); });
 }
 
-void write_loops(Code& code, const NestPlan& plan, std::span<const Loop* const> loops, Predicate predicate, const LoopBody& body) {
+void write_loops(Code& code, const NestPlan& plan, std::span<const Loop* const> loops, Predicate predicate,
+                 const LoopBody& body) {
   LoopWriter(code, plan, body).write(loops, std::move(predicate));
 }
 

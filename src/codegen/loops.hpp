@@ -31,7 +31,8 @@ inline std::string vector_counter(const loop::Loop& loop) { return loop.name + "
 
 /// Writes loops that hold nothing but each other. Each part of the predicate goes as far out as it can, and becomes a
 /// bound of its loop where that is possible.
-void write_loops(Code& code, const NestPlan& plan, std::span<const loop::Loop* const> loops, Predicate predicate, const LoopBody& body);
+void write_loops(Code& code, const NestPlan& plan, std::span<const loop::Loop* const> loops, Predicate predicate,
+                 const LoopBody& body);
 
 /// Removes the parts that depend on any of `loops`, and returns them.
 Predicate take_dependent(Predicate& predicate, std::span<const loop::Loop* const> loops);

@@ -19,7 +19,8 @@ std::string candidate_file(std::size_t number) { return fmt::format("./candidate
 }  // namespace
 
 Stopwatch::Stopwatch(const Machine& machine, int threads) : machine_(machine), threads_(threads) {
-  compile_c(folder_, "stopwatch.c", fmt::format("{}{}{}", call_text(), threads_text(), stopwatch_text()), Instructions::baseline, {"-fopenmp", "-ldl", "-o", "stopwatch"});
+  compile_c(folder_, "stopwatch.c", fmt::format("{}{}{}", call_text(), threads_text(), stopwatch_text()),
+            Instructions::baseline, {"-fopenmp", "-ldl", "-o", "stopwatch"});
 }
 
 void Stopwatch::set_cases(std::vector<Case> cases) {
@@ -43,11 +44,13 @@ void Stopwatch::set_cases(std::vector<Case> cases) {
 }
 
 void Stopwatch::build(std::size_t number, const std::string& source) const {
-  compile_c(folder_, fmt::format("candidate{}.c", number), source, machine_.instructions, {"-shared", "-o", candidate_file(number), "-lm", "-ldl", "-pthread"}, most_compiling_seconds);
+  compile_c(folder_, fmt::format("candidate{}.c", number), source, machine_.instructions,
+            {"-shared", "-o", candidate_file(number), "-lm", "-ldl", "-pthread"}, most_compiling_seconds);
 }
 
 double Stopwatch::time(std::size_t number, double seconds, double patience) const {
-  std::vector<std::string> words{folder_.file("stopwatch"), candidate_file(number), std::to_string(threads_), std::to_string(seconds)};
+  std::vector<std::string> words{folder_.file("stopwatch"), candidate_file(number), std::to_string(threads_),
+                                 std::to_string(seconds)};
   for (std::size_t at = 0; at < cases_.size(); ++at) words.push_back(case_file(at));
   const Outcome outcome = run_process(words, folder_.path(), patience);
   const std::optional<double> least = to_number<double>(split(outcome.output, '\n').back());
@@ -59,7 +62,8 @@ std::vector<ir::Tensor> Stopwatch::outputs(std::size_t which_case) const {
   const auto file = std::make_shared<MappedFile>(folder_.file(case_file(which_case)));
   std::vector<ir::Tensor> all;
   for (const ir::Tensor& like : cases_[which_case].outputs)
-    all.emplace_back(like.element(), like.extents(), file->bytes().substr(offsets_[which_case][all.size()], like.bytes().size()), file);
+    all.emplace_back(like.element(), like.extents(),
+                     file->bytes().substr(offsets_[which_case][all.size()], like.bytes().size()), file);
   return all;
 }
 

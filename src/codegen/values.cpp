@@ -1,11 +1,11 @@
 #include "values.hpp"
 
 #include <algorithm>
+#include <array>
+#include <set>
 
 #include "functions.hpp"
 #include "tautomer/eval/interpreter.hpp"
-#include <set>
-#include <array>
 
 namespace tautomer::codegen {
 namespace {
@@ -24,19 +24,26 @@ std::string_view vector_type(const loop::Value& value) { return is_truth(value) 
 
 /// The exponent of a square or a cube, which are products; else 0.
 int small_power(const loop::Expression& node) {
-  if (node.function != ir::Function::pow || !is_float(node.type) || node.operands[1]->kind != ValueKind::number) return 0;
+  if (node.function != ir::Function::pow || !is_float(node.type) || node.operands[1]->kind != ValueKind::number)
+    return 0;
   return node.operands[1]->number == 2 ? 2 : node.operands[1]->number == 3 ? 3 : 0;
 }
 
-std::string power_of(const std::string& base, int exponent) { return base + " * " + base + (exponent == 3 ? " * " + base : ""); }
+std::string power_of(const std::string& base, int exponent) {
+  return base + " * " + base + (exponent == 3 ? " * " + base : "");
+}
 
 }  // namespace
 
-std::string folded(ir::Fold fold, const std::string& left, const std::string& right, ir::ElementType type, bool are_vectors) {
-  return are_vectors ? vector_call(eval::function_of(fold), {left, right}) : scalar_call(eval::function_of(fold), {left, right}, type);
+std::string folded(ir::Fold fold, const std::string& left, const std::string& right, ir::ElementType type,
+                   bool are_vectors) {
+  return are_vectors ? vector_call(eval::function_of(fold), {left, right})
+                     : scalar_call(eval::function_of(fold), {left, right}, type);
 }
 
-std::string ValueWriter::value(const loop::Value& value, const Lanes* lanes) { return lanes != nullptr ? vector(value, *lanes) : scalar(value); }
+std::string ValueWriter::value(const loop::Value& value, const Lanes* lanes) {
+  return lanes != nullptr ? vector(value, *lanes) : scalar(value);
+}
 
 void ValueWriter::hoist(const loop::Value& value, const std::string& variable) {
   std::vector<loop::Value> open{value};
@@ -67,11 +74,13 @@ void ValueWriter::for_each_lane(const Lanes& lanes, const Body& body) {
   });
 }
 
-void ValueWriter::store(const std::string& buffer, const std::vector<loop::Index>& indices, const std::string& text, const Lanes* lanes) {
+void ValueWriter::store(const std::string& buffer, const std::vector<loop::Index>& indices, const std::string& text,
+                        const Lanes* lanes) {
   const Storage& storage = plan_->storage.at(buffer);
   const ir::ElementType type = storage.buffer->type.element;
   const auto store_one = [&](const std::string& one) {
-    code_->line("{} = {};", element(buffer, indices), loop::is_half(type) ? fmt::format("tt_narrow_{}({})", to_string(type), one) : one);
+    code_->line("{} = {};", element(buffer, indices),
+                loop::is_half(type) ? fmt::format("tt_narrow_{}({})", to_string(type), one) : one);
   };
   if (lanes == nullptr) return store_one(text);
   if (type == ir::ElementType::f32 && stride_of(storage.position(indices), lanes->variable) == 1)
@@ -82,8 +91,10 @@ void ValueWriter::store(const std::string& buffer, const std::vector<loop::Index
   });
 }
 
-std::string ValueWriter::with_term(ir::Fold fold, const std::string& total, const loop::Value& term, const Lanes* lanes) {
-  if (fold != ir::Fold::sum || term->type != ir::ElementType::f32 || term->kind != ValueKind::call || term->function != ir::Function::mul)
+std::string ValueWriter::with_term(ir::Fold fold, const std::string& total, const loop::Value& term,
+                                   const Lanes* lanes) {
+  if (fold != ir::Fold::sum || term->type != ir::ElementType::f32 || term->kind != ValueKind::call ||
+      term->function != ir::Function::mul)
     return folded(fold, total, value(term, lanes), term->type, lanes != nullptr);
   const std::string left = value(term->operands[0], lanes);
   const std::string right = value(term->operands[1], lanes);
@@ -112,14 +123,17 @@ std::string ValueWriter::scalar_expression(const loop::Expression& node) {
     case ValueKind::call: {
       std::vector<std::string> operands;
       for (const loop::Value& operand : node.operands) operands.push_back(scalar(operand));
-      return small_power(node) != 0 ? power_of(operands[0], small_power(node)) : scalar_call(node.function, operands, node.operands.back()->type);
+      return small_power(node) != 0 ? power_of(operands[0], small_power(node))
+                                    : scalar_call(node.function, operands, node.operands.back()->type);
     }
     default: return "0";
   }
 }
 
 void ValueWriter::branch(const loop::Expression& node, const std::string& result, const Lanes* lanes) {
-  const auto take = [&](std::size_t operand) { code_->line("{} = {};", result, ValueWriter(*this).value(node.operands[operand], lanes)); };
+  const auto take = [&](std::size_t operand) {
+    code_->line("{} = {};", result, ValueWriter(*this).value(node.operands[operand], lanes));
+  };
   if (node.kind == ValueKind::choice) {
     code_->guarded(c_condition(std::array{node.condition()}), [&] { take(0); });
     return code_->braces("else", [&] { take(1); });
@@ -134,7 +148,9 @@ void ValueWriter::branch(const loop::Expression& node, const std::string& result
 }
 
 void ValueWriter::lane_by_lane(const loop::Value& value, const std::string& result, const Lanes& lanes) {
-  for_each_lane(lanes, [&] { code_->line("{}[lane] = {}{};", result, is_truth(value) ? "-!!" : "", ValueWriter(*this).scalar(value)); });
+  for_each_lane(lanes, [&] {
+    code_->line("{}[lane] = {}{};", result, is_truth(value) ? "-!!" : "", ValueWriter(*this).scalar(value));
+  });
 }
 
 std::string ValueWriter::vector(const loop::Value& value, const Lanes& lanes) {
@@ -147,7 +163,9 @@ std::string ValueWriter::vector(const loop::Value& value, const Lanes& lanes) {
     // The condition changes at most once, so the first and the last lane tell whether all agree.
     const std::string slack = c_index(value->condition().slack());
     const loop::Size stride = stride_of(value->condition().slack(), lanes.variable).value();
-    code_->guarded(stride == 0 ? "" : fmt::format("({0} < 0) == ({0} + {1} * ({2} - 1) < 0)", slack, c_index(stride), lanes.count), [&] { branch(*value, name, &lanes); });
+    code_->guarded(
+        stride == 0 ? "" : fmt::format("({0} < 0) == ({0} + {1} * ({2} - 1) < 0)", slack, c_index(stride), lanes.count),
+        [&] { branch(*value, name, &lanes); });
     if (stride != 0) code_->braces("else", one_by_one);
   } else if (value->kind == ValueKind::lookup && text.empty() && !changes_with(value->operands[0], lanes.variable)) {
     branch(*value, name, &lanes);
@@ -159,13 +177,18 @@ std::string ValueWriter::vector(const loop::Value& value, const Lanes& lanes) {
 
 std::string ValueWriter::vector_expression(const loop::Value& value, const Lanes& lanes) {
   if (!changes_with(value, lanes.variable))
-    return fmt::format(is_truth(value) ? fmt::runtime("(tt_mask){{0}} - !!{}") : fmt::runtime("tt_splat({})"), scalar(value));
+    return fmt::format(is_truth(value) ? fmt::runtime("(tt_mask){{0}} - !!{}") : fmt::runtime("tt_splat({})"),
+                       scalar(value));
   if (value->kind == ValueKind::load) {
     const Storage& storage = plan_->storage.at(value->name);
-    if (storage.buffer->type.element != ir::ElementType::f32 || stride_of(storage.position(value->indices), lanes.variable) != 1) return {};
+    if (storage.buffer->type.element != ir::ElementType::f32 ||
+        stride_of(storage.position(value->indices), lanes.variable) != 1)
+      return {};
     return fmt::format("tt_load(&{}, {})", element(value->name, value->indices), lanes.count);
   }
-  if (value->kind != ValueKind::call || !is_single(value->operands.back()) || value->function == ir::Function::remainder) return {};
+  if (value->kind != ValueKind::call || !is_single(value->operands.back()) ||
+      value->function == ir::Function::remainder)
+    return {};
   if (small_power(*value) != 0) return power_of(vector(value->operands[0], lanes), small_power(*value));
   std::vector<std::string> operands;
   for (const loop::Value& operand : value->operands) operands.push_back(vector(operand, lanes));

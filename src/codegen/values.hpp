@@ -24,7 +24,8 @@ class ValueWriter {
   std::string value(const loop::Value& value, const Lanes* lanes = nullptr);
   /// Computes now what every step of a loop would compute alike.
   void hoist(const loop::Value& value, const std::string& variable);
-  void store(const std::string& buffer, const std::vector<loop::Index>& indices, const std::string& text, const Lanes* lanes);
+  void store(const std::string& buffer, const std::vector<loop::Index>& indices, const std::string& text,
+             const Lanes* lanes);
   /// `total` with one more term. A sum of products takes fused multiply-adds.
   std::string with_term(ir::Fold fold, const std::string& total, const loop::Value& term, const Lanes* lanes);
 
@@ -48,6 +49,7 @@ class ValueWriter {
 };
 
 /// Combines two results of a fold.
-std::string folded(ir::Fold fold, const std::string& left, const std::string& right, ir::ElementType type, bool are_vectors);
+std::string folded(ir::Fold fold, const std::string& left, const std::string& right, ir::ElementType type,
+                   bool are_vectors);
 
 }  // namespace tautomer::codegen

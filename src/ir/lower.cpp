@@ -44,7 +44,8 @@ Lowered lower(const Graph& graph, std::span<const ValueId> roots) {
   };
   for (const NodeId node : nodes) {
     if (graph[node].operation.is_opaque()) {
-      throw Error(quote(display_name(graph, node)), "cannot lower an operator of unknown meaning");
+      throw Error(quote(display_name(graph, node)),
+                  "cannot lower " + quote(graph[node].operation.text("label")) + ", an operator of unknown meaning");
     }
     const Application application = graph.application(node);
     std::vector<StepId> local;

@@ -37,7 +37,9 @@ bool is_at_least_zero(const Size& size) {
   return size.is_constant() ? size.constant_part() >= 0 : ir::provably_nonnegative(size, {});
 }
 
-bool lies_below(const Index& index, const Size& limit) { return is_nonnegative(index) && Less{index, limit}.is_always(); }
+bool lies_below(const Index& index, const Size& limit) {
+  return is_nonnegative(index) && Less{index, limit}.is_always();
+}
 
 /// `index` as `divisor * quotient + rest`, where the quotient takes every term that the divisor divides.
 struct Division {
@@ -58,7 +60,8 @@ struct Division {
   }
 };
 
-/// A divisor of `divisor` by which `index` splits into a multiple and a rest below it, so that the rest does not matter.
+/// A divisor of `divisor` by which `index` splits into a multiple and a rest below it, so that the rest does not
+/// matter.
 std::optional<Size> common_step(const Index& index, const Size& divisor) {
   for (const Index::Term& term : index.terms()) {
     Size step = term.factor;
@@ -86,14 +89,18 @@ Index Index::of(Atom atom) {
   return index;
 }
 
-Index Index::variable(std::string name, Size extent) { return of({Kind::variable, std::move(name), std::move(extent)}); }
+Index Index::variable(std::string name, Size extent) {
+  return of({Kind::variable, std::move(name), std::move(extent)});
+}
 
 Index operator+(const Index& a, const Index& b) {
   Index sum(a.offset_ + b.offset_);
   auto left = a.terms_.begin();
   auto right = b.terms_.begin();
   while (left != a.terms_.end() || right != b.terms_.end()) {
-    const int order = left == a.terms_.end() ? 1 : right == b.terms_.end() ? -1 : compare_atoms(left->atom, right->atom);
+    const int order = left == a.terms_.end()    ? 1
+                      : right == b.terms_.end() ? -1
+                                                : compare_atoms(left->atom, right->atom);
     Index::Term term = order <= 0 ? *left++ : *right++;
     if (order == 0) term.factor += (right++)->factor;
     if (term.factor != 0) sum.terms_.push_back(std::move(term));
@@ -107,11 +114,13 @@ Index Index::recombined() const {
     const Index quotient = floor_div(*term.atom.dividend, term.atom.size);
     const Atom* partner = as_atom(quotient, Kind::quotient);
     const auto is_partner = [&](const Term& other) {
-      return partner != nullptr && compare_atoms(other.atom, *partner) == 0 && other.factor == term.factor * term.atom.size;
+      return partner != nullptr && compare_atoms(other.atom, *partner) == 0 &&
+             other.factor == term.factor * term.atom.size;
     };
     if (std::ranges::none_of(terms_, is_partner)) continue;
     Index rest(offset_);
-    std::ranges::copy_if(terms_, std::back_inserter(rest.terms_), [&](const Term& other) { return &other != &term && !is_partner(other); });
+    std::ranges::copy_if(terms_, std::back_inserter(rest.terms_),
+                         [&](const Term& other) { return &other != &term && !is_partner(other); });
     return rest + *term.atom.dividend * term.factor;
   }
   return *this;
@@ -130,7 +139,8 @@ Index floor_div(const Index& index, const Size& divisor) {
   const auto [quotient, rest] = Division(index, divisor);
   if (lies_below(rest, divisor)) return quotient;
   if (rest.is_size()) return quotient + ir::floor_div(rest.offset(), divisor);
-  if (const Atom* inner = as_atom(rest, Kind::quotient)) return quotient + floor_div(*inner->dividend, inner->size * divisor);
+  if (const Atom* inner = as_atom(rest, Kind::quotient))
+    return quotient + floor_div(*inner->dividend, inner->size * divisor);
   if (const std::optional<Size> step = common_step(rest, divisor))
     return quotient + floor_div(Division(rest, *step).quotient, *exact_quotient(divisor, *step));
   return quotient + Index::of({Kind::quotient, {}, divisor, std::make_shared<Index>(rest)});
@@ -160,7 +170,8 @@ Index substitute(const Index& index, const Substitution& substitution) {
       result = result + (found == substitution.end() ? Index::of(atom) : found->second) * factor;
     } else {
       const Index dividend = substitute(*atom.dividend, substitution);
-      result = result + (atom.kind == Kind::quotient ? floor_div(dividend, atom.size) : floor_mod(dividend, atom.size)) * factor;
+      result = result +
+               (atom.kind == Kind::quotient ? floor_div(dividend, atom.size) : floor_mod(dividend, atom.size)) * factor;
     }
   }
   return result;

@@ -18,17 +18,22 @@ struct Scalar {
   std::int64_t whole = 0;
 };
 
-Scalar of_real(double value, ir::ElementType type) { return {type == ir::ElementType::f64 ? value : static_cast<float>(value)}; }
+Scalar of_real(double value, ir::ElementType type) {
+  return {type == ir::ElementType::f64 ? value : static_cast<float>(value)};
+}
 
 Scalar of_whole(std::uint64_t bits, ir::ElementType type) {
   const std::size_t spare = 64 - (8 * byte_width(type));
-  return {0, is_unsigned(type) ? static_cast<std::int64_t>(bits << spare >> spare) : static_cast<std::int64_t>(bits << spare) >> spare};
+  return {0, is_unsigned(type) ? static_cast<std::int64_t>(bits << spare >> spare)
+                               : static_cast<std::int64_t>(bits << spare) >> spare};
 }
 
 Scalar converted(Scalar value, ir::ElementType from, ir::ElementType to) {
   const bool is_large = from == ir::ElementType::u64;
   const auto bits = static_cast<std::uint64_t>(value.whole);
-  const double real = is_float(from) ? value.real : is_large ? static_cast<double>(bits) : static_cast<double>(value.whole);
+  const double real = is_float(from) ? value.real
+                      : is_large     ? static_cast<double>(bits)
+                                     : static_cast<double>(value.whole);
   if (to == ir::ElementType::boolean) return {0, real != 0 ? 1 : 0};
   if (is_half(to)) return {ir::widen_half(to, ir::narrow_to_half(to, real))};
   if (is_float(to)) return of_real(real, to);
@@ -64,7 +69,9 @@ double real_function(ir::Function function, double a, double b) {
 
 std::uint64_t whole_function(ir::Function function, std::uint64_t a, std::uint64_t b, bool is_signed) {
   const auto with_sign = [](std::uint64_t bits) { return static_cast<std::int64_t>(bits); };
-  const auto is_less = [&](std::uint64_t x, std::uint64_t y) { return is_signed ? with_sign(x) < with_sign(y) : x < y; };
+  const auto is_less = [&](std::uint64_t x, std::uint64_t y) {
+    return is_signed ? with_sign(x) < with_sign(y) : x < y;
+  };
   const auto quotient = [&] {
     if (b == 0) throw Error("integer division by 0");
     return !is_signed ? a / b : with_sign(b) == -1 ? -a : static_cast<std::uint64_t>(with_sign(a) / with_sign(b));
@@ -95,7 +102,9 @@ std::uint64_t whole_function(ir::Function function, std::uint64_t a, std::uint64
 Scalar applied(ir::Function function, const std::array<Scalar, 3>& x, ir::ElementType type) {
   if (function == ir::Function::select) return x[x[0].whole != 0 ? 1 : 2];
   if (!is_float(type)) {
-    return of_whole(whole_function(function, static_cast<std::uint64_t>(x[0].whole), static_cast<std::uint64_t>(x[1].whole), !is_unsigned(type)), type);
+    return of_whole(whole_function(function, static_cast<std::uint64_t>(x[0].whole),
+                                   static_cast<std::uint64_t>(x[1].whole), !is_unsigned(type)),
+                    type);
   }
   if (function == ir::Function::equal) return {0, x[0].real == x[1].real ? 1 : 0};
   if (function == ir::Function::less) return {0, x[0].real < x[1].real ? 1 : 0};
@@ -114,15 +123,18 @@ class LoopInterpreter {
       Memory& memory = memories_[buffer.name] = {&buffer, ir::evaluate(buffer.type.shape, values_)};
       allocate(memory, std::nullopt);
       if (buffer.role != Role::input) continue;
-      if (at >= inputs.size() || inputs[at].extents() != memory.shape) throw Error(fmt::format("{} is not given in its shape", buffer.name));
+      if (at >= inputs.size() || inputs[at].extents() != memory.shape)
+        throw Error(fmt::format("{} is not given in its shape", buffer.name));
       for (std::size_t i = 0; i < memory.elements.size(); ++i)
-        memory.elements[i] = is_float(buffer.type.element) ? Scalar{inputs[at].real_at(i)} : Scalar{0, inputs[at].integer_at(i)};
+        memory.elements[i] =
+            is_float(buffer.type.element) ? Scalar{inputs[at].real_at(i)} : Scalar{0, inputs[at].integer_at(i)};
     }
     for (const Statement& nest : program.nests) {
       const std::vector<Site> sites = sites_of(nest);
       for (const Site& site : sites) {
         const Buffer& buffer = program.buffer(site.block->name);
-        if (site.block->window && buffer.role == Role::temporary) windows_[home_of(site, sites, buffer.scope).loop].push_back(site.block);
+        if (site.block->window && buffer.role == Role::temporary)
+          windows_[home_of(site, sites, buffer.scope).loop].push_back(site.block);
         if (site.block->fold) restart(*site.block);
       }
     }
@@ -142,7 +154,8 @@ class LoopInterpreter {
         wholes.push_back(element->whole);
       }
       const ir::ElementType type = buffer.type.element;
-      outputs.push_back(is_float(type) ? ir::Tensor::of_reals(type, memory.shape, reals) : ir::Tensor::of_integers(type, memory.shape, wholes));
+      outputs.push_back(is_float(type) ? ir::Tensor::of_reals(type, memory.shape, reals)
+                                       : ir::Tensor::of_integers(type, memory.shape, wholes));
     }
     return outputs;
   }
@@ -176,7 +189,8 @@ class LoopInterpreter {
   /// A fold without terms never runs, and yet gives its identity.
   void restart(const Block& block) {
     const auto is_empty = [&](const Axis& axis) { return axis.reduces && ir::evaluate(axis.extent, values_) <= 0; };
-    if (std::ranges::any_of(block.axes, is_empty)) std::ranges::fill(memories_.at(block.name).elements, start_of(block));
+    if (std::ranges::any_of(block.axes, is_empty))
+      std::ranges::fill(memories_.at(block.name).elements, start_of(block));
   }
 
   std::optional<Scalar>& element(const std::string& buffer, std::span<const Index> indices) {
@@ -206,14 +220,17 @@ class LoopInterpreter {
     values_.erase(loop.name);
   }
 
-  bool holds(const Less& condition) const { return evaluate(condition.left, values_) < evaluate(condition.right, values_); }
+  bool holds(const Less& condition) const {
+    return evaluate(condition.left, values_) < evaluate(condition.right, values_);
+  }
 
   void execute(const Block& block) {
     if (!std::ranges::all_of(block.predicate, [&](const Less& part) { return holds(part); })) return;
     bool is_first = true;
     for (const Axis& axis : block.axes) {
       const std::int64_t value = values_[axis.name] = evaluate(axis.binding, values_);
-      if (value < 0 || value >= ir::evaluate(axis.extent, values_)) throw Error(fmt::format("{} of {} leaves its range", axis.name, block.name));
+      if (value < 0 || value >= ir::evaluate(axis.extent, values_))
+        throw Error(fmt::format("{} of {} leaves its range", axis.name, block.name));
       is_first &= !axis.reduces || value == 0;
     }
     Known known;
@@ -248,7 +265,8 @@ class LoopInterpreter {
     }
     const std::int64_t length = ir::evaluate(node.variable().size, values_);
     const std::int64_t index = value_of(node.operands[0], known).whole;
-    if (index < -length || index >= length) throw Error(fmt::format("the index {} is out of range for {} elements", index, length));
+    if (index < -length || index >= length)
+      throw Error(fmt::format("the index {} is out of range for {} elements", index, length));
     values_[node.variable().name] = index < 0 ? index + length : index;
     Known inside = known;
     return value_of(node.operands[1], inside);
@@ -263,7 +281,8 @@ class LoopInterpreter {
 
 }  // namespace
 
-std::vector<ir::Tensor> interpret(const Program& program, std::span<const ir::Tensor> inputs, const ir::SizeValues& sizes) {
+std::vector<ir::Tensor> interpret(const Program& program, std::span<const ir::Tensor> inputs,
+                                  const ir::SizeValues& sizes) {
   return LoopInterpreter(program, inputs, sizes).run();
 }
 

@@ -24,8 +24,9 @@ using Indices = std::vector<Index>;
 constexpr std::size_t largest_view = 48;
 
 std::string identifier_or(const std::string& name, const std::string& fallback) {
-  const bool is_plain = !name.empty() && name.size() <= 40 && (name[0] < '0' || name[0] > '9') &&
-                        name.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos;
+  const bool is_plain =
+      !name.empty() && name.size() <= 40 && (name[0] < '0' || name[0] > '9') &&
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos;
   const bool is_taken = is_variable_name(name) || name == "min" || name == "max" || name == "root";
   return is_plain && !is_taken ? name : fallback;
 }
@@ -63,7 +64,8 @@ class Lowering {
 
   Lowered run() {
     for (std::size_t step = 0; step < result_.operands.size(); ++step)
-      stored_[step] = declare(identifier_or(graph_[result_.operands[step]].name, "input"), steps_[step].type, Role::input);
+      stored_[step] =
+          declare(identifier_or(graph_[result_.operands[step]].name, "input"), steps_[step].type, Role::input);
     std::vector<std::string> outputs;
     for (std::size_t at = 0; at < results_.size(); ++at)
       outputs.push_back(declare(identifier_or(outputs_[at].name, "output"), step(results_[at]).type, Role::output));
@@ -83,7 +85,8 @@ class Lowering {
     }
     for (std::size_t at = 0; at < results_.size(); ++at) {
       if (outputs[at].empty()) continue;
-      add_block(outputs[at], step(results_[at]).type.shape, {}, {}, [&](const Indices& loops) { return element(results_[at], loops); });
+      add_block(outputs[at], step(results_[at]).type.shape, {}, {},
+                [&](const Indices& loops) { return element(results_[at], loops); });
     }
     return std::move(result_);
   }
@@ -113,7 +116,8 @@ class Lowering {
   }
 
   void require(const Size& size) {
-    if (!is_nonnegative(size) && std::ranges::count(program().requirements, size) == 0) program().requirements.push_back(size);
+    if (!is_nonnegative(size) && std::ranges::count(program().requirements, size) == 0)
+      program().requirements.push_back(size);
   }
 
   void require_defined(const ir::Step& one) {
@@ -138,7 +142,8 @@ class Lowering {
         view_sizes[at] += has_block[input.index()] ? 1 : view_sizes[input.index()];
         has_choice[at] = has_choice[at] || has_choice[input.index()] || one.is_one_of<primitive::Concat>();
       }
-      has_block[at] = one.is_one_of<primitive::Map, primitive::Cast, primitive::Reduce, primitive::Contract, primitive::Scatter>() ||
+      has_block[at] = one.is_one_of<primitive::Map, primitive::Cast, primitive::Reduce, primitive::Contract,
+                                    primitive::Scatter>() ||
                       view_sizes[at] > largest_view;
       has_choice[at] = has_choice[at] && !has_block[at];
     }
@@ -146,8 +151,10 @@ class Lowering {
   }
 
   static std::string stem_of(const ir::Step& one) {
-    if (const auto* map = std::get_if<primitive::Map>(&one.primitive)) return std::string(name_in(function_names, map->function));
-    if (const auto* reduce = std::get_if<primitive::Reduce>(&one.primitive)) return std::string(name_in(fold_names, reduce->fold));
+    if (const auto* map = std::get_if<primitive::Map>(&one.primitive))
+      return std::string(name_in(function_names, map->function));
+    if (const auto* reduce = std::get_if<primitive::Reduce>(&one.primitive))
+      return std::string(name_in(fold_names, reduce->fold));
     return one.is_one_of<primitive::Contract>() ? "product" : one.is_one_of<primitive::Cast>() ? "cast" : "moved";
   }
 
@@ -175,17 +182,21 @@ class Lowering {
     const ir::Step& one = step(id);
     const ir::IndexMap map = ir::index_map(steps_, one);
     if (one.is_one_of<primitive::Contract>()) return contract(one, map, name);
-    if (const auto* scatter = std::get_if<primitive::Scatter>(&one.primitive)) return update_rows(one, scatter->fold, map, name);
+    if (const auto* scatter = std::get_if<primitive::Scatter>(&one.primitive))
+      return update_rows(one, scatter->fold, map, name);
     const auto* reduce = std::get_if<primitive::Reduce>(&one.primitive);
-    add_block(name, one.type.shape, map.folded, reduce != nullptr ? std::optional(reduce->fold) : std::nullopt, [&](const Indices& loops) {
-      if (!one.is_one_of<primitive::Map, primitive::Cast, primitive::Reduce>()) return element(id, loops);
-      std::vector<Value> operands;
-      for (std::size_t input = 0; input < one.inputs.size(); ++input) operands.push_back(operand(one, map, input, loops));
-      if (const auto* function = std::get_if<primitive::Map>(&one.primitive)) return call(function->function, operands);
-      if (reduce != nullptr) return operands[0];
-      const ElementType from = step(one.inputs[0]).type.element;
-      return cast(is_half(from) ? cast(operands[0], from) : operands[0], one.type.element);
-    });
+    add_block(name, one.type.shape, map.folded, reduce != nullptr ? std::optional(reduce->fold) : std::nullopt,
+              [&](const Indices& loops) {
+                if (!one.is_one_of<primitive::Map, primitive::Cast, primitive::Reduce>()) return element(id, loops);
+                std::vector<Value> operands;
+                for (std::size_t input = 0; input < one.inputs.size(); ++input)
+                  operands.push_back(operand(one, map, input, loops));
+                if (const auto* function = std::get_if<primitive::Map>(&one.primitive))
+                  return call(function->function, operands);
+                if (reduce != nullptr) return operands[0];
+                const ElementType from = step(one.inputs[0]).type.element;
+                return cast(is_half(from) ? cast(operands[0], from) : operands[0], one.type.element);
+              });
   }
 
   Value operand(const ir::Step& one, const ir::IndexMap& map, std::size_t input, const Indices& loops) {
@@ -208,7 +219,8 @@ class Lowering {
     std::vector<ir::PartialProduct> products = ir::left_to_right(inputs, result);
     products.back().kept = result;
     const std::size_t first = std::min<std::size_t>(inputs.size() - 1, 1);
-    if (first == 1) products[1].summed.insert(products[1].summed.end(), products[0].summed.begin(), products[0].summed.end());
+    if (first == 1)
+      products[1].summed.insert(products[1].summed.end(), products[0].summed.begin(), products[0].summed.end());
     const ElementType type = working_type(one.type.element);
     const auto picked = [](const auto& all, const ir::Labels& labels) {
       std::remove_cvref_t<decltype(all)> some;
@@ -218,23 +230,27 @@ class Lowering {
     std::string partial;
     for (std::size_t input = first; input < inputs.size(); ++input) {
       const ir::PartialProduct& product = products[input];
-      const std::string own = input + 1 == inputs.size() ? name : declare("product", {type, picked(extents, product.kept)});
-      add_block(own, picked(extents, product.kept), picked(extents, product.summed), ir::Fold::sum, [&](const Indices& counters) {
-        Indices loops(extents.size());
-        auto counter = counters.begin();
-        for (const ir::Labels* labels : {&product.kept, &product.summed}) {
-          for (const std::size_t label : *labels) loops[label] = *counter++;
-        }
-        if (input == 0) return operand(one, map, 0, loops);
-        Value left = input == 1 ? operand(one, map, 0, loops) : load(partial, type, picked(loops, products[input - 1].kept));
-        return call(Function::mul, {std::move(left), operand(one, map, input, loops)});
-      });
+      const std::string own =
+          input + 1 == inputs.size() ? name : declare("product", {type, picked(extents, product.kept)});
+      add_block(own, picked(extents, product.kept), picked(extents, product.summed), ir::Fold::sum,
+                [&](const Indices& counters) {
+                  Indices loops(extents.size());
+                  auto counter = counters.begin();
+                  for (const ir::Labels* labels : {&product.kept, &product.summed}) {
+                    for (const std::size_t label : *labels) loops[label] = *counter++;
+                  }
+                  if (input == 0) return operand(one, map, 0, loops);
+                  Value left = input == 1 ? operand(one, map, 0, loops)
+                                          : load(partial, type, picked(loops, products[input - 1].kept));
+                  return call(Function::mul, {std::move(left), operand(one, map, input, loops)});
+                });
       partial = own;
     }
   }
 
   /// Each row folds the updates that list it, or finds the last of them.
-  void update_rows(const ir::Step& one, std::optional<ir::Fold> fold, const ir::IndexMap& map, const std::string& name) {
+  void update_rows(const ir::Step& one, std::optional<ir::Fold> fold, const ir::IndexMap& map,
+                   const std::string& name) {
     const ir::Shape& shape = one.type.shape;
     const ElementType type = fold ? working_type(one.type.element) : ElementType::i64;
     const ir::Shape kept = fold ? shape : ir::Shape{shape[0]};
@@ -251,8 +267,10 @@ class Lowering {
       if (fold) return call(eval::function_of(*fold), {old, load(found, type, loops)});
       const Value last = load(found, type, {loops[0]});
       loops[0] = new_lookup(map.folded[0]);
-      const Value update = lookup(loops[0], call(Function::maximum, {last, number(0, type)}), element(one.inputs[2], loops));
-      return choice({0, map.folded[0]}, call(Function::select, {call(Function::less, {last, number(0, type)}), old, update}), old);
+      const Value update =
+          lookup(loops[0], call(Function::maximum, {last, number(0, type)}), element(one.inputs[2], loops));
+      return choice({0, map.folded[0]},
+                    call(Function::select, {call(Function::less, {last, number(0, type)}), old, update}), old);
     });
   }
 
@@ -264,8 +282,11 @@ class Lowering {
     const ElementType type = one.type.element;
     if (const std::string& buffer = stored_[id.index()]; !buffer.empty())
       return load(buffer, one.is_one_of<primitive::Operand>() ? type : working_type(type), indices);
-    const auto of_type = [&](Value whole) { return type == ElementType::i64 ? whole : cast(whole, working_type(type)); };
-    if (const auto* constant = std::get_if<primitive::Number>(&one.primitive)) return number(constant->value, working_type(type));
+    const auto of_type = [&](Value whole) {
+      return type == ElementType::i64 ? whole : cast(whole, working_type(type));
+    };
+    if (const auto* constant = std::get_if<primitive::Number>(&one.primitive))
+      return number(constant->value, working_type(type));
     if (one.is_one_of<primitive::Positions>()) return position(indices[0]);
     std::vector<Size> starts;
     std::vector<Value> parts;
@@ -279,7 +300,8 @@ class Lowering {
     const ir::IndexMap map = ir::index_map(steps_, one);
     const ir::Access& access = map.inputs[0];
     const ir::Shape& source = step(one.inputs[0]).type.shape;
-    if (access.kind == ir::Access::Kind::row_major) return element(one.inputs[0], reshaped(indices, one.type.shape, source));
+    if (access.kind == ir::Access::Kind::row_major)
+      return element(one.inputs[0], reshaped(indices, one.type.shape, source));
     if (access.kind == ir::Access::Kind::indirect) {
       Indices from = accessed(access, indices);
       from[access.axis] = new_lookup(source[access.axis]);

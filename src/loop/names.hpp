@@ -7,8 +7,8 @@
 namespace tautomer::loop {
 
 inline constexpr auto function_names = std::to_array<std::string_view>(
-    {"add", "sub", "mul", "div", "maximum", "minimum", "pow", "equal", "less", "select", "neg", "abs", "exp", "log", "sqrt", "tanh",
-     "erf", "sin", "cos", "floor", "round", "remainder"});
+    {"add", "sub", "mul", "div",  "maximum", "minimum", "pow", "equal", "less",  "select", "neg",
+     "abs", "exp", "log", "sqrt", "tanh",    "erf",     "sin", "cos",   "floor", "round",  "remainder"});
 inline constexpr auto fold_names = std::to_array<std::string_view>({"sum", "prod", "max", "min"});
 inline constexpr auto role_names = std::to_array<std::string_view>({"input", "output", "temporary"});
 

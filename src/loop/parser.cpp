@@ -47,14 +47,16 @@ class ProgramParser {
     if (in_.accept("sizes")) {
       do {
         const std::string& name = program_.sizes.emplace_back(in_.name());
-        if (is_variable_name(name) || !in_.known.emplace(name, Size::named(name)).second) Reader::fail("that name is taken");
+        if (is_variable_name(name) || !in_.known.emplace(name, Size::named(name)).second)
+          Reader::fail("that name is taken");
       } while (in_.accept(","));
     } else if (in_.accept("require")) {
       program_.requirements.push_back(in_.size());
       in_.expect(">=");
       in_.expect("0");
     } else if (const auto role = in_.accept_among<Role>(role_names)) {
-      if (!program_.buffers.empty() && *role < program_.buffers.back().role) Reader::fail("inputs come first, then outputs, then temporaries");
+      if (!program_.buffers.empty() && *role < program_.buffers.back().role)
+        Reader::fail("inputs come first, then outputs, then temporaries");
       Buffer buffer{in_.name(), {}, *role};
       if (program_.new_buffer_name(buffer.name) != buffer.name) Reader::fail("that name is taken");
       in_.expect(":");
@@ -90,7 +92,8 @@ class ProgramParser {
   /// `NAME < SIZE`
   Index::Atom variable(char letter) {
     const std::string name = in_.name();
-    if (!is_variable_name(name) || name[0] != letter || name.size() > 9) Reader::fail(fmt::format("expected a name such as {}0", letter));
+    if (!is_variable_name(name) || name[0] != letter || name.size() > 9)
+      Reader::fail(fmt::format("expected a name such as {}0", letter));
     in_.expect("<");
     return {.name = name, .size = in_.size()};
   }
@@ -173,13 +176,16 @@ class ProgramParser {
     in_.expect("[");
     std::size_t axis = 0;
     in_.list("]", [&] {
-      if (axis == buffer.type.rank() || in_.index() != result.axes[axis++].variable()) Reader::fail("a block writes at its spatial axes");
+      if (axis == buffer.type.rank() || in_.index() != result.axes[axis++].variable())
+        Reader::fail("a block writes at its spatial axes");
     });
     result.fold = in_.accept_among<ir::Fold>(fold_names);
-    if (result.fold.has_value() != (result.axes.size() > axis)) Reader::fail("a block folds exactly if it has reduce axes");
+    if (result.fold.has_value() != (result.axes.size() > axis))
+      Reader::fail("a block folds exactly if it has reduce axes");
     in_.expect("=");
     result.set_value(value(parts_.size()));
-    if (computed_as(result.value->type) != computed_as(buffer.type.element)) Reader::fail("the value is not of the buffer's type");
+    if (computed_as(result.value->type) != computed_as(buffer.type.element))
+      Reader::fail("the value is not of the buffer's type");
     if (!written_.insert(result.name).second) Reader::fail("the buffer is written already");
     in_.end_line();
   }
@@ -221,7 +227,8 @@ class ProgramParser {
     if (word == "lookup") {
       const Index::Atom own = variable('k');
       Value index = next();
-      if (!is_integer(index->type) || !in_.known.emplace(own.name, Index::of(own)).second) Reader::fail("a lookup sets a new variable to an integer");
+      if (!is_integer(index->type) || !in_.known.emplace(own.name, Index::of(own)).second)
+        Reader::fail("a lookup sets a new variable to an integer");
       Value inner = next();
       in_.known.erase(own.name);
       return lookup(Index::of(own), std::move(index), std::move(inner));

@@ -29,7 +29,8 @@ class ValuePrinter {
     for (const Expression* node : nodes_of(root)) {
       Part part{node};
       std::vector<std::string> keys;
-      for (const Value& operand : node->operands) keys.push_back(std::to_string(part.operands.emplace_back(number_of.at(operand.get()))));
+      for (const Value& operand : node->operands)
+        keys.push_back(std::to_string(part.operands.emplace_back(number_of.at(operand.get()))));
       const auto [entry, is_new] = by_text.try_emplace(text_of(*node, keys), parts_.size());
       number_of[node] = entry->second;
       if (!is_new) continue;
@@ -86,7 +87,8 @@ class ProgramPrinter {
     for (const Size& size : program_.requirements) line(0, fmt::format("require {} >= 0", to_string(size)));
     for (const Buffer& buffer : program_.buffers) {
       line(0, fmt::format("{} {}: {}{}{}", name_in(role_names, buffer.role), buffer.name, to_string(buffer.type),
-                          buffer.scope == Scope::global ? "" : " ", buffer.scope == Scope::global ? "" : name_in(scope_names, buffer.scope)));
+                          buffer.scope == Scope::global ? "" : " ",
+                          buffer.scope == Scope::global ? "" : name_in(scope_names, buffer.scope)));
     }
     line(0, "block root" + annotation_text(program_.annotations));
     for (const Statement& nest : program_.nests) statement(nest, 1);
@@ -103,7 +105,8 @@ class ProgramPrinter {
     const std::string name = fmt::format("i{}", loops_++);
     names_[loop.name] = Index::variable(name, loop.extent);
     const bool is_serial = loop.kind == LoopKind::serial;
-    line(depth, fmt::format("for {} < {}{}{}", name, to_string(loop.extent), is_serial ? "" : ": ", is_serial ? "" : name_in(kind_names, loop.kind)));
+    line(depth, fmt::format("for {} < {}{}{}", name, to_string(loop.extent), is_serial ? "" : ": ",
+                            is_serial ? "" : name_in(kind_names, loop.kind)));
     for (const Statement& inner : loop.body) statement(inner, depth + 1);
   }
 
@@ -111,20 +114,24 @@ class ProgramPrinter {
     std::vector<std::string> axes;
     std::vector<Index> target;
     for (const Axis& axis : one.axes) {
-      axes.push_back(fmt::format("{}{} < {} = {}", axis.reduces ? "reduce " : "", axis.name, to_string(axis.extent), renamed(axis.binding)));
+      axes.push_back(fmt::format("{}{} < {} = {}", axis.reduces ? "reduce " : "", axis.name, to_string(axis.extent),
+                                 renamed(axis.binding)));
       if (!axis.reduces) target.push_back(axis.variable());
     }
     line(depth++, fmt::format("block {}({}){}", one.name, fmt::join(axes, ", "), annotation_text(one.annotations)));
-    for (const Less& part : one.predicate) line(depth, fmt::format("where {} < {}", renamed(part.left), renamed(part.right)));
+    for (const Less& part : one.predicate)
+      line(depth, fmt::format("where {} < {}", renamed(part.left), renamed(part.right)));
     if (one.window) {
       std::vector<std::string> ranges;
       for (std::size_t axis = 0; axis < target.size(); ++axis)
-        ranges.push_back(fmt::format("{} +: {}", renamed(one.window->origin[axis]), to_string(one.window->shape[axis])));
+        ranges.push_back(
+            fmt::format("{} +: {}", renamed(one.window->origin[axis]), to_string(one.window->shape[axis])));
       line(depth, fmt::format("window [{}]", fmt::join(ranges, ", ")));
     }
     const ValuePrinter value(one.value);
     for (const std::string& part : value.lines) line(depth, part);
-    line(depth, fmt::format("{} {}= {}", element_text(one.name, target), one.fold ? name_in(fold_names, *one.fold) : "", value.text));
+    line(depth, fmt::format("{} {}= {}", element_text(one.name, target), one.fold ? name_in(fold_names, *one.fold) : "",
+                            value.text));
   }
 
   const Program& program_;

@@ -17,13 +17,13 @@ void list_sites(const Statement& statement, std::vector<const Loop*>& around, st
   around.pop_back();
 }
 
-
-
 void check_loop(const Site& site, std::size_t depth) {
   constexpr std::int64_t most_unrolled = 512;
   const Loop& loop = *site.loops[depth];
   const auto refuse = [&](std::string_view why) { throw Error(fmt::format("loop {} {}", loop.name, why)); };
-  const auto is_at_most = [&](std::int64_t limit) { return loop.extent.is_constant() && loop.extent.constant_part() <= limit; };
+  const auto is_at_most = [&](std::int64_t limit) {
+    return loop.extent.is_constant() && loop.extent.constant_part() <= limit;
+  };
   const bool reduces = site.block->reduces_over(loop.name);
   switch (loop.kind) {
     case LoopKind::serial: break;
@@ -33,19 +33,23 @@ void check_loop(const Site& site, std::size_t depth) {
       if (reduces) refuse(fmt::format("runs over the terms of {}, which would race", site.block->name));
       break;
     case LoopKind::vector:
-      if (depth + 1 != site.loops.size() || loop.body.size() != 1) refuse("must hold one block and no loop to be a vector");
+      if (depth + 1 != site.loops.size() || loop.body.size() != 1)
+        refuse("must hold one block and no loop to be a vector");
       break;
     case LoopKind::unrolled:
-      if (!is_at_most(most_unrolled)) refuse(fmt::format("needs a fixed extent of at most {} to be unrolled", most_unrolled));
+      if (!is_at_most(most_unrolled))
+        refuse(fmt::format("needs a fixed extent of at most {} to be unrolled", most_unrolled));
       break;
     case LoopKind::gpu_thread:
-      if (!is_at_most(max_gpu_threads)) refuse(fmt::format("needs a fixed extent of at most {} for threads", max_gpu_threads));
-      if (&loop != site.innermost_thread_loop() && site.block->varies_with( loop.name))
+      if (!is_at_most(max_gpu_threads))
+        refuse(fmt::format("needs a fixed extent of at most {} for threads", max_gpu_threads));
+      if (&loop != site.innermost_thread_loop() && site.block->varies_with(loop.name))
         refuse(fmt::format("has another loop of threads around {}, which depends on both", site.block->name));
       if (!reduces) break;
       for (auto inner = std::ranges::find(site.loops, site.outermost_reduction()); inner != site.loops.end(); ++inner) {
         if ((*inner)->extent != 1 && !site.block->reduces_over((*inner)->name))
-          refuse(fmt::format("combines {} across threads, so its spatial loop {} must lie outside", site.block->name, (*inner)->name));
+          refuse(fmt::format("combines {} across threads, so its spatial loop {} must lie outside", site.block->name,
+                             (*inner)->name));
       }
   }
 }
@@ -53,10 +57,12 @@ void check_loop(const Site& site, std::size_t depth) {
 void check_home(const Site& site, std::span<const Site> nest, const Buffer& buffer) {
   const Home home = home_of(site, nest, buffer.scope);
   if (!home.is_shared) return;
-  if (buffer.scope == Scope::local) throw Error(fmt::format("{} is local, but several threads would use it", buffer.name));
+  if (buffer.scope == Scope::local)
+    throw Error(fmt::format("{} is local, but several threads would use it", buffer.name));
   for (const Loop* loop : site.loops) {
-    if (loop->kind == LoopKind::gpu_thread && site.block->varies_with( loop->name))
-      throw Error(fmt::format("threads would share {}, but each iteration of {} needs another part", buffer.name, loop->name));
+    if (loop->kind == LoopKind::gpu_thread && site.block->varies_with(loop->name))
+      throw Error(
+          fmt::format("threads would share {}, but each iteration of {} needs another part", buffer.name, loop->name));
     if (loop == home.loop) return;
   }
 }
@@ -88,7 +94,8 @@ std::vector<Index> Block::target() const {
 }
 
 bool Block::reduces_over(const std::string& variable) const {
-  return std::ranges::any_of(axes, [&](const Axis& axis) { return axis.reduces && depends_on(axis.binding, variable); });
+  return std::ranges::any_of(axes,
+                             [&](const Axis& axis) { return axis.reduces && depends_on(axis.binding, variable); });
 }
 
 bool Block::varies_with(const std::string& variable) const {
@@ -172,9 +179,11 @@ std::size_t common_depth(std::span<const Site> sites) {
 
 Home home_of(const Site& site, std::span<const Site> nest, Scope scope) {
   std::vector<Site> users{site};
-  std::ranges::copy_if(nest, std::back_inserter(users), [&](const Site& other) { return other.block->reads(site.block->name); });
+  std::ranges::copy_if(nest, std::back_inserter(users),
+                       [&](const Site& other) { return other.block->reads(site.block->name); });
   const std::size_t depth = common_depth(users);
-  if (depth == 0 || users.size() == 1) throw Error(fmt::format("{} has a window, but no loop in common with a consumer", site.block->name));
+  if (depth == 0 || users.size() == 1)
+    throw Error(fmt::format("{} has a window, but no loop in common with a consumer", site.block->name));
   const auto has_own_threads = [&](const Site& user) {
     return std::ranges::count(std::span(user.loops).subspan(depth), LoopKind::gpu_thread, &Loop::kind) != 0;
   };

@@ -37,7 +37,9 @@ char Reader::peek() {
 bool Reader::accept(std::string_view token) {
   peek();
   const std::size_t end = at_ + token.size();
-  if (!text_.substr(at_).starts_with(token) || (is_in_word(token.back()) && end < text_.size() && is_in_word(text_[end]))) return false;
+  if (!text_.substr(at_).starts_with(token) ||
+      (is_in_word(token.back()) && end < text_.size() && is_in_word(text_[end])))
+    return false;
   at_ = end;
   return true;
 }

@@ -3,10 +3,11 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "nests.hpp"
+#include "tautomer/eval/interpreter.hpp"
 #include "tautomer/support/error.hpp"
-#include <utility>
 
 namespace tautomer::schedule {
 namespace {
@@ -17,20 +18,54 @@ using loop::Site;
 /// Inlining stops here, which bounds the depth of all recursion over values.
 constexpr std::size_t largest_value = 400;
 
-loop::Buffer& buffer_named(Program& program, const std::string& name) { return const_cast<loop::Buffer&>(program.buffer(name)); }
+loop::Buffer& buffer_named(Program& program, const std::string& name) {
+  return const_cast<loop::Buffer&>(program.buffer(name));
+}
 
 void require_alone(const Site& site) {
   if (!site.is_alone()) throw Error(fmt::format("{} shares its nest with other blocks", site.block->name));
 }
 
+/// How many terms an element has, which is 1 without a fold. Throws an `Error` if they are too many to write out.
+std::int64_t term_count(const Block& block) {
+  constexpr std::int64_t most_terms = 7;
+  std::int64_t count = 1;
+  for (const loop::Axis& axis : block.axes) {
+    if (!axis.reduces) continue;
+    const std::int64_t extent = axis.extent.is_constant() ? axis.extent.constant_part() : 0;
+    if (extent < 1 || extent > most_terms / count)
+      throw Error(fmt::format("{} is a reduction, and has not from 1 to {} terms", block.name, most_terms));
+    count *= extent;
+  }
+  return count;
+}
+
+/// The element of a block at `indices`, with its fold written out.
+loop::Value element_of(const Block& block, std::span<const loop::Index> indices) {
+  loop::Value total;
+  for (std::int64_t term = 0; term < term_count(block); ++term) {
+    loop::Substitution substitution;
+    std::int64_t rest = term;
+    for (std::size_t at = block.axes.size(); at-- > 0;) {
+      const loop::Axis& axis = block.axes[at];
+      substitution.emplace(axis.name, axis.reduces ? loop::Size(rest % axis.extent.constant_part()) : indices[at]);
+      if (axis.reduces) rest /= axis.extent.constant_part();
+    }
+    const loop::Value value = substitute(block.value, substitution);
+    total = total ? loop::call(eval::function_of(block.fold.value()), {total, value}) : value;
+  }
+  return total;
+}
+
 void check_inlining(const Program& program, const std::string& name) {
   const Site site = site_of(program, name);
-  if (site.block->fold) throw Error(fmt::format("{} is a reduction", name));
+
   if (program.buffer(name).role == loop::Role::output) throw Error(fmt::format("{} is an output", name));
   require_alone(site);
-  const std::size_t own_size = nodes_of(site.block->value).size();
+  const std::size_t own_size = nodes_of(site.block->value).size() * static_cast<std::size_t>(term_count(*site.block));
   for (const Site& consumer : consumers_of(program, name)) {
-    const auto uses = static_cast<std::size_t>(std::ranges::count(loads_of(consumer.block->value), name, &loop::Expression::name));
+    const auto uses =
+        static_cast<std::size_t>(std::ranges::count(loads_of(consumer.block->value), name, &loop::Expression::name));
     if (nodes_of(consumer.block->value).size() + (uses * own_size) > largest_value)
       throw Error(fmt::format("the value of {} would grow past {} nodes", consumer.block->name, largest_value));
   }
@@ -49,7 +84,8 @@ std::optional<loop::Interval> hull(const std::optional<loop::Interval>& a, const
 }
 
 /// The elements of a buffer that its consumers read while the `fixed` loops stand still.
-loop::Window region_read(const loop::Buffer& buffer, std::span<const Site> consumers, const std::set<std::string>& fixed) {
+loop::Window region_read(const loop::Buffer& buffer, std::span<const Site> consumers,
+                         const std::set<std::string>& fixed) {
   loop::Window window;
   for (std::size_t axis = 0; axis < buffer.type.rank(); ++axis) {
     std::optional<std::optional<loop::Interval>> range;
@@ -74,10 +110,13 @@ loop::Window region_read(const loop::Buffer& buffer, std::span<const Site> consu
 bool reads_all(const Program& program, const Site& consumer, const loop::Buffer& buffer) {
   const Block& block = *consumer.block;
   const auto is_in_place = [&](const loop::Expression* load) {
-    const auto is_axis = [](const loop::Index& index, const loop::Axis& axis) { return index == (axis.extent == 1 ? 0 : axis.variable()); };
+    const auto is_axis = [](const loop::Index& index, const loop::Axis& axis) {
+      return index == (axis.extent == 1 ? 0 : axis.variable());
+    };
     return load->name != buffer.name || std::ranges::equal(load->indices, block.axes, is_axis);
   };
-  return !block.window && program.buffer(block.name).type.shape == buffer.type.shape && std::ranges::all_of(loads_of(block.value), is_in_place);
+  return !block.window && program.buffer(block.name).type.shape == buffer.type.shape &&
+         std::ranges::all_of(loads_of(block.value), is_in_place);
 }
 
 struct Attachment {
@@ -107,7 +146,9 @@ Attachment attach(const Program& program, const std::string& name, const std::st
   const std::size_t position = nest_with(program, loop, true);
   Attachment result{position, program.nests[position], region_read(buffer, consumers, fixed)};
   std::vector<loop::Statement>& body = statement_in(result.nest, loop, true).loop()->body;
-  const auto holds_first = [&](const loop::Statement& inner) { return find_in(inner, consumers.front().block->name, false) != nullptr; };
+  const auto holds_first = [&](const loop::Statement& inner) {
+    return find_in(inner, consumers.front().block->name, false) != nullptr;
+  };
   body.insert(std::ranges::find_if(body, holds_first), nest_for(*site.block, namer, result.window));
   check_nest(result.nest, program);
   return result;
@@ -130,7 +171,9 @@ loop::Buffer add_temporary(Program& program, const std::string& stem, ir::Type t
   return program.buffers.emplace_back(loop::Buffer{program.new_buffer_name(stem), std::move(type)});
 }
 
-auto nest_at(Program& program, std::size_t position) { return program.nests.begin() + static_cast<std::ptrdiff_t>(position); }
+auto nest_at(Program& program, std::size_t position) {
+  return program.nests.begin() + static_cast<std::ptrdiff_t>(position);
+}
 
 }  // namespace
 
@@ -144,11 +187,7 @@ bool can_inline(const Program& program, const std::string& block) try {
 void inline_block(Program& program, const std::string& block) {
   check_inlining(program, block);
   const Block inlined = *site_of(program, block).block;
-  const auto element = [&](const loop::Expression& load) {
-    loop::Substitution substitution;
-    for (std::size_t axis = 0; axis < load.indices.size(); ++axis) substitution.emplace(inlined.axes[axis].name, load.indices[axis]);
-    return substitute(inlined.value, substitution);
-  };
+  const auto element = [&](const loop::Expression& load) { return element_of(inlined, load.indices); };
   for (const Site& consumer : consumers_of(program, block))
     const_cast<Block*>(consumer.block)->set_value(replace_loads(consumer.block->value, block, element));
   program.nests.erase(nest_at(program, nest_with(program, inlined.name, false)));
@@ -192,10 +231,13 @@ std::string cache_read(Program& program, const std::string& block, const std::st
   const std::size_t position = nest_with(program, block, false);
   Block& reader = *statement_in(program.nests[position], block, false).block();
   if (!reader.reads(buffer)) throw Error(fmt::format("{} does not read {}", block, quote(buffer)));
-  if (find_in(program.nests[position], buffer, false) != nullptr) throw Error(fmt::format("{} is computed in the nest of {}", buffer, block));
+  if (find_in(program.nests[position], buffer, false) != nullptr)
+    throw Error(fmt::format("{} is computed in the nest of {}", buffer, block));
   const loop::Buffer source = program.buffer(buffer);
   const loop::Buffer copy = add_temporary(program, buffer + "_staged", source.type);
-  reader.set_value(replace_loads(reader.value, source.name, [&](const loop::Expression& load) { return loop::load(copy.name, copy.type.element, load.indices); }));
+  reader.set_value(replace_loads(reader.value, source.name, [&](const loop::Expression& load) {
+    return loop::load(copy.name, copy.type.element, load.indices);
+  }));
   loop::Statement nest = copying(program, copy.name, source);
   program.nests.insert(nest_at(program, position), std::move(nest));
   return copy.name;

@@ -5,7 +5,9 @@
 namespace tautomer::schedule {
 namespace {
 
-bool has_loop(const loop::Site& site, loop::LoopKind kind) { return std::ranges::count(site.loops, kind, &loop::Loop::kind) != 0; }
+bool has_loop(const loop::Site& site, loop::LoopKind kind) {
+  return std::ranges::count(site.loops, kind, &loop::Loop::kind) != 0;
+}
 
 bool suits_threads(const loop::Site& site) {
   const loop::Block& block = *site.block;
@@ -21,7 +23,9 @@ bool suits_threads(const loop::Site& site) {
 
 /// How many of the first consumer's loops the reduction can lie under; 0 if it cannot join its consumers.
 std::size_t fusable_depth(const Program& program, const loop::Site& site, std::span<const loop::Site> consumers) {
-  if (consumers.empty() || program.buffer(site.block->name).role == loop::Role::output || reuses_operands(*consumers[0].block)) return 0;
+  if (consumers.empty() || program.buffer(site.block->name).role == loop::Role::output ||
+      reuses_operands(*consumers[0].block))
+    return 0;
   const loop::Site& first = consumers.front();
   std::size_t depth = 0;
   while (depth < std::min(common_depth(consumers), site.loops.size()) && !site.block->axes[depth].reduces &&
@@ -66,16 +70,20 @@ Fork cross_thread_reduction(Schedule& schedule, const std::string& block, const 
 Fork auto_bind(Schedule& schedule, const std::string& block, const Parameters& parameters) {
   if (block == "root") return {};
   const loop::Site site = site_of(schedule.program(), block);
-  if (!site.loops.empty() && site.loops.front()->kind != loop::LoopKind::serial && site.loops.front()->kind != loop::LoopKind::gpu_thread) return {};
+  if (!site.loops.empty() && site.loops.front()->kind != loop::LoopKind::serial &&
+      site.loops.front()->kind != loop::LoopKind::gpu_thread)
+    return {};
   const auto has_threads = [&](const loop::Site& other) {
-    return !site.loops.empty() && !other.loops.empty() && other.loops.front() == site.loops.front() && has_loop(other, loop::LoopKind::gpu_thread);
+    return !site.loops.empty() && !other.loops.empty() && other.loops.front() == site.loops.front() &&
+           has_loop(other, loop::LoopKind::gpu_thread);
   };
   const bool is_threaded = std::ranges::any_of(sites_of(schedule.program()), has_threads);
   const std::size_t leading = leading_spatial_loops(site, schedule.program());
 
   const Ref own = schedule.make("block", {block});
   const std::vector<Ref> loops = schedule.run("loops", {own});
-  const Ref fused = leading == 0 ? schedule.make("add_unit_loop", {own}) : schedule.make("fuse", as_arguments(std::span(loops).first(leading)));
+  const Ref fused = leading == 0 ? schedule.make("add_unit_loop", {own})
+                                 : schedule.make("fuse", as_arguments(std::span(loops).first(leading)));
   const auto is_shared = [&](const loop::Site& other) {
     return other.block->window && other.loops.front()->name == schedule.name_of(fused) &&
            schedule.program().buffer(other.block->name).scope == loop::Scope::shared;
@@ -90,7 +98,8 @@ Fork auto_bind(Schedule& schedule, const std::string& block, const Parameters& p
     std::vector<std::int64_t> widths = parameters.block_widths;
     std::erase_if(widths, [&](std::int64_t width) { return width > extent.constant_part(); });
     if (widths.empty()) widths = {std::clamp<std::int64_t>(extent.constant_part(), 1, loop::max_gpu_threads)};
-    parts = schedule.run("split", {fused, inferred, widths.size() == 1 ? Argument(widths[0]) : sample_among(schedule, widths, 256)});
+    parts = schedule.run(
+        "split", {fused, inferred, widths.size() == 1 ? Argument(widths[0]) : sample_among(schedule, widths, 256)});
   } else {
     parts = schedule.run("split", {fused, inferred, parameters.most_blocks, loop::max_gpu_threads});
     std::ranges::rotate(parts, parts.begin() + 1);

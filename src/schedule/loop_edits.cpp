@@ -42,7 +42,8 @@ std::string fuse(Program& program, const Names& loops) {
   ir::Shape extents;
   for (const std::string& name : loops) {
     Loop* next = chain.empty() ? outermost.loop() : only_inner_loop(*chain.back());
-    if (next == nullptr || next->name != name) throw Error(fmt::format("{} is not all that loop {} holds", quote(name), chain.back()->name));
+    if (next == nullptr || next->name != name)
+      throw Error(fmt::format("{} is not all that loop {} holds", quote(name), chain.back()->name));
     require_serial(*next);
     extents.push_back(chain.emplace_back(next)->extent);
   }
@@ -64,7 +65,8 @@ std::string fuse(Program& program, const Names& loops) {
 }
 
 Names split(Program& program, const std::string& loop, std::span<const std::int64_t> factors) {
-  if (std::ranges::count(factors, inferred) != 1 || std::ranges::any_of(factors, [](auto factor) { return factor < 1 && factor != inferred; }))
+  if (std::ranges::count(factors, inferred) != 1 ||
+      std::ranges::any_of(factors, [](auto factor) { return factor < 1 && factor != inferred; }))
     throw Error("a split needs positive factors, and one that is inferred");
   const std::size_t position = nest_with(program, loop, true);
   Statement nest = program.nests[position];
@@ -78,7 +80,8 @@ Names split(Program& program, const std::string& loop, std::span<const std::int6
   Names names;
   Index counter;
   for (const std::int64_t factor : factors) {
-    parts.push_back({names.emplace_back(program.new_loop_name()), factor == inferred ? ir::floor_div(extent + given - 1, given) : Size(factor)});
+    parts.push_back({names.emplace_back(program.new_loop_name()),
+                     factor == inferred ? ir::floor_div(extent + given - 1, given) : Size(factor)});
     counter = counter * parts.back().extent + parts.back().variable();
   }
   rebind(place, {{loop, counter}});

@@ -53,7 +53,8 @@ namespace {
 
 bool has_reader(const loop::Statement& statement, const std::string& buffer) {
   if (const loop::Block* block = statement.block()) return block->reads(buffer);
-  return std::ranges::any_of(statement.loop()->body, [&](const loop::Statement& inner) { return has_reader(inner, buffer); });
+  return std::ranges::any_of(statement.loop()->body,
+                             [&](const loop::Statement& inner) { return has_reader(inner, buffer); });
 }
 
 }  // namespace
@@ -62,7 +63,8 @@ std::vector<loop::Site> consumers_of(const Program& program, const std::string& 
   std::vector<loop::Site> consumers;
   for (const loop::Statement& nest : program.nests) {
     if (!has_reader(nest, block)) continue;
-    std::ranges::copy_if(sites_of(nest), std::back_inserter(consumers), [&](const loop::Site& site) { return site.block->reads(block); });
+    std::ranges::copy_if(sites_of(nest), std::back_inserter(consumers),
+                         [&](const loop::Site& site) { return site.block->reads(block); });
   }
   return consumers;
 }

@@ -35,7 +35,8 @@ void Parameters::set(std::string_view assignment) {
   std::vector<std::int64_t> values;
   for (const std::string_view word : tautomer::split(sides[1], ',')) {
     values.push_back(to_number<std::int64_t>(word).value_or(highest + 1));
-    if (values.back() < field.lowest || values.back() > highest) throw Error(fmt::format("{} is no number from {} to {}", quote(word), field.lowest, highest));
+    if (values.back() < field.lowest || values.back() > highest)
+      throw Error(fmt::format("{} is no number from {} to {}", quote(word), field.lowest, highest));
   }
   if (field.list != nullptr) {
     *field.list = std::move(values);

@@ -16,7 +16,8 @@ namespace {
 bool is_costly(const loop::Expression* node) {
   if (node->kind != loop::Expression::Kind::call) return node->kind == loop::Expression::Kind::lookup;
   const bool squares = node->function == ir::Function::pow && node->operands[1]->number == 2;
-  return !squares && (is_approximated(node->function) || node->function == ir::Function::div || node->function == ir::Function::remainder);
+  return !squares && (is_approximated(node->function) || node->function == ir::Function::div ||
+                      node->function == ir::Function::remainder);
 }
 
 double iterations_of(const Schedule& schedule, const loop::Block& block) {
@@ -28,7 +29,8 @@ double iterations_of(const Schedule& schedule, const loop::Block& block) {
 }  // namespace
 
 bool is_unscheduled(const loop::Site& site) {
-  return site.is_alone() && std::ranges::equal(site.loops, site.block->axes, [](const loop::Loop* one, const loop::Axis& axis) {
+  return site.is_alone() &&
+         std::ranges::equal(site.loops, site.block->axes, [](const loop::Loop* one, const loop::Axis& axis) {
            return one->kind == loop::LoopKind::serial && axis.binding == one->variable();
          });
 }
@@ -40,7 +42,9 @@ bool reads_along(const loop::Expression& load, const loop::Axis& axis) {
 bool reuses_operands(const loop::Block& block) {
   return std::ranges::any_of(loads_of(block.value), [&](const loop::Expression* load) {
     const auto is_term = [&](const loop::Axis& axis) { return axis.reduces && reads_along(*load, axis); };
-    const auto repeats = [&](const loop::Axis& axis) { return !axis.reduces && axis.extent != 1 && !reads_along(*load, axis); };
+    const auto repeats = [&](const loop::Axis& axis) {
+      return !axis.reduces && axis.extent != 1 && !reads_along(*load, axis);
+    };
     return std::ranges::any_of(block.axes, is_term) && std::ranges::any_of(block.axes, repeats);
   });
 }
@@ -68,18 +72,23 @@ Fork auto_inline(Schedule& schedule, const std::string& block, const Parameters&
   constexpr double most_cheap_repeats = 4;
   if (block == "root" || !can_inline(schedule.program(), block)) return {};
   const loop::Block& own = *site_of(schedule.program(), block).block;
+  double terms = 1;
+  for (const loop::Axis& axis : own.axes) terms *= axis.reduces ? schedule.typical(axis.extent) : 1;
   double reads = 0;
   for (const loop::Site& consumer : consumers_of(schedule.program(), block)) {
     const auto loads = std::ranges::count(loads_of(consumer.block->value), block, &loop::Expression::name);
     reads += static_cast<double>(loads) * iterations_of(schedule, *consumer.block);
   }
-  const double allowed = std::ranges::any_of(nodes_of(own.value), is_costly) ? 1 : most_cheap_repeats;
-  if (reads <= allowed * iterations_of(schedule, own)) schedule.run("inline", {schedule.make("block", {block})});
+  const double allowed = terms > 1 || std::ranges::any_of(nodes_of(own.value), is_costly) ? 1 : most_cheap_repeats;
+  if (reads * terms <= allowed * iterations_of(schedule, own))
+    schedule.run("inline", {schedule.make("block", {block})});
   return {};
 }
 
 Fork random_compute_location(Schedule& schedule, const std::string& block, const Parameters& /*parameters*/) {
-  if (block == "root" || !is_unscheduled(site_of(schedule.program(), block)) || consumers_of(schedule.program(), block).empty()) return {};
+  if (block == "root" || !is_unscheduled(site_of(schedule.program(), block)) ||
+      consumers_of(schedule.program(), block).empty())
+    return {};
   const Ref own = schedule.make("block", {block});
   schedule.run("compute_at", {own, schedule.make("sample_location", {own})});
   return {};
@@ -88,7 +97,8 @@ Fork random_compute_location(Schedule& schedule, const std::string& block, const
 Fork parallelize_vectorize_unroll(Schedule& schedule, const std::string& block, const Parameters& parameters) {
   if (block != "root") return {};
   const Ref root = schedule.make("block", {block});
-  if (parameters.jobs_per_core != -1) schedule.run("annotate", {root, "parallel", parameters.cores * parameters.jobs_per_core});
+  if (parameters.jobs_per_core != -1)
+    schedule.run("annotate", {root, "parallel", parameters.cores * parameters.jobs_per_core});
   if (parameters.vector_limit != -1) schedule.run("annotate", {root, "vector", parameters.vector_limit});
   const auto reduces = [](const loop::Site& site) { return site.block->fold.has_value(); };
   if (!parameters.unroll_limits.empty() && std::ranges::any_of(sites_of(schedule.program()), reduces))
@@ -102,12 +112,15 @@ std::vector<std::string> default_rules(bool gpu) {
 }
 
 Sketches sketches_of(const Schedule& start, std::span<const std::string> rules, const Parameters& parameters) {
-  constexpr std::array functions{auto_inline, multi_level_tiling, cross_thread_reduction, random_compute_location, parallelize_vectorize_unroll, auto_bind};
+  constexpr std::array functions{
+      auto_inline, multi_level_tiling, cross_thread_reduction, random_compute_location, parallelize_vectorize_unroll,
+      auto_bind};
   Sketches sketches{{start}};
   for (const std::string& name : rules) {
     const auto position = static_cast<std::size_t>(std::ranges::find(rule_names, name) - rule_names.begin());
     if (position == rule_names.size())
-      throw Error(fmt::format("there is no rule {}{}", quote(name), suggestion(name, Names(rule_names.begin(), rule_names.end()))));
+      throw Error(fmt::format("there is no rule {}{}", quote(name),
+                              suggestion(name, Names(rule_names.begin(), rule_names.end()))));
     const auto rule = functions[position];
     if (parameters.gpu ? rule == parallelize_vectorize_unroll : rule == auto_bind || rule == cross_thread_reduction)
       throw Error(fmt::format("the rule {} is for a {}", quote(name), parameters.gpu ? "CPU" : "GPU"));

@@ -30,10 +30,12 @@ Decision factors_of(const loop::Size& extent, std::int64_t limit, std::int64_t s
   const std::int64_t length = extent.constant_part();
   Decision decision;
   for (const std::int64_t multiple : {std::max<std::int64_t>(step, 1), std::int64_t{1}}) {
-    for (std::int64_t factor = multiple; factor <= std::clamp<std::int64_t>(limit, 1, highest_limit); factor += multiple) {
+    for (std::int64_t factor = multiple; factor <= std::clamp<std::int64_t>(limit, 1, highest_limit);
+         factor += multiple) {
       const bool is_round = std::ranges::count(round, factor) != 0;
       const std::int64_t overshoot = (factor - (length % factor)) % factor;
-      const bool fits = factor <= std::max<std::int64_t>(length, 1) && (overshoot == 0 || (is_round && overshoot <= length / 8));
+      const bool fits =
+          factor <= std::max<std::int64_t>(length, 1) && (overshoot == 0 || (is_round && overshoot <= length / 8));
       if (extent.is_constant() ? fits : is_round) decision.candidates.push_back(factor);
     }
     if (!decision.candidates.empty()) break;
@@ -62,10 +64,13 @@ Decision locations_of(const Schedule& schedule, const std::string& block) {
     const std::optional<loop::Window> window = at.extent == 1 ? std::nullopt : window_at(program, block, at.name);
     if (!window) continue;
     decision.candidates.push_back(static_cast<std::int64_t>(depth));
-    const auto inner_work = [&](const loop::Site& site) { return schedule.typical(extents_of(std::span(site.loops).subspan(depth + 1))); };
+    const auto inner_work = [&](const loop::Site& site) {
+      return schedule.typical(extents_of(std::span(site.loops).subspan(depth + 1)));
+    };
     // A loop that holds several blocks has lost nothing more by another.
     const bool keeps_vectors = at.body.size() > 1 || inner_work(first) >= least_inner_work;
-    const double computed = schedule.typical(extents_of(std::span(first.loops).first(depth + 1))) * schedule.typical(window->shape);
+    const double computed =
+        schedule.typical(extents_of(std::span(first.loops).first(depth + 1))) * schedule.typical(window->shape);
     is_promising &= keeps_vectors && !first.block->reduces_over(at.name) &&
                     computed <= most_repeated * schedule.typical(program.buffer(block).type.shape);
     if (is_promising) decision.chosen = decision.candidates.size() - 1;

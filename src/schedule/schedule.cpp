@@ -25,11 +25,14 @@ const Argument& argument_at(const Instruction& instruction, std::size_t position
 
 }  // namespace
 
-Schedule::Schedule(Program program, ir::SizeValues typical) : program_(std::move(program)), typical_(std::move(typical)) {
+Schedule::Schedule(Program program, ir::SizeValues typical)
+    : program_(std::move(program)), typical_(std::move(typical)) {
   for (const std::string& name : program_.sizes) typical_.try_emplace(name, 64);
 }
 
-double Schedule::typical(const loop::Size& size) const { return static_cast<double>(std::max<std::int64_t>(ir::evaluate(size, typical_), 1)); }
+double Schedule::typical(const loop::Size& size) const {
+  return static_cast<double>(std::max<std::int64_t>(ir::evaluate(size, typical_), 1));
+}
 
 double Schedule::typical(std::span<const loop::Size> sizes) const {
   double product = 1;
@@ -39,14 +42,16 @@ double Schedule::typical(std::span<const loop::Size> sizes) const {
 
 const std::string& Schedule::name_of(const Argument& argument) const {
   const Ref* ref = std::get_if<Ref>(&argument);
-  const std::string* name = ref != nullptr ? std::get_if<std::string>(&results_.at(ref->index())) : std::get_if<std::string>(&argument);
+  const std::string* name =
+      ref != nullptr ? std::get_if<std::string>(&results_.at(ref->index())) : std::get_if<std::string>(&argument);
   if (name == nullptr) throw Error("expected a name, not a number");
   return *name;
 }
 
 std::int64_t Schedule::number_of(const Argument& argument) const {
   const Ref* ref = std::get_if<Ref>(&argument);
-  const std::int64_t* number = ref != nullptr ? std::get_if<std::int64_t>(&results_.at(ref->index())) : std::get_if<std::int64_t>(&argument);
+  const std::int64_t* number =
+      ref != nullptr ? std::get_if<std::int64_t>(&results_.at(ref->index())) : std::get_if<std::int64_t>(&argument);
   if (number == nullptr) throw Error("expected a number, not a name");
   return *number;
 }
@@ -65,7 +70,8 @@ void Schedule::replay(const Trace& trace, const Decider& decider) {
 std::vector<Ref> Schedule::execute(Instruction instruction, const Decider& decider) {
   std::vector<Ref> refs;
   at_place(instruction.name, [&] {
-    for (Result& result : instruction.name.starts_with("sample") ? std::vector{sample(instruction, decider)} : query_or_edit(instruction)) {
+    for (Result& result : instruction.name.starts_with("sample") ? std::vector{sample(instruction, decider)}
+                                                                 : query_or_edit(instruction)) {
       refs.emplace_back(results_.size());
       results_.push_back(std::move(result));
     }
@@ -83,10 +89,12 @@ Schedule::Result Schedule::sample(Instruction& instruction, const Decider& decid
     decision = locations_of(*this, name_of(argument_at(instruction, 0)));
   } else if (instruction.name == "sample_factor") {
     loop::Size extent = loop_named(program_, name_of(argument_at(instruction, 0))).extent;
-    for (std::size_t inner = 4; inner < instruction.arguments.size(); ++inner) extent = ir::floor_div(extent + number(inner) - 1, number(inner));
+    for (std::size_t inner = 4; inner < instruction.arguments.size(); ++inner)
+      extent = ir::floor_div(extent + number(inner) - 1, number(inner));
     decision = factors_of(extent, number(1), number(2), number(3));
   } else if (instruction.name == "sample") {
-    for (std::size_t at = 1; at < std::max<std::size_t>(instruction.arguments.size(), 2); ++at) decision.candidates.push_back(number(at));
+    for (std::size_t at = 1; at < std::max<std::size_t>(instruction.arguments.size(), 2); ++at)
+      decision.candidates.push_back(number(at));
     decision.chosen = nearest(decision.candidates, number(0));
   } else {
     throw Error("there is no such instruction");
@@ -94,8 +102,9 @@ Schedule::Result Schedule::sample(Instruction& instruction, const Decider& decid
   if (decider) {
     decision.chosen = decider(decisions_.size(), decision);
   } else if (instruction.decision) {
-    decision.chosen = static_cast<std::size_t>(
-        locates ? std::ranges::find(decision.candidates, *instruction.decision) - decision.candidates.begin() : *instruction.decision);
+    decision.chosen = static_cast<std::size_t>(locates ? std::ranges::find(decision.candidates, *instruction.decision) -
+                                                             decision.candidates.begin()
+                                                       : *instruction.decision);
   }
   if (decision.chosen >= decision.candidates.size()) throw Error("the decision is not among the candidates");
   const std::int64_t value = decision.candidates[decision.chosen];
@@ -126,12 +135,14 @@ std::vector<Schedule::Result> Schedule::query_or_edit(const Instruction& instruc
   if (is("cache_write")) return {cache_write(program_, name(0))};
   if (is("loops") || is("own_loops")) {
     const loop::Site site = site_of(program_, name(0));
-    for (const loop::Loop* one : is("loops") ? std::span(site.loops) : site.own_loops()) results.emplace_back(one->name);
+    for (const loop::Loop* one : is("loops") ? std::span(site.loops) : site.own_loops())
+      results.emplace_back(one->name);
   } else if (is("consumers")) {
     for (const loop::Site& site : consumers_of(program_, name(0))) results.emplace_back(site.block->name);
   } else if (is("split")) {
     std::vector<std::int64_t> factors;
-    for (std::size_t at = 1; at < instruction.arguments.size(); ++at) factors.push_back(number_of(instruction.arguments[at]));
+    for (std::size_t at = 1; at < instruction.arguments.size(); ++at)
+      factors.push_back(number_of(instruction.arguments[at]));
     std::ranges::move(split(program_, name(0), factors), std::back_inserter(results));
   } else if (is("reorder")) {
     reorder(program_, all_names());

@@ -23,7 +23,8 @@ enum class AxisUse : std::uint8_t { columns, rows, other };
 
 /// From the innermost level out.
 std::array<Tile, 3> spatial_tiles(AxisUse use, const Parameters& parameters) {
-  if (parameters.gpu) return use == AxisUse::other ? std::array<Tile, 3>{} : std::array<Tile, 3>{{{4, 4}, {2, 1}, {32, 16}}};
+  if (parameters.gpu)
+    return use == AxisUse::other ? std::array<Tile, 3>{} : std::array<Tile, 3>{{{4, 4}, {2, 1}, {32, 16}}};
   // Six rows of two vectors leave four of sixteen registers for the operands.
   if (use == AxisUse::columns) return {{{64, 2 * parameters.lanes, 4}, {32, 4}, {8, 1}}};
   return {{use == AxisUse::rows ? Tile{12, 6} : Tile{4, 1}, {64, use == AxisUse::rows ? 32 : 1}, {8, 1}}};
@@ -37,7 +38,9 @@ std::optional<std::string> elementwise_consumer(const Program& program, const lo
   if (consumer.fold || !is_unscheduled(consumers[0])) return std::nullopt;
   std::vector<loop::Index> in_place;
   auto next = consumer.axes.begin();
-  const auto skip_units = [&] { next = std::find_if(next, consumer.axes.end(), [](const loop::Axis& axis) { return axis.extent != 1; }); };
+  const auto skip_units = [&] {
+    next = std::find_if(next, consumer.axes.end(), [](const loop::Axis& axis) { return axis.extent != 1; });
+  };
   for (const loop::Size& extent : program.buffer(block.name).type.shape) {
     skip_units();
     if (extent != 1 && (next == consumer.axes.end() || next->extent != extent)) return std::nullopt;
@@ -45,7 +48,9 @@ std::optional<std::string> elementwise_consumer(const Program& program, const lo
   }
   skip_units();
   const auto fits = [&](const loop::Expression* load) { return load->name != block.name || load->indices == in_place; };
-  return next == consumer.axes.end() && std::ranges::all_of(loads_of(consumer.value), fits) ? std::optional(consumer.name) : std::nullopt;
+  return next == consumer.axes.end() && std::ranges::all_of(loads_of(consumer.value), fits)
+             ? std::optional(consumer.name)
+             : std::nullopt;
 }
 
 class Tiling {
@@ -60,7 +65,8 @@ class Tiling {
       if (std::ranges::none_of(block_.axes, is_term)) continue;
       const bool is_vector = reads_along(*load, *spatial_.back());
       for (const loop::Axis* axis : spatial_) rows_ = is_vector && !reads_along(*load, *axis) ? axis : rows_;
-      if ((is_vector || parameters.gpu) && std::ranges::count(operands_, load->name) == 0) operands_.push_back(load->name);
+      if ((is_vector || parameters.gpu) && std::ranges::count(operands_, load->name) == 0)
+        operands_.push_back(load->name);
     }
   }
 
@@ -130,7 +136,8 @@ class Tiling {
         levels[0].push_back(loops[at]);
         continue;
       }
-      const Argument factor = axis.reduces ? sample(loops[at], parameters_.gpu ? Tile{16, 8} : Tile{512, 128}) : *innermost++;
+      const Argument factor =
+          axis.reduces ? sample(loops[at], parameters_.gpu ? Tile{16, 8} : Tile{512, 128}) : *innermost++;
       const std::vector<Ref> parts = schedule_.run("split", {loops[at], inferred, factor});
       levels[axis.reduces ? 1 : 2].push_back(parts[0]);
       levels[axis.reduces ? 3 : 4].push_back(parts[1]);

@@ -15,7 +15,8 @@ Trace without_unused_queries(const Trace& trace) {
     const Instruction& instruction = trace[at];
     count -= instruction.results;
     stays[at] = instruction.name != "block" && !instruction.name.ends_with("loops") && instruction.name != "consumers";
-    for (std::size_t result = count; result < count + instruction.results; ++result) stays[at] = stays[at] || is_used[result];
+    for (std::size_t result = count; result < count + instruction.results; ++result)
+      stays[at] = stays[at] || is_used[result];
     for (const Argument& argument : instruction.arguments) {
       if (const Ref* ref = std::get_if<Ref>(&argument); ref != nullptr && stays[at]) is_used[ref->index()] = true;
     }
@@ -23,7 +24,8 @@ Trace without_unused_queries(const Trace& trace) {
   Trace kept;
   std::vector<Ref> renumbered;
   for (std::size_t at = 0; at < trace.size(); ++at) {
-    for (std::size_t result = 0; result < trace[at].results; ++result) renumbered.push_back(stays[at] ? Ref(count++) : Ref());
+    for (std::size_t result = 0; result < trace[at].results; ++result)
+      renumbered.push_back(stays[at] ? Ref(count++) : Ref());
     if (!stays[at]) continue;
     for (Argument& argument : kept.emplace_back(trace[at]).arguments) {
       if (Ref* ref = std::get_if<Ref>(&argument)) *ref = renumbered[ref->index()];
@@ -41,7 +43,8 @@ Json to_json(const Trace& trace) {
       if (const auto* number = std::get_if<std::int64_t>(&argument)) arguments.emplace_back(*number);
       if (const auto* text = std::get_if<std::string>(&argument)) arguments.emplace_back(*text);
     }
-    Json::Object fields{{"name", instruction.name}, {"arguments", std::move(arguments)}, {"results", instruction.results}};
+    Json::Object fields{
+        {"name", instruction.name}, {"arguments", std::move(arguments)}, {"results", instruction.results}};
     if (instruction.decision) fields.emplace_back("decision", *instruction.decision);
     instructions.emplace_back(std::move(fields));
   }

@@ -44,7 +44,8 @@ bool read_to_end(int descriptor, const Stop& stop, std::string& text) {
   std::array<char, 4096> block{};
   while (!stop.timed_out()) {
     pollfd waiting{descriptor, POLLIN, 0};
-    if (poll(&waiting, 1, 1 + static_cast<int>(1000 * std::clamp(stop.seconds_left().value_or(1), 0.0, 1.0))) <= 0) continue;
+    if (poll(&waiting, 1, 1 + static_cast<int>(1000 * std::clamp(stop.seconds_left().value_or(1), 0.0, 1.0))) <= 0)
+      continue;
     const ssize_t count = read(descriptor, block.data(), block.size());
     if (count == 0) return true;
     if (count > 0) text.append(block.data(), static_cast<std::size_t>(count));
@@ -58,7 +59,8 @@ ScratchFolder::ScratchFolder() {
   std::error_code failure;
   path_ = std::filesystem::absolute(std::filesystem::temp_directory_path(failure) / "tautomer-XXXXXX");
   if (failure || mkdtemp(path_.data()) == nullptr)
-    throw Error("cannot make a temporary folder: " + std::generic_category().message(failure ? failure.value() : errno));
+    throw Error("cannot make a temporary folder: " +
+                std::generic_category().message(failure ? failure.value() : errno));
 }
 
 ScratchFolder::~ScratchFolder() {
@@ -74,7 +76,8 @@ Outcome run_process(const std::vector<std::string>& words, const std::string& fo
   Outcome outcome;
   const bool has_ended = failure == 0 && read_to_end(ends[0], Stop(seconds), outcome.output);
   close(ends[0]);
-  if (failure != 0) throw Error(fmt::format("cannot start {}: {}", quote(words.front()), std::generic_category().message(failure)));
+  if (failure != 0)
+    throw Error(fmt::format("cannot start {}: {}", quote(words.front()), std::generic_category().message(failure)));
   if (!has_ended) kill(-child, SIGKILL);
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {

@@ -31,14 +31,16 @@ schedule::Schedule Proposer::mutated(const schedule::Schedule& parent, bool chan
     if (old[at].candidates.size() > 1) open.push_back(at);
   }
   std::vector<bool> changes(old.size(), changes_all);
-  for (bool goes_on = !open.empty(); goes_on; goes_on = random_.below(3) == 0) changes[open[random_.below(open.size())]] = true;
+  for (bool goes_on = !open.empty(); goes_on; goes_on = random_.below(3) == 0)
+    changes[open[random_.below(open.size())]] = true;
   schedule::Schedule child = start_;
   child.replay(parent.trace(), [&](std::size_t number, const schedule::Decision& guess) {
     const std::size_t kept = schedule::nearest(guess.candidates, old[number].candidates[old[number].chosen]);
     if (!changes[number]) return kept;
     if (changes_all || random_.below(3) == 0) return static_cast<std::size_t>(random_.below(guess.candidates.size()));
     const std::int64_t step = random_.between(1, 2) * (random_.below(2) == 0 ? -1 : 1);
-    return static_cast<std::size_t>(std::clamp<std::int64_t>(static_cast<std::int64_t>(kept) + step, 0, std::ssize(guess.candidates) - 1));
+    return static_cast<std::size_t>(
+        std::clamp<std::int64_t>(static_cast<std::int64_t>(kept) + step, 0, std::ssize(guess.candidates) - 1));
   });
   return child;
 }
@@ -49,9 +51,10 @@ std::optional<Candidate> Proposer::next(const std::vector<Candidate>& ranked) {
     const schedule::Schedule& sketch = sketches_[guesses ? guessed_++ : random_.below(sketches_.size())];
     const std::size_t parents = std::min(ranked.size(), most_parents);
     try {
-      Candidate candidate{guesses                                 ? sketch
-                          : parents == 0 || random_.below(8) == 0 ? mutated(sketch, random_.below(2) == 0)
-                                                                  : mutated(ranked[random_.below(1 + random_.below(parents))].schedule, false)};
+      Candidate candidate{guesses ? sketch
+                          : parents == 0 || random_.below(8) == 0
+                              ? mutated(sketch, random_.below(2) == 0)
+                              : mutated(ranked[random_.below(1 + random_.below(parents))].schedule, false)};
       candidate.source = codegen::device_source(finish(candidate.schedule, parameters_for(machine_)), machine_);
       candidate.number = seen_.size();
       if (seen_.insert(digest_of(candidate.source)).second) return candidate;

@@ -25,8 +25,11 @@ Records read_records(const std::string& path) {
 
 void write_records(const std::string& path, const Records& records) {
   Json::Object all;
-  for (const auto& [key, record] : records) all.emplace_back(key, Json::Object{{"seconds", record.seconds}, {"trace", to_json(record.trace)}});
-  write_file(path, Json(Json::Object{{"format", "tautomer-tuning-records"}, {"version", 1}, {"records", std::move(all)}}).dump(3));
+  for (const auto& [key, record] : records)
+    all.emplace_back(key, Json::Object{{"seconds", record.seconds}, {"trace", to_json(record.trace)}});
+  write_file(
+      path,
+      Json(Json::Object{{"format", "tautomer-tuning-records"}, {"version", 1}, {"records", std::move(all)}}).dump(3));
 }
 
 std::string digest_of(std::string_view text) {

@@ -28,7 +28,8 @@ ir::Tensor random_tensor(ir::ElementType type, const ir::Extents& extents, Draw 
     if (is_float(type)) {
       value = draw == Draw::mixed ? (4 * random.unit()) - 2 : 0.5 + random.unit();
     } else if (draw != Draw::zero_indices) {
-      value = static_cast<double>(random.between(draw == Draw::positive && is_integer(type) ? 1 : 0, is_integer(type) ? 3 : 1));
+      value = static_cast<double>(
+          random.between(draw == Draw::positive && is_integer(type) ? 1 : 0, is_integer(type) ? 3 : 1));
     }
   }
   return ir::Tensor::of_reals(type, extents, values);
@@ -41,7 +42,9 @@ std::string real_difference(const ir::Tensor& wanted, const ir::Tensor& got, con
     const double right = wanted.real_at(i);
     const double own = got.real_at(i);
     const double error = error_multiple * unit * (std::abs(right) + underflow + (bound ? bound->real_at(i) : 0));
-    const bool agrees = std::isnan(right) ? std::isnan(own) : std::isinf(right) ? own == right : !std::isfinite(error) || std::abs(own - right) <= error;
+    const bool agrees = std::isnan(right)   ? std::isnan(own)
+                        : std::isinf(right) ? own == right
+                                            : !std::isfinite(error) || std::abs(own - right) <= error;
     if (!agrees) return fmt::format("it gives {:.8g} for {:.8g}", own, right);
   }
   return {};
@@ -53,7 +56,8 @@ Reference::Reference(const ir::Graph& graph, const ir::SizeValues& sizes) {
   std::vector<ir::ValueId> roots;
   for (const ir::Output& output : graph.outputs()) roots.push_back(output.value);
   ir::Lowered lowered = ir::lower(graph, roots);
-  const std::vector<ir::StepId> bounds = eval::append_error_bounds(lowered.program, lowered.results, std::vector(lowered.program.size(), eval::Rounding::of_terms), error_multiple);
+  const std::vector<ir::StepId> bounds = eval::append_error_bounds(
+      lowered.program, lowered.results, std::vector(lowered.program.size(), eval::Rounding::of_terms), error_multiple);
   std::vector<ir::StepId> wanted = lowered.results;
   std::ranges::copy_if(bounds, std::back_inserter(wanted), &ir::StepId::valid);
   for (const Draw draw : {Draw::mixed, Draw::positive, Draw::zero_indices}) {
@@ -61,14 +65,17 @@ Reference::Reference(const ir::Graph& graph, const ir::SizeValues& sizes) {
     std::vector<ir::Tensor> operands;
     for (const ir::ValueId operand : lowered.operands) {
       const ir::Value& value = graph[operand];
-      operands.push_back(value.data ? *value.data : random_tensor(value.type.element, ir::evaluate(value.type.shape, sizes), draw, random));
+      operands.push_back(value.data
+                             ? *value.data
+                             : random_tensor(value.type.element, ir::evaluate(value.type.shape, sizes), draw, random));
     }
     std::vector<ir::Tensor> values;
     try {
       values = eval::evaluate(lowered.program, operands, wanted, sizes);
     } catch (const Error& error) {
       if (draw != Draw::zero_indices || !outputs_.empty()) continue;
-      throw Error(fmt::format("the graph is undefined on random inputs, so no schedule can be checked: {}", error.what()));
+      throw Error(
+          fmt::format("the graph is undefined on random inputs, so no schedule can be checked: {}", error.what()));
     }
     auto next = values.begin() + std::ssize(roots);
     operands_ = std::move(operands);
@@ -88,7 +95,8 @@ std::string Reference::difference(std::span<const ir::Tensor> got) const {
       continue;
     }
     std::size_t count = 0;
-    for (std::size_t i = 0; i < wanted.element_count(); ++i) count += wanted.integer_at(i) != got[at].integer_at(i) ? 1 : 0;
+    for (std::size_t i = 0; i < wanted.element_count(); ++i)
+      count += wanted.integer_at(i) != got[at].integer_at(i) ? 1 : 0;
     if (count > wanted.element_count() / integers_per_tie) return fmt::format("{} of its integers differ", count);
   }
   return {};

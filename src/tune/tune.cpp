@@ -31,14 +31,16 @@ constexpr double slowest_multiple = 20;
 
 ir::SizeValues by_graph_names(const loop::Lowered& lowered, const ir::SizeValues& sizes) {
   ir::SizeValues named;
-  for (std::size_t at = 0; at < lowered.sizes.size(); ++at) named[lowered.sizes[at]] = sizes.at(lowered.program.sizes[at]);
+  for (std::size_t at = 0; at < lowered.sizes.size(); ++at)
+    named[lowered.sizes[at]] = sizes.at(lowered.program.sizes[at]);
   return named;
 }
 
 /// One search for one program.
 class Search {
  public:
-  Search(const Options& options, codegen::Stopwatch& stopwatch) : options_(options), stopwatch_(stopwatch), pool_(options.builders) {}
+  Search(const Options& options, codegen::Stopwatch& stopwatch)
+      : options_(options), stopwatch_(stopwatch), pool_(options.builders) {}
 
   void set_cases(const ir::Graph& graph, const loop::Lowered& lowered, const ir::SizeValues& typical) {
     std::vector<codegen::Case> cases;
@@ -50,7 +52,8 @@ class Search {
     add(typical);
     for (const std::int64_t base : {1, 11}) {
       ir::SizeValues small;
-      for (const std::string& name : lowered.program.sizes) small[name] = base + (2 * (base > 1 ? std::ssize(small) % 3 : 0));
+      for (const std::string& name : lowered.program.sizes)
+        small[name] = base + (2 * (base > 1 ? std::ssize(small) % 3 : 0));
       const auto is_met = [&](const ir::Size& need) { return ir::evaluate(need, small) >= 0; };
       try {
         if (small != typical && std::ranges::all_of(lowered.program.requirements, is_met)) add(small);
@@ -62,10 +65,13 @@ class Search {
 
   /// Returns the fastest.
   const Candidate& run(Proposer& proposer, std::size_t patience) {
-    const auto goes_on = [&] { return ranked_.empty() ? result.candidates < most_early_failures : idle_ < patience && !options_.stop.requested(); };
+    const auto goes_on = [&] {
+      return ranked_.empty() ? result.candidates < most_early_failures : idle_ < patience && !options_.stop.requested();
+    };
     while (goes_on()) {
       std::vector<Candidate> batch;
-      while (batch.size() < std::clamp<std::size_t>(ranked_.empty() ? patience : patience - idle_, 1, pool_.threads())) {
+      while (batch.size() <
+             std::clamp<std::size_t>(ranked_.empty() ? patience : patience - idle_, 1, pool_.threads())) {
         std::optional<Candidate> next = proposer.next(ranked_);
         if (!next) break;
         batch.push_back(std::move(*next));
@@ -98,12 +104,14 @@ class Search {
       if (!failures[at].empty()) result.failures.push_back(failures[at]);
     }
     if (options_.progress && !ranked_.empty())
-      options_.progress(fmt::format("tuning: {} candidates, the best takes {:.4g} ms", result.candidates, 1e3 * ranked_.front().seconds));
+      options_.progress(fmt::format("tuning: {} candidates, the best takes {:.4g} ms", result.candidates,
+                                    1e3 * ranked_.front().seconds));
   }
 
   double time(const Candidate& candidate, double seconds) const {
     const double spare = options_.machine.is_gpu() ? gpu_spare_seconds : spare_seconds;
-    return stopwatch_.time(candidate.number, seconds, ranked_.empty() ? first_seconds : spare + (slowest_multiple * ranked_.front().seconds));
+    return stopwatch_.time(candidate.number, seconds,
+                           ranked_.empty() ? first_seconds : spare + (slowest_multiple * ranked_.front().seconds));
   }
 
   /// Returns why it fails, if it does. Only one that may win is checked, since that can take longer than timing it.
@@ -114,7 +122,8 @@ class Search {
       const std::string how = references_[at].difference(stopwatch_.outputs(at));
       if (!how.empty()) return "the generated code is wrong: " + how;
     }
-    if (!ranked_.empty() && !options_.machine.is_gpu()) candidate.seconds = std::min(candidate.seconds, time(candidate, close_look_seconds));
+    if (!ranked_.empty() && !options_.machine.is_gpu())
+      candidate.seconds = std::min(candidate.seconds, time(candidate, close_look_seconds));
     if (ranked_.empty() || least_gain * candidate.seconds < ranked_.front().seconds) idle_ = 0;
     const auto place = std::ranges::upper_bound(ranked_, candidate.seconds, {}, &Candidate::seconds);
     ranked_.insert(place, std::move(candidate));
@@ -129,7 +138,8 @@ class Search {
     std::vector<double> least(ranked_.size(), first_seconds);
     for (std::size_t turn = 0; turn < 2 * least.size(); ++turn) {
       try {
-        least[turn % least.size()] = std::min(least[turn % least.size()], time(ranked_[turn % least.size()], glance_seconds));
+        least[turn % least.size()] =
+            std::min(least[turn % least.size()], time(ranked_[turn % least.size()], glance_seconds));
       } catch (const Error& error) {
         result.failures.emplace_back(error.what());
         return;
@@ -150,7 +160,9 @@ class Search {
 
 }  // namespace
 
-schedule::Parameters parameters_for(const codegen::Machine& machine) { return {.gpu = machine.is_gpu(), .lanes = machine.lanes()}; }
+schedule::Parameters parameters_for(const codegen::Machine& machine) {
+  return {.gpu = machine.is_gpu(), .lanes = machine.lanes()};
+}
 
 ir::SizeValues typical_sizes(const ir::Graph& graph, const loop::Lowered& lowered, const ir::SizeValues& given) {
   constexpr std::int64_t usual = 64;
@@ -158,16 +170,20 @@ ir::SizeValues typical_sizes(const ir::Graph& graph, const loop::Lowered& lowere
   for (std::size_t at = 0; at < lowered.sizes.size(); ++at) {
     const ir::Range range = graph.ranges.of(lowered.sizes[at]);
     const auto found = given.find(lowered.sizes[at]);
-    sizes[lowered.program.sizes[at]] = found != given.end() ? found->second : std::max(range.low, std::min(usual, range.high.value_or(usual)));
+    sizes[lowered.program.sizes[at]] =
+        found != given.end() ? found->second : std::max(range.low, std::min(usual, range.high.value_or(usual)));
   }
   return sizes;
 }
 
-Tuned Tuner::tune(const ir::Graph& graph, const loop::Lowered& lowered, const ir::SizeValues& typical, std::size_t patience) {
+Tuned Tuner::tune(const ir::Graph& graph, const loop::Lowered& lowered, const ir::SizeValues& typical,
+                  std::size_t patience) {
   const codegen::Machine& machine = options_.machine;
-  const std::vector<std::string> rules = options_.rules.empty() ? schedule::default_rules(machine.is_gpu()) : options_.rules;
-  std::string task = fmt::format("{}{} {} {} {}", to_string(lowered.program), codegen::device_names.at(static_cast<std::size_t>(machine.device)),
-                                 machine.lanes(), machine.is_gpu() ? 0 : options_.threads, fmt::join(rules, " "));
+  const std::vector<std::string> rules =
+      options_.rules.empty() ? schedule::default_rules(machine.is_gpu()) : options_.rules;
+  std::string task = fmt::format("{}{} {} {} {}", to_string(lowered.program),
+                                 codegen::device_names.at(static_cast<std::size_t>(machine.device)), machine.lanes(),
+                                 machine.is_gpu() ? 0 : options_.threads, fmt::join(rules, " "));
   for (const auto& [name, size] : typical) task += fmt::format(" {}={}", name, size);
   const std::string key = digest_of(task);
 

@@ -2,10 +2,10 @@ readers_dep = declare_dependency(
   link_with: static_library(
     'readers',
     'readers.cpp',
-    dependencies: [rewrite_dep, onnx_dep],
+    dependencies: [rewrite_dep, onnx_dep, tune_dep],
     override_options: test_options,
   ),
-  dependencies: [rewrite_dep, onnx_dep],
+  dependencies: [rewrite_dep, onnx_dep, tune_dep],
 )
 
 test(

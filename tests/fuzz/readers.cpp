@@ -7,15 +7,18 @@
 #include <stdexcept>
 #include <string>
 
+#include "tautomer/codegen/source.hpp"
 #include "tautomer/egraph/language.hpp"
 #include "tautomer/egraph/runner.hpp"
 #include "tautomer/egraph/serialized.hpp"
 #include "tautomer/eval/npy.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/ir/term.hpp"
+#include "tautomer/loop/text.hpp"
 #include "tautomer/onnx/model.hpp"
 #include "tautomer/rewrite/rule_export.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
+#include "tautomer/schedule/sketches.hpp"
 #include "tautomer/support/file.hpp"
 
 namespace tautomer::testing {
@@ -112,6 +115,18 @@ void read_egraph(std::string_view bytes) {
   deserialize(serialized, graph, [&](std::string_view name) { return language.op(name); });
 }
 
+/// A loop program, and then perhaps a trace for it.
+void read_loops(std::string_view bytes) {
+  const std::string text = as_text(bytes);
+  const std::size_t end = std::min(text.find('{'), text.size());
+  schedule::Schedule schedule(loop::parse_program(text.substr(0, end), "sample"));
+  if (end < text.size()) schedule.replay(schedule::trace_from_json(parse_json(text.substr(end), "sample")));
+  const auto rewrite = [](const std::string& back) { return to_string(loop::parse_program(back, "written")); };
+  require_stable(rewrite(to_string(schedule.program())), rewrite);
+  for (const auto device : {codegen::Device::cpu, codegen::Device::cuda})
+    codegen::device_source(finish(schedule, {.gpu = device != codegen::Device::cpu}), {device});
+}
+
 void read_npy(std::string_view bytes) { eval::read_npy(MemoryFile(bytes).path()); }
 
 void read_onnx(std::string_view bytes) {
@@ -128,6 +143,7 @@ std::span<const Reader> readers() {
                                                      {"rules", read_rules},
                                                      {"engine", read_engine_files},
                                                      {"egraph", read_egraph},
+                                                     {"loops", read_loops},
                                                      {"npy", read_npy},
                                                      {"onnx", read_onnx}});
   return all;

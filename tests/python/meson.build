@@ -3,7 +3,7 @@ if not has_python_package or get_option('b_sanitize') != 'none'
   subdir_done()
 endif
 
-foreach name : ['calls', 'check', 'compare', 'egraph', 'manual', 'optimize', 'rules', 'types']
+foreach name : ['calls', 'check', 'compare', 'compile', 'egraph', 'manual', 'optimize', 'rules', 'types']
   test(
     'python-' + name,
     package_python,

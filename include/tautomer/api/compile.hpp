@@ -43,6 +43,7 @@ struct Compilation {
 void check_assumed(const ir::SizeValues& assumed, const std::vector<std::string>& known);
 
 /// Runs the code of a lowered graph on the graph's inputs. Throws an `Error` if one is missing or does not fit.
-std::vector<ir::Tensor> run_lowered(const codegen::Executable& code, const ir::Graph& graph, const loop::Lowered& lowered, const eval::Bindings& given, int threads);
+std::vector<ir::Tensor> run_lowered(const codegen::Executable& code, const ir::Graph& graph,
+                                    const loop::Lowered& lowered, const eval::Bindings& given, int threads);
 
 }  // namespace tautomer::api

@@ -20,11 +20,13 @@ struct Library {
 
 /// With one function, `tautomer_` and what `name` has of letters and digits. It takes the sizes, the inputs and the
 /// outputs. The program's last inputs are `constants`, which the library holds.
-Library build_library(const loop::Program& program, const Machine& machine, std::string_view name, std::span<const ir::Tensor> constants);
+Library build_library(const loop::Program& program, const Machine& machine, std::string_view name,
+                      std::span<const ir::Tensor> constants);
 
 /// The bytes of a library for ONNX Runtime's CPU provider, in which each program is the operator of that name in
 /// `domain`. A program has one output, and each of its sizes is the length of some axis of an input.
-std::string build_operators(std::span<const loop::Program> programs, std::span<const std::string> names, std::string_view domain, const Machine& machine);
+std::string build_operators(std::span<const loop::Program> programs, std::span<const std::string> names,
+                            std::string_view domain, const Machine& machine);
 
 /// A program that is loaded into this process, for good. Any thread may call it.
 class Executable {

@@ -71,7 +71,8 @@ struct Node {
 /// Marks the opaque node that chooses between two equal forms at run time. Its first operand is a size. Where that is
 /// positive its results are the next operands, and elsewhere the last ones.
 inline constexpr std::string_view dispatch_label = "dispatch on sizes";
-/// Marks an opaque node that a generated kernel computes. Its signature is the name of that operator in `kernel_domain`.
+/// Marks an opaque node that a generated kernel computes. Its signature is the name of that operator in
+/// `kernel_domain`.
 inline constexpr std::string_view kernel_label = "generated kernel";
 inline constexpr std::string_view kernel_domain = "ai.tautomer";
 

@@ -18,8 +18,8 @@ struct Lowered {
   std::vector<std::string> sizes;
 };
 
-/// One nest for each primitive step that computes. A step that only moves data becomes a part of its consumers' indices,
-/// unless it is an output, or padding that sliding windows read. Throws an `Error` for an opaque node.
+/// One nest for each primitive step that computes. A step that only moves data becomes a part of its consumers'
+/// indices, unless it is an output, or padding that sliding windows read. Throws an `Error` for an opaque node.
 Lowered lower(const ir::Graph& graph, std::span<const ir::Output> outputs);
 
 }  // namespace tautomer::loop

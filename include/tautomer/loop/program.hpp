@@ -9,8 +9,8 @@
 
 #include "tautomer/loop/value.hpp"
 
-// A loop program: buffers, and nests of loops whose leaves are blocks. Each buffer that is no input has one block, which
-// has its name and computes its elements. docs/schedules.md shows the text form.
+// A loop program: buffers, and nests of loops whose leaves are blocks. Each buffer that is no input has one block,
+// which has its name and computes its elements. docs/schedules.md shows the text form.
 namespace tautomer::loop {
 
 enum class Role : std::uint8_t { input, output, temporary };

@@ -25,8 +25,8 @@ struct Expression {
     cast,
     /// The first operand if the first index is less than the second, and else the other. Only that one is evaluated.
     choice,
-    /// The second operand, with the one index, a variable, set to the first. That counts from the end if it is negative,
-    /// and it is an error if it is out of the variable's range.
+    /// The second operand, with the one index, a variable, set to the first. That counts from the end if it is
+    /// negative, and it is an error if it is out of the variable's range.
     lookup,
   };
 
@@ -62,6 +62,7 @@ std::vector<const Expression*> nodes_of(const Value& value);
 std::vector<const Expression*> loads_of(const Value& value);
 Value substitute(const Value& value, const Substitution& substitution);
 /// `image` is asked once for each distinct load of the buffer.
-Value replace_loads(const Value& value, const std::string& buffer, const std::function<Value(const Expression&)>& image);
+Value replace_loads(const Value& value, const std::string& buffer,
+                    const std::function<Value(const Expression&)>& image);
 
 }  // namespace tautomer::loop

@@ -31,7 +31,7 @@ void bind(Program& program, const std::string& loop, loop::LoopKind kind);
 /// Around the nest of a block.
 std::string add_unit_loop(Program& program, const std::string& block);
 
-/// The block's consumers compute its elements for themselves.
+/// The block's consumers compute its elements for themselves. A reduction must have a few terms, which are written out.
 void inline_block(Program& program, const std::string& block);
 bool can_inline(const Program& program, const std::string& block);
 /// Moves a block under a loop that encloses its consumers, to compute just what each iteration needs.

@@ -30,8 +30,9 @@ struct Parameters {
   void set(std::string_view assignment);
 };
 
-inline constexpr auto rule_names = std::to_array<std::string_view>(
-    {"auto-inline", "multi-level-tiling", "cross-thread-reduction", "random-compute-location", "parallelize-vectorize-unroll", "auto-bind"});
+inline constexpr auto rule_names =
+    std::to_array<std::string_view>({"auto-inline", "multi-level-tiling", "cross-thread-reduction",
+                                     "random-compute-location", "parallelize-vectorize-unroll", "auto-bind"});
 
 std::vector<std::string> default_rules(bool gpu);
 
@@ -44,11 +45,12 @@ struct Sketches {
   bool is_complete = true;
 };
 
-/// Runs the rules one after another, each on the root and then on the blocks from last to first. Throws an `Error` for a rule
-/// that is unknown, or is for the other kind of device.
+/// Runs the rules one after another, each on the root and then on the blocks from last to first. Throws an `Error` for
+/// a rule that is unknown, or is for the other kind of device.
 Sketches sketches_of(const Schedule& start, std::span<const std::string> rules, const Parameters& parameters);
 
-/// Makes a program ready for a device. It carries out the root's annotations, or their defaults, and binds what is unbound.
+/// Makes a program ready for a device. It carries out the root's annotations, or their defaults, and binds what is
+/// unbound.
 Program finish(const Schedule& schedule, const Parameters& parameters);
 
 }  // namespace tautomer::schedule

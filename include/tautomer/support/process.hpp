@@ -30,6 +30,7 @@ struct Outcome {
 
 /// Runs a program of the PATH in `folder`, without a shell. Past `seconds`, it and its children are killed. Throws an
 /// `Error` if it cannot be started.
-Outcome run_process(const std::vector<std::string>& words, const std::string& folder, std::optional<double> seconds = {});
+Outcome run_process(const std::vector<std::string>& words, const std::string& folder,
+                    std::optional<double> seconds = {});
 
 }  // namespace tautomer

@@ -25,7 +25,8 @@ class ConeFinder {
     for (const NodeId id : info.order()) {
       is_fused[id.index()] = joins_convolution(id, is_fused);
       const std::optional<std::size_t> group = fusions.group_of(id);
-      const bool is_left_to_runtime = is_fused[id.index()] || (group && fusions.all()[*group].spelling->fusing == target::Fusing::on_load);
+      const bool is_left_to_runtime =
+          is_fused[id.index()] || (group && fusions.all()[*group].spelling->fusing == target::Fusing::on_load);
       fits_[id.index()] = !is_left_to_runtime && can_be_generated(id, guards);
     }
     // What costs nothing where it stands does not end a cone.
@@ -63,22 +64,31 @@ class ConeFinder {
     const auto suits = [&](ValueId value) {
       const ir::Value& own = graph_[value];
       // The run-time fuses what stands between these into an operator on integers.
-      const bool is_quantized = own.producer.valid() && graph_[own.producer].operation.is_opaque() && graph_[own.producer].operation.text("label").ends_with("DequantizeLinear");
-      return (own.type.element == ir::ElementType::f32 || own.type.element == ir::ElementType::boolean) && !is_quantized;
+      const bool is_quantized = own.producer.valid() && graph_[own.producer].operation.is_opaque() &&
+                                graph_[own.producer].operation.text("label").ends_with("DequantizeLinear");
+      return (own.type.element == ir::ElementType::f32 || own.type.element == ir::ElementType::boolean) &&
+             !is_quantized;
     };
     const Guard& guard = guards[node.results.front().index()];
-    if (guard.is_exact() || guard.laws != Laws::real || !suits(node.results.front()) || !std::ranges::all_of(node.operands, suits)) return false;
-    const auto is_heavy = [](const ir::Step& step) { return step.is_one_of<ir::primitive::Contract, ir::primitive::Windows, ir::primitive::Scatter>(); };
+    if (guard.is_exact() || guard.laws != Laws::real || !suits(node.results.front()) ||
+        !std::ranges::all_of(node.operands, suits))
+      return false;
+    const auto is_heavy = [](const ir::Step& step) {
+      return step.is_one_of<ir::primitive::Contract, ir::primitive::Windows, ir::primitive::Scatter>();
+    };
     return std::ranges::none_of(graph_.application(id).definition.steps(), is_heavy) && outline_cone(graph_, {&id, 1});
   }
 
   bool only_reshapes(NodeId id) const {
-    return std::ranges::all_of(graph_.application(id).definition.steps(), [](const ir::Step& step) { return step.is_one_of<ir::primitive::Operand, ir::primitive::Reshape>(); });
+    return std::ranges::all_of(graph_.application(id).definition.steps(), [](const ir::Step& step) {
+      return step.is_one_of<ir::primitive::Operand, ir::primitive::Reshape>();
+    });
   }
 
   bool is_needed_outside(NodeId id) const {
     const ValueId result = graph_[id].results.front();
-    return info_.is_visible(result) || std::ranges::any_of(info_.users(result), [&](NodeId user) { return !fits_[user.index()]; });
+    return info_.is_visible(result) ||
+           std::ranges::any_of(info_.users(result), [&](NodeId user) { return !fits_[user.index()]; });
   }
 
   bool is_convolution(NodeId id) const { return id.valid() && graph_[id].operation.is("conv"); }
@@ -86,10 +96,13 @@ class ConeFinder {
   /// ONNX Runtime folds a scale or a bias into the convolution before it, and applies an activation there.
   bool joins_convolution(NodeId id, const std::vector<bool>& is_fused) const {
     const ir::Node& node = graph_[id];
-    if (!is_any_of(node.operation, std::array{"add", "mul", "batch_norm", "relu", "leaky_relu", "clip", "sigmoid", "hard_sigmoid", "tanh"})) return false;
+    if (!is_any_of(node.operation, std::array{"add", "mul", "batch_norm", "relu", "leaky_relu", "clip", "sigmoid",
+                                              "hard_sigmoid", "tanh"}))
+      return false;
     return std::ranges::all_of(node.operands, [&](ValueId operand) {
       const NodeId before = graph_[operand].producer;
-      return !info_.is_run_time(operand) || (before.valid() && (is_convolution(before) || is_fused[before.index()]) && info_.users(operand).size() == 1);
+      return !info_.is_run_time(operand) || (before.valid() && (is_convolution(before) || is_fused[before.index()]) &&
+                                             info_.users(operand).size() == 1);
     });
   }
 
@@ -97,12 +110,14 @@ class ConeFinder {
   bool is_worth_trying(const Cone& cone) const {
     const auto keeps_layout = [&](NodeId id) {
       return graph_[graph_[id].results.front()].type.rank() == 4 &&
-             is_any_of(graph_[id].operation, std::array{"add", "mul", "relu", "sigmoid", "hard_sigmoid", "tanh", "concat", "batch_norm", "mean"});
+             is_any_of(graph_[id].operation, std::array{"add", "mul", "relu", "sigmoid", "hard_sigmoid", "tanh",
+                                                        "concat", "batch_norm", "mean"});
     };
     const auto meets_convolution = [&](NodeId id) {
       const auto is_made_so = [&](ValueId operand) { return is_convolution(graph_[operand].producer); };
       return std::ranges::any_of(graph_[id].operands, is_made_so) ||
-             std::ranges::any_of(info_.users(graph_[id].results.front()), [&](NodeId user) { return is_convolution(user); });
+             std::ranges::any_of(info_.users(graph_[id].results.front()),
+                                 [&](NodeId user) { return is_convolution(user); });
     };
     if (std::ranges::all_of(cone, keeps_layout) && std::ranges::any_of(cone, meets_convolution)) return false;
     // For one node, the gain would lie within the error of the estimate.
@@ -117,7 +132,8 @@ class ConeFinder {
       open.pop_back();
       for (const ValueId operand : graph_[id].operands) {
         const NodeId before = graph_[operand].producer;
-        if (before.valid() && fits_[before.index()] && !is_needed_outside(before) && found.insert(before).second) open.push_back(before);
+        if (before.valid() && fits_[before.index()] && !is_needed_outside(before) && found.insert(before).second)
+          open.push_back(before);
       }
       if (found.size() > largest_cone) return {};
     }
@@ -139,7 +155,8 @@ ir::Size in_lengths(const ir::Size& size, const ir::Substitution& lengths) {
   if (size.is_constant()) return size;
   for (const auto& [name, length] : lengths) {
     if ((size - length).is_constant()) return ir::Size::named(name) + (size - length);
-    if (const auto factor = exact_quotient(size, length); factor && factor->is_constant()) return ir::Size::named(name) * *factor;
+    if (const auto factor = exact_quotient(size, length); factor && factor->is_constant())
+      return ir::Size::named(name) * *factor;
   }
   return map_symbols(size, [&](const ir::Symbol& symbol) {
     const auto found = std::ranges::find(lengths, ir::Size(symbol), [](const auto& entry) { return entry.second; });
@@ -150,7 +167,8 @@ ir::Size in_lengths(const ir::Size& size, const ir::Substitution& lengths) {
 
 }  // namespace
 
-std::vector<Cone> find_cones(const GraphInfo& info, const Guards& guards, const FusedGroups& fusions, const Timer& timer) {
+std::vector<Cone> find_cones(const GraphInfo& info, const Guards& guards, const FusedGroups& fusions,
+                             const Timer& timer) {
   return ConeFinder(info, guards, fusions, timer).run();
 }
 
@@ -163,14 +181,17 @@ std::optional<ConeOutline> outline_cone(const ir::Graph& graph, std::span<const 
       if (inner.contains(operand) || std::ranges::count(cone, value.producer) != 0) continue;
       if (value.data && value.data->element_count() == 1) {
         const ValueId scalar = outline.graph.add_constant({}, value.data->reshaped({}));
-        inner[operand] = value.type.rank() == 0 ? scalar : outline.graph.add(ir::Operation("reshape", {{"shape", value.type.shape}}), {scalar});
+        inner[operand] = value.type.rank() == 0
+                             ? scalar
+                             : outline.graph.add(ir::Operation("reshape", {{"shape", value.type.shape}}), {scalar});
         continue;
       }
       ir::Type type = value.type;
       for (ir::Size& size : type.shape) {
         if (size.is_constant()) continue;
         auto known = std::ranges::find(outline.sizes, size, [](const auto& entry) { return entry.second; });
-        if (known == outline.sizes.end()) known = outline.sizes.emplace("n" + std::to_string(outline.sizes.size()), size).first;
+        if (known == outline.sizes.end())
+          known = outline.sizes.emplace("n" + std::to_string(outline.sizes.size()), size).first;
         size = ir::Size::named(known->first);
       }
       inner[operand] = outline.graph.add_input("x" + std::to_string(outline.operands.size()), std::move(type));
@@ -181,7 +202,8 @@ std::optional<ConeOutline> outline_cone(const ir::Graph& graph, std::span<const 
   for (const NodeId id : cone) {
     std::vector<ValueId> operands;
     for (const ValueId operand : graph[id].operands) operands.push_back(inner.at(operand));
-    const ir::Operation operation = map_sizes(graph[id].operation, [&](const ir::Size& size) { return in_lengths(size, outline.sizes); });
+    const ir::Operation operation =
+        map_sizes(graph[id].operation, [&](const ir::Size& size) { return in_lengths(size, outline.sizes); });
     inner[graph[id].results.front()] = result = outline.graph.add(operation, std::move(operands));
   }
   outline.graph.add_output("y", result);

@@ -15,7 +15,8 @@ using Cone = std::vector<NodeId>;
 /// The candidates for kernels: elementwise operators, reductions and movements on `f32`, whose rounding may change and
 /// that the run-time does not fuse into others. A value that several need is stored in some cones, and computed again
 /// in others.
-std::vector<Cone> find_cones(const GraphInfo& info, const Guards& guards, const FusedGroups& fusions, const Timer& timer);
+std::vector<Cone> find_cones(const GraphInfo& info, const Guards& guards, const FusedGroups& fusions,
+                             const Timer& timer);
 
 /// A cone as a graph of its own, whose sizes are the lengths of its inputs' axes.
 struct ConeOutline {

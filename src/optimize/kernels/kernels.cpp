@@ -36,7 +36,8 @@ struct KernelCandidate {
 double largest_tensor(const ir::Graph& graph, const ir::SizeValues& sizes) {
   const SizePoint point({sizes.begin(), sizes.end()});
   double largest = 0;
-  for (std::size_t value = 0; value < graph.value_count(); ++value) largest = std::max(largest, point.elements(graph[ValueId(value)].type.shape));
+  for (std::size_t value = 0; value < graph.value_count(); ++value)
+    largest = std::max(largest, point.elements(graph[ValueId(value)].type.shape));
   return largest;
 }
 
@@ -58,7 +59,8 @@ class KernelChooser {
         info_(graph, vocabulary_),
         timer_(*options.target, info_),
         seconds_(graph.node_count()) {
-    for (const NodeId id : info_.order()) total_ += seconds_[id.index()] = timer_.time({&id, 1}, costs_.typical()).total();
+    for (const NodeId id : info_.order())
+      total_ += seconds_[id.index()] = timer_.time({&id, 1}, costs_.typical()).total();
   }
 
   /// False if it was stopped.
@@ -71,7 +73,8 @@ class KernelChooser {
       if (!kernel) continue;
       for (const std::size_t at : kind.cones) {
         candidates_[at].use.name = kernel->name;
-        candidates_[at].use.seconds_after = kernel->seconds * std::max(largest_tensor(kind.graph, kind.sizes), 1.0) / std::max(largest_tensor(kind.graph, sizes), 1.0);
+        candidates_[at].use.seconds_after = kernel->seconds * std::max(largest_tensor(kind.graph, kind.sizes), 1.0) /
+                                            std::max(largest_tensor(kind.graph, sizes), 1.0);
       }
     }
     return true;
@@ -91,12 +94,15 @@ class KernelChooser {
       if (!graph[ValueId(value)].producer.valid()) how.start[value] = add(ValueId(value), 0, {});
     }
     for (const NodeId id : info_.order()) {
-      for (const ValueId result : graph[id].results) how.start[result.index()] = add(result, seconds_[id.index()], graph[id].operands);
+      for (const ValueId result : graph[id].results)
+        how.start[result.index()] = add(result, seconds_[id.index()], graph[id].operands);
     }
     std::map<extract::NodeIndex, const KernelCandidate*> kernels;
     const double call = nodes_per_kernel_call * options_.target->profile()->seconds_per_node();
     for (const KernelCandidate& one : candidates_) {
-      if (!one.use.name.empty()) kernels[add(graph[one.cone.back()].results.front(), (kernel_margin * one.use.seconds_after) + call, one.operands)] = &one;
+      if (!one.use.name.empty())
+        kernels[add(graph[one.cone.back()].results.front(), (kernel_margin * one.use.seconds_after) + call,
+                    one.operands)] = &one;
     }
     if (kernels.empty()) return {};
     for (const ir::Output& output : graph.outputs()) problem.add_root(output.value.index());
@@ -128,7 +134,8 @@ class KernelChooser {
       std::optional<ConeOutline> outline = outline_cone(graph, cone);
       if (!outline) continue;
       ir::SizeValues sizes;
-      for (const auto& [name, size] : outline->sizes) sizes[name] = std::llround(std::clamp(costs_.typical()(size), 1.0, 0x1p40));
+      for (const auto& [name, size] : outline->sizes)
+        sizes[name] = std::llround(std::clamp(costs_.typical()(size), 1.0, 0x1p40));
       const auto [entry, is_new] = known.try_emplace({ir::write_graph(outline->graph), sizes}, kinds.size());
       if (is_new) kinds.push_back({std::move(outline->graph), sizes});
       KernelUse use;
@@ -164,7 +171,8 @@ void use_kernels(ir::Graph& graph, const Options& options, const KernelMaker& ma
   std::vector<ir::Replacement> replacements;
   for (KernelCandidate& winner : chooser.extract_winners()) {
     const ValueId old = graph[winner.cone.back()].results.front();
-    const NodeId kernel = graph.add_opaque(std::string(ir::kernel_label), winner.operands, {{.type = graph[old].type}}, winner.use.name);
+    const NodeId kernel =
+        graph.add_opaque(std::string(ir::kernel_label), winner.operands, {{.type = graph[old].type}}, winner.use.name);
     replacements.push_back({old, graph[kernel].results.front()});
     saved -= winner.use.seconds_after;
     report.kernels.push_back(std::move(winner.use));

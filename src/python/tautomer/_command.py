@@ -34,7 +34,13 @@ def _compare(request: Mapping[str, Any], first: str, second: str, kernels: str, 
     loaded = [(name, _load(path, name)) for name, path in zip(request["names"], files, strict=True)]
     common = {key: array for name, arrays in loaded if name is not None for key, array in arrays.items()}
     inputs = [arrays | common for name, arrays in loaded if name is None] or [common] * bool(common)
-    result = compare(first, second, inputs=inputs, kernels=kernels, **{key: request[key] for key in ("sizes", "tolerance", "threads")})
+    result = compare(
+        first,
+        second,
+        inputs=inputs,
+        kernels=kernels,
+        **{key: request[key] for key in ("sizes", "tolerance", "threads")},
+    )
     print(result)
     return 0 if result else 1
 

@@ -92,11 +92,15 @@ def compare(
         paths = [scratch.onnx_file(label, model) for label, model in (("first", first), ("second", second))]
         sampler = Sampler(_native.read_signature(_native.Request(os.fsencode(paths[0]), b"")))
         with _check.errors_of("compare"):
-            pair = _check.Pair(paths[0], paths[1], library, tolerance=tolerance, names=("the first model", "the second model"))
+            pair = _check.Pair(
+                paths[0], paths[1], library, tolerance=tolerance, names=("the first model", "the second model")
+            )
             samples = [sampler.at(one) for one in ([sizes] if isinstance(sizes, Mapping) else sizes)]
             samples += map(sampler.given, [inputs] if isinstance(inputs, Mapping) else inputs)
             outcomes = pair.on(samples) if samples else pair.on_random(sampler, also_roomy=True)
-        timed = [_timing.TimedModel(path, threads, library) for path in paths] if any(one.runs for one in outcomes) else []
+        timed = (
+            [_timing.TimedModel(path, threads, library) for path in paths] if any(one.runs for one in outcomes) else []
+        )
         runs = []
         for one in outcomes:
             turns = [model.on(one.sample.inputs) for model in timed if one.runs]

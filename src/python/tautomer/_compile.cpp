@@ -12,7 +12,8 @@ namespace {
 namespace py = pybind11;
 
 struct Compiled {
-  Compiled(const api::CompileRequest& request) : compilation(request), code(compilation.tuned.program, compilation.machine), threads(request.threads) {}
+  Compiled(const api::CompileRequest& request)
+      : compilation(request), code(compilation.tuned.program, compilation.machine), threads(request.threads) {}
 
   /// For each of the graph's inputs, an element type, extents and bytes.
   std::vector<ir::Tensor> run(const std::vector<std::tuple<std::string, ir::Extents, py::buffer>>& inputs) const {
@@ -21,7 +22,8 @@ struct Compiled {
     for (const auto& [element, extents, bytes] : inputs) {
       const py::buffer_info& view = held.emplace_back(bytes.request());
       given.emplace(compilation.graph.inputs().at(given.size()),
-                    ir::Tensor(ir::parse_element_type(element), extents, {static_cast<const char*>(view.ptr), static_cast<std::size_t>(view.size)}, nullptr));
+                    ir::Tensor(ir::parse_element_type(element), extents,
+                               {static_cast<const char*>(view.ptr), static_cast<std::size_t>(view.size)}, nullptr));
     }
     const py::gil_scoped_release released;
     return api::run_lowered(code, compilation.graph, compilation.lowered, given, threads);
@@ -39,9 +41,17 @@ void define_compile(py::module_& module) {
       .def_property_readonly("element", [](const ir::Tensor& tensor) { return to_string(tensor.element()); })
       .def_property_readonly("extents", &ir::Tensor::extents)
       // Nothing else refers to a result, so it may be written to.
-      .def_buffer([](const ir::Tensor& tensor) { return py::buffer_info(const_cast<char*>(tensor.bytes().data()), 1, "B", std::ssize(tensor.bytes())); });
-  const auto compile = [](std::string input, std::string device, ir::SizeValues assumed, std::string records, const Search& search) {
-    return Compiled({.input = std::move(input), .device = std::move(device), .assumed = std::move(assumed), .records = std::move(records), .threads = search.threads, .stop = search.stop});
+      .def_buffer([](const ir::Tensor& tensor) {
+        return py::buffer_info(const_cast<char*>(tensor.bytes().data()), 1, "B", std::ssize(tensor.bytes()));
+      });
+  const auto compile = [](std::string input, std::string device, ir::SizeValues assumed, std::string records,
+                          const Search& search) {
+    return Compiled({.input = std::move(input),
+                     .device = std::move(device),
+                     .assumed = std::move(assumed),
+                     .records = std::move(records),
+                     .threads = search.threads,
+                     .stop = search.stop});
   };
   py::class_<Compiled>(module, "Compiled")
       .def("run", &Compiled::run)

@@ -422,7 +422,7 @@ void define_egraph(py::module_& module) {
       .def("counts", &Engine::counts)
       .def("data", &Engine::data)
       .def("check_can_run", &Engine::check_can_run)
-.def("has_overflowed", &Engine::has_overflowed)
+      .def("has_overflowed", &Engine::has_overflowed)
       .def("search", &Engine::search)
       .def("best", &Engine::best)
       .def("explain", &Engine::explain)

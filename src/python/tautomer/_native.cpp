@@ -84,8 +84,8 @@ void define_request(py::module_& module) {
       .def_readwrite("profile", &Request::profile)
       .def_readwrite("dispatch", &Request::dispatch)
       .def_readwrite("kernels", &Request::kernels)
-.def_readwrite("instructions", &Request::instructions)
-.def_readwrite("op_cost", &Request::op_cost)
+      .def_readwrite("instructions", &Request::instructions)
+      .def_readwrite("op_cost", &Request::op_cost)
       .def_readwrite("max_growth_percent", &Request::max_growth_percent)
       .def_readwrite("freeze", &Request::freeze)
       .def("keep_every_bit", [](Request& request) { request.numerics = optimize::Numerics::exact; })
@@ -150,7 +150,7 @@ void define_optimization(py::module_& module) {
   py::class_<Optimization>(module, "Optimization")
       .def("write", write, WithoutGil())
       .def("write_kernels", &Optimization::write_kernels, WithoutGil())
-.def("selections", [](const Optimization& done) { return done.request().outputs; })
+      .def("selections", [](const Optimization& done) { return done.request().outputs; })
       .def("signature", [](const Optimization& done) { return done.signature(); });
   module.def("read_signature", api::read_signature, WithoutGil());
   module.def("optimize", optimize, WithoutGil());
