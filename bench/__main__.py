@@ -5,7 +5,7 @@ import sys
 
 DEFAULT = ("saturation", "synth", "optimize", "rule_sets")
 """These time Tautomer alone."""
-WITH_PEERS = ("engine", "goals", "extract", "models", "slowdowns", "viewer")
+WITH_PEERS = ("engine", "goals", "extract", "kernels", "kernel_models", "models", "slowdowns", "viewer")
 """These need other programs or data, and run only when named."""
 
 

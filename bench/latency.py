@@ -16,10 +16,12 @@ import onnxruntime as ort
 Feeds = Mapping[str, np.ndarray]
 
 
-def start_session(model: Path | str | bytes, threads: int = 1) -> ort.InferenceSession:
+def start_session(model: Path | str | bytes, threads: int = 1, kernels: Path | None = None) -> ort.InferenceSession:
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
+    if kernels:
+        options.register_custom_ops_library(str(kernels))
     # The threads of a model that waits for its turn would take the cores from the one that runs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])

@@ -187,13 +187,18 @@ def latencies(models: Mapping[str, Path], inputs: Path) -> dict[tuple[str, int],
     return found
 
 
-def optimize_by_time(case: Case, source: Path, target: Path) -> dict[str, float]:
-    """At the measured sizes. Returns the estimates, if no size depends on data."""
+def size_flags(case: Case, source: Path) -> list[str]:
+    """With the case's other flags."""
     inputs = onnx.load(source, load_external_data=False).graph.input
     names = sorted({axis.dim_param for value in inputs for axis in value.type.tensor_type.shape.dim} - {""})
     pinned = REAL_MODELS[case.model].pinned if case.model in REAL_MODELS else ()
     flags = [f"--{'dim' if name in pinned else 'assume'}={name}={case.sizes.get(name, 1)}" for name in names]
-    flags += [flag for flag in case.flags if not flag.startswith("--assume")]
+    return flags + [flag for flag in case.flags if not flag.startswith("--assume")]
+
+
+def optimize_by_time(case: Case, source: Path, target: Path) -> dict[str, float]:
+    """At the measured sizes. Returns the estimates, if no size depends on data."""
+    flags = size_flags(case, source)
     report = target.with_suffix(".json")
     measure.run([TOOL, "optimize", source, "-o", target, *BY_TIME.split(), *flags, "--report", report])
     fields = json.loads(report.read_text())

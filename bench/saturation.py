@@ -40,10 +40,11 @@ def time_tautomer(workload: Workload, threads: int = 1) -> Timing:
 
 def row(workload: Workload) -> list[object]:
     one, two = time_tautomer(workload, 1), time_tautomer(workload, 2)
-    seconds = (f"{figure:.3f}" for figure in (one.saturating, one.process, two.process))
-    return [workload.name, f"{workload.nodes:,}", *seconds, f"{one.process / two.process:.2f}"]
+    pairs = ((one.saturating, two.saturating), (one.process, two.process))
+    figures = (text for alone, both in pairs for text in (f"{alone:.3f}", f"{alone / both:.2f}"))
+    return [workload.name, f"{workload.nodes:,}", *figures]
 
 
 def main(arguments: list[str]) -> None:
-    head = ["Workload", "Nodes", "Saturating (s)", "Process (s)", "Two threads (s)", "Speed-up"]
+    head = ["Workload", "Nodes", "Saturating (s)", "Speed-up", "Process (s)", "Speed-up"]
     print_table(head, map(row, workloads(arguments)))

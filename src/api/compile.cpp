@@ -9,6 +9,7 @@
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"
 #include "tautomer/support/text.hpp"
+#include <thread>
 
 namespace tautomer::api {
 namespace {
@@ -32,7 +33,8 @@ Compilation::Compilation(const CompileRequest& request)
       typical(tune::typical_sizes(graph, lowered, request.assumed)) {
   check_assumed(request.assumed, lowered.sizes);
   tune::Records records = request.records.empty() ? tune::Records() : tune::read_records(request.records);
-  tune::Tuner tuner({machine, request.threads, request.threads, request.rules, request.stop, request.progress},
+  const auto cores = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+ tune::Tuner tuner({machine, request.threads, cores, request.rules, request.stop, request.progress},
                     records);
   tuned = tuner.tune(graph, lowered, typical,
                      request.stop.seconds_left() ? std::numeric_limits<std::size_t>::max() : default_patience);
@@ -49,7 +51,7 @@ codegen::Library Compilation::library(std::string_view name) const {
 std::vector<std::string> Compilation::warnings() const {
   std::vector<std::string> lines;
   std::ranges::copy_if(tuned.failures, std::back_inserter(lines),
-                       [](const std::string& why) { return why != "too slow"; });
+                       [](const std::string& why) { return why.find(too_slow) == std::string::npos; });
   if (lines.empty()) return {};
   return {fmt::format("{} failed and went unused; the first: {}", counted(lines.size(), "candidate"), lines.front())};
 }

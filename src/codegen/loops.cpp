@@ -69,7 +69,7 @@ class LoopWriter {
     Range range = &loop == plan_.shared_out ? Range{"first", "end"} : Range{"0", c_index(loop.extent)};
     const bool is_short = is_gpu && loop.extent.is_constant() && loop.extent.constant_part() <= longest_unrolled_on_gpu;
     if (is_listed || is_short || loop.kind == LoopKind::unrolled) {
-      code_.line("TT_UNROLL");
+      code_.line("TT_UNROLL({})", loop.extent.constant_part());
     } else {
       Predicate deeper = take_dependent(predicate, loops.subspan(1));
       range.narrow(loop, predicate);
@@ -92,7 +92,7 @@ class LoopWriter {
     range.narrow(loop, predicate);
     const std::int64_t lanes = plan_.machine.lanes();
     const std::int64_t extent = loop.extent.constant_part();
-    code_.line("TT_UNROLL");
+    code_.line("TT_UNROLL({})", (extent + lanes - 1) / lanes);
     code_.braces(
         fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", vector_counter(loop), (extent + lanes - 1) / lanes), [&] {
           code_.line("const int64_t {} = {} + {} * LANES;", loop.name, range.first, vector_counter(loop));
@@ -120,7 +120,7 @@ class LoopWriter {
       if (body_.value) values.hoist(body_.value, name);
       if (body_.ways > 1 && reaches(body_.ways * lanes)) {
         code_.braces(fmt::format("while ({0} + {1} * LANES <= {0}_end)", name, body_.ways), [&] {
-          code_.line("TT_UNROLL");
+          code_.line("TT_UNROLL({})", body_.ways);
           code_.braces(fmt::format("for (int way = 0; way < {}; ++way, {} += LANES)", body_.ways, name),
                        [&] { step(loop, values, "LANES", "way"); });
         });

@@ -11,7 +11,7 @@
 namespace tautomer::codegen {
 namespace {
 
-constexpr double most_compiling_seconds = 120;
+
 
 std::string case_file(std::size_t number) { return fmt::format("case{}", number); }
 std::string candidate_file(std::size_t number) { return fmt::format("./candidate{}.so", number); }
@@ -43,9 +43,9 @@ void Stopwatch::set_cases(std::vector<Case> cases) {
   }
 }
 
-void Stopwatch::build(std::size_t number, const std::string& source) const {
+void Stopwatch::build(std::size_t number, const std::string& source, double patience) const {
   compile_c(folder_, fmt::format("candidate{}.c", number), source, machine_.instructions,
-            {"-shared", "-o", candidate_file(number), "-lm", "-ldl", "-pthread"}, most_compiling_seconds);
+            {"-shared", "-o", candidate_file(number), "-lm", "-ldl", "-pthread"}, patience);
 }
 
 double Stopwatch::time(std::size_t number, double seconds, double patience) const {

@@ -67,7 +67,7 @@ std::string ValueWriter::element(const std::string& buffer, const std::vector<lo
 template <class Body>
 void ValueWriter::for_each_lane(const Lanes& lanes, const Body& body) {
   code_->line("const int64_t {0}_first = {0};", lanes.variable);
-  if (lanes.count == "LANES") code_->line("TT_UNROLL");
+  if (lanes.count == "LANES") code_->line("TT_UNROLL({})", plan_->machine.lanes());
   code_->braces(fmt::format("for (int lane = 0; lane < {}; ++lane)", lanes.count), [&] {
     code_->line("const int64_t {0} = {0}_first + lane;", lanes.variable);
     body();

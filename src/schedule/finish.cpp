@@ -157,7 +157,10 @@ class CpuFinish {
   void unroll(const std::string& block) {
     const loop::Site site = site_of(program_, block);
     Names chosen;
-    std::int64_t steps = 1;
+    // A multiply-add is one step.
+    auto steps = static_cast<std::int64_t>((nodes_of(site.block->value).size() + 2) / 3);
+    // Masked code takes the compiler far longer.
+    if (!site.block->predicate.empty()) steps *= 4;
     for (const loop::Loop* one : std::views::reverse(site.own_loops())) {
       if (!is_below(one->extent, limit("unroll") * lanes_)) break;
       steps *= one->kind == loop::LoopKind::vector ? (one->extent.constant_part() + lanes_ - 1) / lanes_

@@ -83,7 +83,7 @@ Outcome run_process(const std::vector<std::string>& words, const std::string& fo
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   if (!has_ended) {
-    outcome.failure = "too slow";
+    outcome.failure = too_slow;
   } else if (WIFSIGNALED(status)) {
     outcome.failure = fmt::format("signal {}", WTERMSIG(status));
   } else if (WEXITSTATUS(status) != 0) {

@@ -10,6 +10,7 @@
 #include "tautomer/support/parallel.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/tune/reference.hpp"
+#include <chrono>
 
 namespace tautomer::tune {
 namespace {
@@ -89,15 +90,17 @@ class Search {
  private:
   void try_all(std::vector<Candidate> batch) {
     std::vector<std::string> failures(batch.size());
-    pool_.for_each(batch.size(), [&](std::size_t at) {
+    const auto start = std::chrono::steady_clock::now();
+pool_.for_each(batch.size(), [&](std::size_t at) {
       try {
         const loop::Program program = finish(batch[at].schedule, parameters_for(options_.machine));
-        stopwatch_.build(batch[at].number, codegen::host_source({&program, 1}, options_.machine));
+        stopwatch_.build(batch[at].number, codegen::host_source({&program, 1}, options_.machine), ranked_.empty() ? first_seconds : compiling_seconds_);
       } catch (const Error& error) {
         failures[at] = error.what();
       }
     });
-    for (std::size_t at = 0; at < batch.size(); ++at) {
+    if (ranked_.empty()) compiling_seconds_ = spare_seconds + (5 * std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+for (std::size_t at = 0; at < batch.size(); ++at) {
       ++result.candidates;
       ++idle_;
       if (failures[at].empty()) failures[at] = measure(std::move(batch[at]));
@@ -156,6 +159,8 @@ class Search {
   std::vector<Candidate> ranked_;
   /// The candidates since the last gain.
   std::size_t idle_ = 0;
+  /// What the compiler is allowed, by how long it took for the first candidates.
+  double compiling_seconds_ = 0;
 };
 
 }  // namespace

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -49,6 +51,23 @@ class Version2(Stored):
         ]
         self.assertIn("exp-undoes-log", names)
         self.assertIn("join-parallel-matmul", " ".join(names))
+
+
+class Loops(Stored):
+    def test_a_program_and_its_trace(self):
+        stored = (STORED / "product.loops").read_text()
+        self.assertEqual(self.output("schedule", "product.loops", "--rule", "auto-inline", "--sketch", "0"), stored)
+        self.assertEqual(self.output("schedule", "product.tg", "--trace", "trace.json"), stored)
+
+    def test_a_list_of_sketches_keeps_its_fields(self):
+        now = json.loads(self.output("schedule", "product.tg", "--report", "-"))
+        self.assertLessEqual(fields(json.loads((STORED / "sketches.json").read_text())), fields(now))
+
+    def test_tuning_records(self):
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        records = shutil.copy(STORED / "tuning.json", folder)
+        flags = ("--records", records, "--instructions", "baseline", "--threads", "1", "--time-limit", "0")
+        self.assertIn("as recorded", self.output("compile", "product.tg", "-o", folder / "p.so", *flags))
 
 
 class Version1(Stored):

@@ -10,6 +10,7 @@
 #include "tautomer/tune/reference.hpp"
 #include "tautomer/tune/tune.hpp"
 #include "testing.hpp"
+#include <numbers>
 
 using namespace tautomer;
 
@@ -82,6 +83,17 @@ output signs = div(1, mul(a, 1))
 output gaps = isnan(a))",
               machine)
         .check_on({ir::Tensor::of_reals(ir::ElementType::f32, {5, 12}, values)}, 2e-6);
+  }
+}
+
+TEST_CASE("the exponential, the sine and the cosine stay within four units in the last place") {
+  std::vector<double> values;
+  Random random(1);
+  for (int turn = -3000; turn < 3000; turn += 7) values.push_back(turn * std::numbers::pi / 2);
+  while (values.size() < 4000) values.push_back(std::ldexp(random.unit() - 0.5, static_cast<int>(values.size() / 16 % 24) - 8));
+  for (const codegen::Machine& machine : testing::tested_machines()) {
+    Generated("input a: f32[4000]\noutput e = exp(maximum(a, -87))\noutput s = sin(a)\noutput c = cos(a)", machine)
+        .check_on({ir::Tensor::of_reals(ir::ElementType::f32, {4000}, values)}, 0x4p-23);
   }
 }
 

@@ -20,7 +20,7 @@ struct Case {
 };
 
 /// Builds and times candidates for one program, each in a process of its own, so that one may crash or hang. Each
-/// function throws an `Error` that says what went wrong.
+/// function throws an `Error` that says what went wrong, and gives up after `patience` seconds.
 class Stopwatch {
  public:
   Stopwatch(const Machine& machine, int threads);
@@ -28,8 +28,8 @@ class Stopwatch {
   /// The candidates that follow run on each of these, and are timed on the first.
   void set_cases(std::vector<Case> cases);
   /// Compiles a `host_source` as the candidate of that number. Several threads may call it.
-  void build(std::size_t number, const std::string& source) const;
-  /// The least time of the runs within about `seconds`. It is given up after `patience` seconds.
+  void build(std::size_t number, const std::string& source, double patience) const;
+  /// The least time of the runs within about `seconds`. 
   double time(std::size_t number, double seconds, double patience) const;
   /// What the last candidate gave.
   std::vector<ir::Tensor> outputs(std::size_t which_case) const;

@@ -21,6 +21,9 @@ class ScratchFolder {
   std::string path_;
 };
 
+/// The failure of a process whose time ran out.
+inline constexpr const char* too_slow = "too slow";
+
 struct Outcome {
   /// Empty on success, and else such as "exit status 1".
   std::string failure;

@@ -6,7 +6,8 @@
 #define TT_FUNCTION static inline
 #define TT_GLOBAL
 #define TT_PRIVATE _Alignas(64)
-#define TT_UNROLL _Pragma("GCC unroll 512")
+#define TT_PRAGMA(words) _Pragma(#words)
+#define TT_UNROLL(count) TT_PRAGMA(GCC unroll count)
 #define TT_SINGLE(function) function##f
 #define TT_INFINITY INFINITY
 #define TT_NAN NAN

@@ -16,7 +16,7 @@ typedef unsigned long uint64_t;
 #define TT_GROUP blockIdx.x
 #define TT_THREAD threadIdx.x
 #define TT_BARRIER __syncthreads()
-#define TT_UNROLL _Pragma("unroll")
+#define TT_UNROLL(count) _Pragma("unroll")
 #define TT_SINGLE(function) function##f
 #define TT_INFINITY __int_as_float(0x7f800000)
 #define TT_NAN __int_as_float(0x7fc00000)

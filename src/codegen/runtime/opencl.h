@@ -22,7 +22,7 @@ typedef unsigned long uint64_t;
 #define TT_GROUP get_group_id(0)
 #define TT_THREAD get_local_id(0)
 #define TT_BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#define TT_UNROLL _Pragma("unroll")
+#define TT_UNROLL(count) _Pragma("unroll")
 #define TT_SINGLE(function) function
 #define TT_INFINITY INFINITY
 #define TT_NAN NAN

@@ -4,10 +4,12 @@
    for about SECONDS, and the least time is printed. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static void quit(const char* cause) {
@@ -31,6 +33,7 @@ static tt_call open_case(const char* path, int* threads) {
 }
 
 int main(int count, char** words) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
   void* library = dlopen(words[1], RTLD_NOW);
   if (!library) quit(dlerror());
   tt_entry* program = (tt_entry*)dlsym(library, "tt_program0");
