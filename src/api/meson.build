@@ -16,5 +16,7 @@ api_lib = static_library(
     'synthesis.cpp',
   ),
   dependencies: api_deps,
+  # Meson 1.0 expects one batch too many where the files fill the last exactly.
+  override_options: ['unity_size=16'],
 )
 api_dep = declare_dependency(link_with: api_lib, dependencies: api_deps)

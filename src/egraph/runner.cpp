@@ -178,6 +178,8 @@ class Runner {
     constexpr std::size_t most_growth = 4;
     const std::size_t rows = store_.row_count();
     if (rows <= rows_before || options_.limits.memory != unlimited || store_.table().has_room(rows / 4)) return;
+    // Where most matches are satisfied already, the new rows are mostly duplicates, and stop coming early.
+    if (report_.iterations.back().applications * 4 < report_.iterations.back().matches) return;
     std::size_t blocks_done = 0;
     for (const Lane& lane : lanes) blocks_done += lane.matcher.blocks_begun();
     const std::size_t expected = rows_before + ((rows - rows_before) * search_.blocks.size() / blocks_done);
