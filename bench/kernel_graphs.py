@@ -17,7 +17,9 @@ class Graph:
     """From placeholders to the outputs."""
 
     def model(self) -> onnx.ModelProto:
-        ports = [", ".join(f"float{shape} {name}" for name, shape in side.items()) for side in (self.inputs, self.outputs)]
+        ports = [
+            ", ".join(f"float{shape} {name}" for name, shape in side.items()) for side in (self.inputs, self.outputs)
+        ]
         constants = """int64[1] last = {-1}, int64[1] zero = {0}, int64[1] one = {1}, int64[1] half = {32},
             int64[1] whole = {64}, float eps = {1e-5}, float two = {2}"""
         header = '<ir_version: 8, opset_import: ["" : 18]>'
@@ -89,7 +91,10 @@ GRAPHS = {
         nearest,
     ),
     "product": Graph(
-        {"a": [1024, 1024], "b": [1024, 1024]}, {"y": [1024, 1024]}, "y = MatMul(a, b)", lambda a, b: [topi.matmul(a, b)]
+        {"a": [1024, 1024], "b": [1024, 1024]},
+        {"y": [1024, 1024]},
+        "y = MatMul(a, b)",
+        lambda a, b: [topi.matmul(a, b)],
     ),
     "convolution": Graph(
         {"x": [1, 64, 56, 56], "w": [64, 64, 3, 3]},

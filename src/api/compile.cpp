@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <limits>
+#include <thread>
 
 #include "tautomer/api/graph_file.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"
 #include "tautomer/support/text.hpp"
-#include <thread>
 
 namespace tautomer::api {
 namespace {
@@ -34,8 +34,7 @@ Compilation::Compilation(const CompileRequest& request)
   check_assumed(request.assumed, lowered.sizes);
   tune::Records records = request.records.empty() ? tune::Records() : tune::read_records(request.records);
   const auto cores = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
- tune::Tuner tuner({machine, request.threads, cores, request.rules, request.stop, request.progress},
-                    records);
+  tune::Tuner tuner({machine, request.threads, cores, request.rules, request.stop, request.progress}, records);
   tuned = tuner.tune(graph, lowered, typical,
                      request.stop.seconds_left() ? std::numeric_limits<std::size_t>::max() : default_patience);
   if (tuned.candidates > 0 && !request.records.empty()) tune::write_records(request.records, records);

@@ -25,11 +25,11 @@ NamedDerivation derive(const rewrite::Identity& identity, const std::vector<std:
   const optimize::DerivationRules rules(sets);
   return {
       synth::derive_with(identity, rules.matched(), std::bind_front(&optimize::DerivationRules::seed, rules), options),
-      rules.names()};
+      rules.names(), rules.warnings()};
 }
 
 std::string summary(const NamedDerivation& result) {
-  const auto& [derivation, names] = result;
+  const auto& [derivation, names, warnings] = result;
   using Outcome = synth::Derivation::Outcome;
   switch (derivation.outcome) {
     case Outcome::unconnected: return "not derived: these rules cannot connect the terms\n";
@@ -46,7 +46,7 @@ std::string summary(const NamedDerivation& result) {
 }
 
 Json report_json(const NamedDerivation& result) {
-  const auto& [derivation, names] = result;
+  const auto& [derivation, names, warnings] = result;
   constexpr std::array outcomes = {"derived", "unconnected", "not-found", "stopped"};
   Json::Array steps;
   for (const auto& [rule, reversed, term] : derivation.steps) {

@@ -4,6 +4,7 @@ api_lib = static_library(
   files(
     'binding.cpp',
     'compile.cpp',
+    'flag_text.cpp',
     'graph_file.cpp',
     'identity.cpp',
     'kernel_library.cpp',
@@ -12,6 +13,7 @@ api_lib = static_library(
     'optimize_report.cpp',
     'optimize_summary.cpp',
     'rule_sets.cpp',
+    'savings.cpp',
     'signature.cpp',
     'synthesis.cpp',
   ),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernel_library.hpp"
+#include "savings.hpp"
 #include "signature.hpp"
 #include "tautomer/api/optimization.hpp"
 #include "tautomer/ir/graph_text.hpp"
@@ -25,7 +26,16 @@ constexpr int most_rereads = 4;
 void append_report(optimize::Report& report, optimize::Report more) {
   report.after = std::move(more.after);
   report.seconds_after = more.seconds_after;
+  report.example_seconds_after = more.example_seconds_after;
   report.declined = std::move(more.declined);
+  report.advice = std::move(more.advice);
+  report.example.merge(more.example);
+  report.rule_texts.merge(more.rule_texts);
+  if (report.side_savings && more.side_savings) {
+    using optimize::SideSavings;
+    for (const auto part : {&SideSavings::merged, &SideSavings::folded, &SideSavings::dead})
+      add_work(*report.side_savings.*part, *more.side_savings.*part);
+  }
   report.merged += more.merged;
   report.folded += more.folded;
   std::ranges::move(more.applied, std::back_inserter(report.applied));
@@ -43,15 +53,10 @@ void check_options(const OptimizeRequest& request) {
   if (request.threads < 1) throw Error("--threads", "expected a whole number from 1 up");
 }
 
-/// Leaves the request's outputs without globs.
-void specialize(ir::Graph& graph, OptimizeRequest& request) {
-  at_place(request.input + ": --param", [&] { optimize::mark_params(graph, request.params); });
-  at_place(request.input + ": --keep-node", [&] { optimize::keep_nodes(graph, request.kept_nodes); });
-  if (request.outputs.empty()) return;
-  at_place(request.input + ": --output", [&] {
-    request.outputs = optimize::expand_globs(graph, request.outputs);
-    optimize::select_outputs(graph, request.outputs);
-  });
+FileSize text_size(const ir::Graph& graph, std::span<const ir::NodeId> nodes, std::size_t bytes) {
+  FileSize size{nodes.size(), bytes};
+  for (const ir::NodeId id : nodes) ++size.operators[graph[id].operation.name()];
+  return size;
 }
 
 }  // namespace
@@ -70,7 +75,7 @@ Optimization::Optimization(OptimizeRequest request)
   } else {
     read_text_graph();
   }
-  specialize(graph_, request_);
+  specialize();
   if (!request_.kernels.empty()) check_has_no_kernels(graph_);
   const optimize::Rules rules(request_.rules, request_.skipped_rules);
   const double growth = std::max(least_growth, static_cast<double>(size_.bytes) * request_.max_growth_percent / 100);
@@ -80,6 +85,19 @@ Optimization::Optimization(OptimizeRequest request)
   if (!request_.kernels.empty())
     kernels_ =
         generate_kernels(graph_, request_, target::OnnxRuntime(request_.op_cost, writer_.format(), profile_), report_);
+}
+
+/// Leaves the request's outputs without globs.
+void Optimization::specialize() {
+  at_place(request_.input + ": --param", [&] { optimize::mark_params(graph_, request_.params); });
+  at_place(request_.input + ": --keep-node", [&] { optimize::keep_nodes(graph_, request_.kept_nodes); });
+  if (request_.outputs.empty()) return;
+  deselected_nodes_ = optimize::count_nodes(graph_);
+  at_place(request_.input + ": --output", [&] {
+    request_.outputs = optimize::expand_globs(graph_, request_.outputs);
+    optimize::select_outputs(graph_, request_.outputs);
+  });
+  deselected_nodes_ -= optimize::count_nodes(graph_);
 }
 
 /// What was written as several nodes may read back in a form that has more to gain. A second run must not find that.
@@ -113,9 +131,12 @@ GraphFormat Optimization::output_format(const std::string& path) const {
 
 void Optimization::read_onnx() {
   const onnx::Model model = onnx::Model::read(request_.input);
-  size_ = {model.node_count(), model.byte_size()};
+  size_ = {model.node_count(), model.byte_size(), model.operators()};
   signature_ = signature_of(request_, model.inputs(), {});
   onnx::Imported imported = onnx::import_graph(model, import_options());
+  check_assumed_names(request_, model.inputs(), imported.data_sizes);
+  data_sizes_ = std::move(imported.data_sizes);
+  unused_nodes_ = static_cast<std::int64_t>(imported.unused_nodes);
   graph_ = std::move(imported.graph);
   writer_ = std::move(imported.writer);
 }
@@ -134,7 +155,10 @@ onnx::ImportOptions Optimization::import_options() const {
 void Optimization::read_text_graph() {
   text_ = read_text(request_.input);
   graph_ = ir::parse_graph(text_, request_.input);
-  size_ = {graph_.node_count(), text_.size()};
+  std::vector<ir::NodeId> nodes;
+  for (std::size_t index = 0; index < graph_.node_count(); ++index) nodes.emplace_back(index);
+  size_ = text_size(graph_, nodes, text_.size());
+  unused_nodes_ = std::ssize(nodes) - optimize::count_nodes(graph_);
   signature_ = signature_of(request_, graph_);
   graph_.ranges = signature_.ranges;
   if (signature_.bindings.empty() && signature_.shaped.empty()) return;
@@ -162,13 +186,13 @@ optimize::Report Optimization::search(ir::Graph& graph, const onnx::Writer& writ
 }
 
 void Optimization::write_text_graph(const std::string& path, OptimizeResult& result) const {
-  const std::size_t nodes = graph_.live_nodes().size();
-  result.changed |=
-      nodes != size_.nodes || !request_.bindings.empty() || !request_.outputs.empty() || !signature_.shaped.empty();
+  const std::vector<ir::NodeId> nodes = graph_.live_nodes();
+  result.changed |= nodes.size() != size_.nodes || !request_.bindings.empty() || !request_.outputs.empty() ||
+                    !signature_.shaped.empty();
   // The file itself keeps its comments and its layout.
   const bool is_as_read = !text_.empty() && !result.changed && request_.dims.empty() && request_.params.empty();
   const std::string text = is_as_read ? text_ : at_place(path, [&] { return ir::write_graph(graph_); });
-  result.after = {nodes, text.size()};
+  result.after = text_size(graph_, nodes, text.size());
   if (!request_.dry_run) write_file(path, text);
 }
 
@@ -178,12 +202,15 @@ OptimizeResult Optimization::write(const std::string& path) const {
       .before = size_,
       .changed = !report_.applied.empty() || !report_.kernels.empty() || report_.merged + report_.folded > 0,
       .dims = input_format_ == GraphFormat::onnx ? signature_.ranges.declared : graph_.ranges.declared,
-      .input_sizes = input_size_names(graph_)};
+      .input_sizes = input_size_names(graph_),
+      .data_sizes = data_sizes_,
+      .unused_nodes = unused_nodes_,
+      .deselected_nodes = deselected_nodes_};
   if (output_format(path) == GraphFormat::text) {
     write_text_graph(path, result);
   } else {
     const onnx::Written written = request_.dry_run ? writer_.measure(graph_, path) : writer_.write(graph_, path);
-    result.after = {written.nodes, written.bytes};
+    result.after = {written.nodes, written.bytes, written.operators};
     if (input_format_ == GraphFormat::onnx) result.changed = written.changed;
   }
   return result;

@@ -2,7 +2,9 @@
 
 #include <filesystem>
 
+#include "flag_text.hpp"
 #include "known_sizes.hpp"
+#include "savings.hpp"
 #include "tautomer/api/optimize_file.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/rewrite/vocabulary.hpp"
@@ -27,13 +29,80 @@ Json::Object work_json(const std::optional<Work>& work, const ir::Substitution& 
           {"bytes_moved", to_string(work->bytes)}};
 }
 
+template <class Map>
+Json::Object object_of(const Map& map) {
+  return Json::Object(map.begin(), map.end());
+}
+
 Json graph_json(const std::optional<Work>& work, const FileSize& size, std::optional<double> seconds,
-                const ir::Substitution& known) {
+                std::optional<double> example_seconds, const ir::Substitution& known) {
   Json::Object members = work_json(work, known);
   members.emplace_back("nodes", size.nodes);
   members.emplace_back("file_bytes", size.bytes);
   members.emplace_back("estimated_seconds", seconds);
+  members.emplace_back("constant_nodes", constant_nodes(size));
+  members.emplace_back("by_operator", object_of(size.operators));
+  members.emplace_back("example_seconds", example_seconds);
   return members;
+}
+
+Json sizes_json(const OptimizeRequest& request, const OptimizeResult& result, const ir::Substitution& known) {
+  Json::Array sizes;
+  for (const std::string& name : example_names(result)) {
+    const char* source = request.assumed.contains(name) ? "assumed" : known.contains(name) ? "pinned" : "example";
+    sizes.emplace_back(Json::Object{{"name", name},
+                                    {"value", result.report.example.at(name)},
+                                    {"source", source},
+                                    {"depends_on_data", std::ranges::count(result.data_sizes, name) != 0}});
+  }
+  return sizes;
+}
+
+Json savings_json(const OptimizeResult& result) {
+  Json::Array rows;
+  for (const Saving& row : savings_of(result)) {
+    rows.emplace_back(Json::Object{{"kind", row.kind},
+                                   {"what", row.what},
+                                   {"place", row.place.empty() ? Json() : Json(row.place)},
+                                   {"flops", to_string(row.work.flops)},
+                                   {"bytes_moved", to_string(row.work.bytes)},
+                                   {"nodes", row.work.operators},
+                                   {"rewrites", array_of(row.rewrites)}});
+  }
+  return rows;
+}
+
+Json rule_texts_json(const optimize::Report& report) {
+  Json::Object texts;
+  for (const auto& [name, text] : report.rule_texts) {
+    texts.emplace_back(name, text.summary.empty() ? Json::Object{{"lhs", text.lhs},
+                                                                 {"rhs", text.rhs},
+                                                                 {"shapes", text.shapes},
+                                                                 {"when", text.when.empty() ? Json() : Json(text.when)}}
+                                                  : Json::Object{{"summary", text.summary}});
+  }
+  return texts;
+}
+
+Json advice_json(const std::optional<optimize::Advice>& advice) {
+  if (!advice) return nullptr;
+  return Json::Object{{"assume", object_of(advice->assumed)},
+                      {"flags", assume_flags(advice->assumed)},
+                      {"share", advice->share},
+                      {"declined", array_of(advice->declined)}};
+}
+
+Json flags_json(const OptimizeRequest& request) {
+  Json::Object bindings;
+  for (const auto& [name, value] : request.bindings) bindings.emplace_back(name, binding_text(value));
+  Json::Object shapes;
+  for (const auto& [name, extents] : request.input_shapes) shapes.emplace_back(name, array_of(extents));
+  return Json::Object{{"bind", bindings},
+                      {"output", array_of(request.outputs)},
+                      {"param", array_of(request.params)},
+                      {"freeze", request.freeze},
+                      {"input_shape", shapes},
+                      {"dispatch", request.dispatch}};
 }
 
 const char* kind_name(ir::ValueKind kind) {
@@ -89,12 +158,10 @@ Json steps_json(const optimize::Trace& trace) {
 }
 
 Json::Object rewrite_json(const optimize::Rewrite& rewrite, const ir::Substitution& known) {
-  const Work saving{rewrite.before.flops - rewrite.after.flops, rewrite.before.operators - rewrite.after.operators,
-                    rewrite.before.bytes - rewrite.after.bytes};
   return {{"nodes", array_of(rewrite.nodes)},         {"before", work_json(rewrite.before, known)},
-          {"after", work_json(rewrite.after, known)}, {"saving", work_json(saving, known)},
+          {"after", work_json(rewrite.after, known)}, {"saving", work_json(saved_by(rewrite), known)},
           {"rules", array_of(rewrite.rules)},         {"graph", trace_graph_json(rewrite)},
-          {"steps", steps_json(*rewrite.trace)}};
+          {"steps", steps_json(*rewrite.trace)},      {"effect", rewrite.effect}};
 }
 
 Json declined_json(const Declined& declined, const ir::Substitution& known) {
@@ -102,6 +169,9 @@ Json declined_json(const Declined& declined, const ir::Substitution& known) {
   members.emplace_back("cause", cause_name(declined.cause));
   members.emplace_back("cheaper_when", declined.cheaper_when.empty() ? Json() : Json(to_string(declined.cheaper_when)));
   members.emplace_back("detail", declined.detail.empty() ? Json() : Json(declined.detail));
+  members.emplace_back("cost_before", to_string(declined.cost_before));
+  members.emplace_back("cost_after", to_string(declined.cost_after));
+
   return members;
 }
 
@@ -145,8 +215,8 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
       {"target", request.target},
       {"op_cost", request.op_cost},
       {"numerics", request.numerics == optimize::Numerics::exact ? "exact" : "real"},
-      {"before", graph_json(report.before, result.before, report.seconds_before, known)},
-      {"after", graph_json(report.after, result.after, report.seconds_after, known)},
+      {"before", graph_json(report.before, result.before, report.seconds_before, report.example_seconds_before, known)},
+      {"after", graph_json(report.after, result.after, report.seconds_after, report.example_seconds_after, known)},
       {"merged", report.merged},
       {"folded", report.folded},
       {"too_large_to_fold", report.too_large_to_fold},
@@ -155,6 +225,13 @@ Json report_json(const OptimizeRequest& request, const OptimizeResult& result) {
       {"declined", declined},
       {"dearer_elsewhere", regrets},
       {"warnings", array_of(warnings(result))},
+      {"flags", flags_json(request)},
+      {"sizes", sizes_json(request, result, known)},
+      {"savings", savings_json(result)},
+      {"unmodelled", object_of(report.unmodelled)},
+      {"uncounted", object_of(report.uncounted)},
+      {"advice", advice_json(report.advice)},
+      {"rule_texts", rule_texts_json(report)},
   };
 }
 

@@ -1,11 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+#include <array>
 #include <cmath>
-#include <set>
 
+#include "flag_text.hpp"
 #include "known_sizes.hpp"
+#include "savings.hpp"
 #include "tautomer/api/optimize_file.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/text.hpp"
@@ -13,166 +14,242 @@
 namespace tautomer::api {
 namespace {
 
+using Lines = std::vector<std::string>;
 using optimize::Declined;
 
-constexpr std::size_t most_rules_listed = 8;
-constexpr std::size_t most_notes = 3;
-constexpr std::size_t longest_polynomial = 100;
+constexpr std::size_t most_changes = 6;
+constexpr std::size_t most_sizes = 4;
+constexpr std::size_t most_data_sizes = 2;
+constexpr std::size_t longest_name = 60;
+/// A smaller share of the FLOPs is not mentioned.
+constexpr double least_share = 0.0005;
 
-std::string amount(const ir::Size& size) {
-  if (size.is_constant()) return with_commas(size.constant_part());
-  const std::string text = to_factored_string(size);
-  return text.size() <= longest_polynomial
-             ? text
-             : to_string(size).substr(0, to_string(size).rfind(" + ", longest_polynomial)) + " + ...";
-}
-
-std::string flops_line(const ir::Size& before, const ir::Size& after) {
-  if (before == after) return fmt::format("FLOPs  {}, unchanged\n", amount(before));
-  if (!before.is_constant() || !after.is_constant())
-    return fmt::format("FLOPs  {}\n    -> {}\n", amount(before), amount(after));
-  constexpr std::int64_t large_factor = 100;
-  if (const std::int64_t factor = after == 0 ? 0 : before.constant_part() / after.constant_part();
-      factor >= large_factor) {
-    return fmt::format("FLOPs  {} -> {} ({} times fewer)\n", amount(before), amount(after), with_commas(factor));
-  }
-  const auto was = static_cast<double>(before.constant_part());
-  const double change = was == 0 ? 0 : 100 * (static_cast<double>(after.constant_part()) - was) / was;
-  return fmt::format("FLOPs  {} -> {} ({:+.{}f}%)\n", amount(before), amount(after), change,
-                     std::abs(change) < 0.1 ? 3 : 1);
-}
-
-std::string rules_line(const optimize::Report& report) {
-  std::map<std::string, std::size_t> uses;
-  for (const optimize::Rewrite& rewrite : report.applied) {
-    for (const std::string& rule : rewrite.rules) ++uses[rule];
-  }
-  std::vector<std::pair<std::string, std::size_t>> ranked(uses.begin(), uses.end());
-  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+std::string section(std::string_view label, const Lines& lines) {
   std::string text;
-  for (const auto& [rule, count] : std::span(ranked).first(std::min(ranked.size(), most_rules_listed))) {
-    text += (text.empty() ? "" : ", ") + rule + (count > 1 ? fmt::format(" ({})", count) : "");
-  }
-  if (ranked.size() > most_rules_listed) text += fmt::format(" and {} more", ranked.size() - most_rules_listed);
-  return text.empty() ? "" : fmt::format("Rules  {}\n", text);
+  for (const std::string& line : lines) text += fmt::format("{:<9}{}\n", text.empty() ? label : "", line);
+  return text;
 }
 
 std::string place_of(const optimize::Rewrite& rewrite) {
   return rewrite.nodes.empty() ? "of one part" : "at " + quote(rewrite.nodes.back());
 }
 
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '=' || c == '-';
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return word + "'";
+std::string size_text(const std::string& name, std::int64_t value) {
+  const std::string quoted = quote(abridged(name, longest_name));
+  const bool is_plain = quoted.size() == name.size() + 2 && name.find(' ') == std::string::npos;
+  return fmt::format("{}={}", is_plain ? name : quoted, value);
 }
 
-/// The flags that would settle `condition`.
-std::string settling_flags(const ir::Condition& condition, const std::vector<std::string>& input_sizes) {
-  std::vector<std::string> names;
-  for (const ir::Comparison& part : condition) {
-    collect_names(part.left, names);
-    collect_names(part.right, names);
-  }
-  std::erase_if(names, [&](const std::string& name) { return std::ranges::count(input_sizes, name) == 0; });
-  if (names.empty()) return "These sizes depend on data, so no flag can settle it.";
-  std::string ranges;
-  std::string typical;
-  for (const std::string& name : names) {
-    ranges += " --dim " + shell_word(name + "=LO..HI");
-    typical += " --assume " + shell_word(name + "=N");
-  }
-  return fmt::format("To settle it, promise a range with{}, or give a typical size with{}.", ranges, typical);
+/// ` (-12.5%)`, or the factor where that says more.
+std::string change(double before, double after) {
+  constexpr double large_factor = 10;
+  if (before <= 0) return "";
+  if (after > 0 && before >= large_factor * after)
+    return fmt::format(" (1/{})", with_commas(std::llround(before / after)));
+  const double percent = 100 * (after - before) / before;
+  return fmt::format(" ({:+.{}f}%)", percent, std::abs(percent) < 0.1 && percent != 0 ? 3 : 1);
 }
 
-/// What was done for some sizes, and what that means for others.
-std::string size_notes(const optimize::Report& report) {
-  std::string text;
-  std::map<std::string, std::size_t> dispatched;
-  for (const optimize::Rewrite& rewrite : report.applied) {
-    if (!rewrite.dispatched_when.empty()) ++dispatched[to_string(rewrite.dispatched_when)];
-  }
-  for (const auto& [condition, count] : dispatched)
-    text += fmt::format("In {}, an If takes a cheaper form when {}.\n", counted(count, "place"), condition);
-  for (const auto& [sizes, factor] : std::span(report.regrets).first(std::min(report.regrets.size(), most_notes))) {
-    std::string where;
-    for (const auto& [name, size] : sizes) where += fmt::format("{}{}={}", where.empty() ? "" : ", ", name, size);
-    text += fmt::format("At {} the result is {:.2g} times as dear as the input.\n", where, factor);
-  }
-  return report.regrets.empty() ? text : text + "  --dispatch keeps a form for each side, and needs no --assume.\n";
+std::string counts(std::int64_t before, std::int64_t after) {
+  if (before == after) return with_commas(before) + ", unchanged";
+  return fmt::format("{} -> {}{}", with_commas(before), with_commas(after),
+                     change(static_cast<double>(before), static_cast<double>(after)));
 }
 
-std::string notes(const OptimizeResult& result) {
+std::string duration(double seconds) {
+  if (seconds >= 100) return with_commas(std::llround(seconds)) + " s";
+  return seconds >= 0.9995 ? fmt::format("{:.3g} s", seconds) : fmt::format("{:.3g} ms", 1e3 * seconds);
+}
+
+std::string totals(const OptimizeResult& result) {
   const optimize::Report& report = result.report;
-  std::string text = size_notes(report);
-  std::set<std::string> conditions;
-  for (const Declined& declined : report.declined) {
-    const std::string condition = to_string(declined.cheaper_when);
-    if (declined.cause != Declined::Cause::sizes || !conditions.insert(condition).second ||
-        conditions.size() > most_notes)
-      continue;
-    text += fmt::format("Another form {} is cheaper only when {}.\n  {}\n", place_of(declined.rewrite), condition,
-                        settling_flags(declined.cheaper_when, result.input_sizes));
+  const std::optional before = report.before ? at_example(report.before->flops, report) : std::nullopt;
+  const std::optional after = report.after ? at_example(report.after->flops, report) : std::nullopt;
+  std::string text = section("FLOPs", {before && after ? counts(*before, *after) : "too many to count"});
+  if (const auto was = report.example_seconds_before, is = report.example_seconds_after; was && is && result.changed) {
+    text += section("Time", {fmt::format("{} -> {}{}, estimated for one thread of ONNX Runtime", duration(*was),
+                                         duration(*is), change(*was, *is))});
   }
-  if (conditions.size() > most_notes)
-    text += fmt::format("--report lists {} more of these.\n", conditions.size() - most_notes);
-  const auto first = std::ranges::find(report.declined, Declined::Cause::numerics, &Declined::cause);
-  if (first != report.declined.end()) {
-    const auto count = std::ranges::count(report.declined, Declined::Cause::numerics, &Declined::cause);
-    text += fmt::format("{} declined to keep floating-point results: {}{}.\n",
-                        counted(static_cast<std::size_t>(count), "cheaper form"), first->detail,
-                        count > 1 ? ", and --report lists the others" : "");
+  const auto nodes = [](const FileSize& size) { return static_cast<std::int64_t>(size.nodes - constant_nodes(size)); };
+  return text + section("Nodes", {counts(nodes(result.before), nodes(result.after))});
+}
+
+/// The sizes that the FLOPs depend on.
+Lines size_lines(const OptimizeRequest& request, const OptimizeResult& result) {
+  const optimize::Report& report = result.report;
+  if (!report.before || !report.after) return {};
+  std::vector<std::string> used;
+  collect_names(report.before->flops, used);
+  collect_names(report.after->flops, used);
+  const ir::Substitution known = known_sizes(request, result);
+  std::array<Lines, 3> kinds;
+  for (const std::string& name : example_names(result)) {
+    const std::size_t kind = known.contains(name) ? 0 : std::ranges::count(result.data_sizes, name) == 0 ? 1 : 2;
+    if (std::ranges::count(used, name) != 0) kinds.at(kind).push_back(size_text(name, report.example.at(name)));
   }
-  if (const auto count = std::ranges::count(report.declined, Declined::Cause::time, &Declined::cause); count > 0) {
-    text += fmt::format("{} declined by estimated time.\n", counted(static_cast<std::size_t>(count), "cheaper form"));
+  constexpr std::array remarks{"as given", "as an example", "as an example of what depends on data"};
+  Lines lines;
+  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+    if (!kinds.at(kind).empty())
+      lines.push_back(
+          fmt::format("{}, {}", listed(kinds.at(kind), kind == 2 ? most_data_sizes : most_sizes), remarks.at(kind)));
   }
-  if (const auto large = std::ranges::find(report.declined, Declined::Cause::memory, &Declined::cause);
-      large != report.declined.end()) {
-    text +=
-        fmt::format("A cheaper form {} was declined to save memory: {}.\n", place_of(large->rewrite), large->detail);
+  return lines;
+}
+
+/// Those that save FLOPs first, then the other rewrites, then the clean-up.
+Lines change_lines(const OptimizeResult& result) {
+  const optimize::Report& report = result.report;
+  std::vector<Saving> rows = savings_of(result);
+  if (rows.empty() && !report.applied.empty()) return {counted(report.applied.size(), "rewrite")};
+  std::erase_if(rows, [](const Saving& row) {
+    return row.kind == "constants" || (row.kind == "spelling" && row.work.operators <= 0);
+  });
+  const auto whole = static_cast<double>(rows.empty() ? 0 : at_example(report.before->flops, report).value_or(0));
+  const auto share = [&](const Saving& row) {
+    const double exact = whole > 0 ? static_cast<double>(at_example(row.work.flops, report).value_or(0)) / whole : 0;
+    return std::abs(exact) < least_share ? 0 : exact;
+  };
+  std::ranges::stable_sort(rows, std::greater(), [&](const Saving& row) {
+    return std::tuple(std::abs(share(row)), row.kind == "kernels",
+                      std::abs(row.work.operators) + std::ssize(row.rewrites));
+  });
+  Lines lines;
+  for (const Saving& row :
+       std::span(rows).first(rows.size() == most_changes + 1 ? rows.size() : std::min(rows.size(), most_changes))) {
+    Lines figures;
+    if (share(row) != 0) figures.push_back(fmt::format("{:+.1f}% FLOPs", -100 * share(row)));
+    if (const std::int64_t nodes = row.work.operators; nodes != 0)
+      figures.push_back((nodes > 0 ? "-" : "+") + counted(static_cast<std::size_t>(std::abs(nodes)), "node"));
+    std::string line = row.what;
+    if (row.rewrites.size() > 1) line += ", " + counted(row.rewrites.size(), "time");
+    if (!row.place.empty())
+      line += (row.rewrites.size() > 1 ? " in " : ", in ") + quote(abridged(row.place, longest_name));
+    lines.push_back(figures.empty() ? line
+                                    : fmt::format("{} ({}{})", line, figures.front(),
+                                                  figures.size() > 1 ? ", " + figures.back() : ""));
+  }
+  if (rows.size() > lines.size())
+    lines.push_back(fmt::format("and {} smaller kinds, which --html shows", rows.size() - lines.size()));
+  return lines;
+}
+
+std::string operator_list(const std::map<std::string, std::size_t>& counts) {
+  std::vector<std::pair<std::string, std::size_t>> ranked(counts.begin(), counts.end());
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+  Lines items;
+  for (const auto& [name, count] : ranked) items.push_back(fmt::format("{} {}", count, quote(name)));
+  return listed(items, 3);
+}
+
+std::string declined_line(const optimize::Report& report) {
+  using enum Declined::Cause;
+  constexpr auto reasons = std::to_array<std::pair<Declined::Cause, std::string_view>>({
+      {sizes, "dearer at some sizes"},
+      {time, "no faster"},
+      {fusion, "would break a fusion"},
+      {numerics, "could change results"},
+      {memory, "would need far more memory"},
+      {check, "failed the check"},
+  });
+  Lines parts;
+  for (const auto& [cause, words] : reasons) {
+    if (const auto count = std::ranges::count(report.declined, cause, &Declined::cause); count > 0)
+      parts.push_back(fmt::format("{} {}", count, words));
+  }
+  return fmt::format("{}: {}", counted(report.declined.size(), "cheaper form"), listed(parts, reasons.size()));
+}
+
+Lines skipped_lines(const optimize::Report& report) {
+  Lines lines;
+  if (!report.declined.empty()) lines.push_back(declined_line(report));
+  const auto first = [&](Declined::Cause cause) { return std::ranges::find(report.declined, cause, &Declined::cause); };
+  if (const auto risky = first(Declined::Cause::numerics); risky != report.declined.end())
+    lines.push_back("  For one, " + risky->detail);
+  if (const auto large = first(Declined::Cause::memory); large != report.declined.end())
+    lines.push_back(fmt::format("  For the one {}, {}", place_of(large->rewrite), large->detail));
+  if (!report.unmodelled.empty())
+    lines.push_back("Not modelled, so left as they are: " + operator_list(report.unmodelled));
+  if (!report.uncounted.empty())
+    lines.push_back(report.uncounted == report.unmodelled
+                        ? "  Their FLOPs are not counted"
+                        : "  FLOPs are not counted for " + operator_list(report.uncounted));
+  if (report.too_large_to_fold > 0) {
+    lines.push_back(fmt::format("{} stayed unfolded to keep the model small; --max-growth PERCENT allows more",
+                                counted(report.too_large_to_fold, "constant")));
+  }
+  return lines;
+}
+
+/// What the figures above do not show.
+Lines note_lines(const OptimizeRequest& request, const OptimizeResult& result) {
+  const optimize::Report& report = result.report;
+  Lines lines;
+  if (const Lines flags = specializing_flags(request); !flags.empty())
+    lines.push_back("All figures but the nodes are for the model under " + listed(flags, 3));
+  const std::map<std::string, std::size_t>& operators = result.before.operators;
+  if (operators.contains("Loop") || operators.contains("Scan"))
+    lines.emplace_back("The body of a loop is counted once");
+  if (operators.contains("If") && result.after.operators.contains("If"))
+    lines.emplace_back("Both branches of an If are counted");
+  if (!report.kernels.empty())
+    lines.push_back(
+        fmt::format("It needs {}, for {}", quote(request.kernels), counted(report.kernels.size(), "kernel")));
+  const auto is_dispatched = [](const optimize::Rewrite& rewrite) { return !rewrite.dispatched_when.empty(); };
+  if (const auto first = std::ranges::find_if(report.applied, is_dispatched); first != report.applied.end())
+    lines.push_back(fmt::format("The If {} takes the cheaper form when {}", place_of(*first),
+                                abridged(to_string(first->dispatched_when), longest_name)));
+  if (!report.regrets.empty()) {
+    Lines sizes;
+    for (const auto& [name, size] : report.regrets.front().sizes) sizes.push_back(size_text(name, size));
+    lines.push_back(fmt::format("At {} the result is {:.2g} times as dear as the input; --dispatch keeps both forms",
+                                listed(sizes), report.regrets.front().factor));
   }
   const auto is_tested = [](const optimize::Rewrite& rewrite) { return !rewrite.tested_rules.empty(); };
-  if (const auto count = static_cast<std::size_t>(std::ranges::count_if(report.applied, is_tested)); count > 0) {
-    text += fmt::format("{} of {} had a step that was tested, not proved; --report names the rules.\n", count,
-                        counted(report.applied.size(), "rewrite"));
-  }
-  if (report.too_large_to_fold > 0) {
-    text += fmt::format("{} stayed unfolded to keep the model small; --max-growth PERCENT allows more.\n",
-                        counted(report.too_large_to_fold, "constant"));
-  }
-  return text;
+  if (const auto count = static_cast<std::size_t>(std::ranges::count_if(report.applied, is_tested)); count > 0)
+    lines.push_back(fmt::format("{} of {} had a step that was tested, not proved", count,
+                                counted(report.applied.size(), "rewrite")));
+  return lines;
+}
+
+/// The flags stand alone on their line, ready to be pasted.
+Lines advice_lines(const OptimizeResult& result) {
+  const optimize::Report& report = result.report;
+  if (!report.advice || (result.changed && report.advice->share < least_share)) return {};
+  const auto& [assumed, declined, share] = *report.advice;
+  const Declined& largest = report.declined[declined.front()];
+  const std::string saving = share < least_share ? "nodes" : fmt::format("{:.1f}% of the FLOPs", 100 * share);
+  const std::string others = declined.size() > 1 ? fmt::format(" and {} more", declined.size() - 1) : "";
+  return {fmt::format("Another form {}{} is cheaper when {}.", place_of(largest.rewrite), others,
+                      abridged(to_string(largest.cheaper_when), longest_name)),
+          fmt::format("It saves {} at these sizes. If yours are like them, add:", saving), assume_flags(assumed)};
+}
+
+/// Forms that only save time are not searched for under another target, so their gain is not known.
+Lines target_lines(const OptimizeRequest& request, const OptimizeResult& result) {
+  const auto has = [&](const char* name) { return result.after.operators.contains(name); };
+  if (request.target != "portable" || !(has("Conv") || has("ConvTranspose") || has("Softmax"))) return {};
+  return {"For ONNX Runtime on a CPU, --target onnxruntime also takes forms that only save time."};
+}
+
+std::string headline(const OptimizeResult& result) {
+  const optimize::Report& report = result.report;
+  if (result.changed) return "";
+  if (!report.finished) return "The graph is as it was, since the search was cut short.\n";
+  if (!report.declined.empty() || report.too_large_to_fold > 0)
+    return "The graph is as it was, since what would be cheaper was declined.\n";
+  return "Nothing to gain: the graph is as it was.\n";
 }
 
 }  // namespace
 
 std::string summary(const OptimizeRequest& request, const OptimizeResult& result) {
-  const optimize::Report& report = result.report;
-  std::string text = result.changed ? "" : "Nothing to gain: the graph is as it was.\n";
-  if (report.before && report.after) {
-    const ir::Substitution known = known_sizes(request, result);
-    text += flops_line(at_known(report.before->flops, known), at_known(report.after->flops, known));
-  }
-  if (request.target != "portable" && report.seconds_before && report.seconds_after && result.changed) {
-    text += fmt::format("Time   {:.3g} ms -> {:.3g} ms, estimated for one thread\n", 1e3 * *report.seconds_before,
-                        1e3 * *report.seconds_after);
-  }
-  const auto nodes = [](const FileSize& size) { return with_commas(static_cast<std::int64_t>(size.nodes)); };
-  text += result.changed ? fmt::format("Nodes  {} -> {}\n", nodes(result.before), nodes(result.after))
-                         : fmt::format("Nodes  {}\n", nodes(result.before));
-  text += rules_line(report);
-  if (!request.kernels.empty()) {
-    std::size_t replaced = 0;
-    for (const optimize::KernelUse& use : report.kernels) replaced += use.nodes.size();
-    text += fmt::format("Fused  {} into {} of {}\n", counted(replaced, "node"),
-                        counted(report.kernels.size(), "kernel"), request.kernels);
-  }
-  if (report.folded > 0) text += fmt::format("Folded {}\n", counted(report.folded, "constant"));
-  if (report.merged > 0) text += fmt::format("Merged {}\n", counted(report.merged, "redundant node"));
-  return text + notes(result);
+  Lines advice = target_lines(request, result);
+  std::ranges::move(advice_lines(result), std::back_inserter(advice));
+  return headline(result) + totals(result) + section("Sizes", size_lines(request, result)) +
+         section("Changed", result.changed ? change_lines(result) : Lines()) +
+         section("Skipped", skipped_lines(result.report)) + section("Note", note_lines(request, result)) +
+         section("To gain", advice);
 }
 
 std::vector<std::string> warnings(const OptimizeResult& result) {

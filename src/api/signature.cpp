@@ -52,7 +52,6 @@ ir::Ranges promised_ranges(const OptimizeRequest& request, const Inputs& inputs,
   for (const auto& entry : request.assumed) {
     at_place(request.input + ": --assume", [&] {
       const auto& [name, value] = entry;
-      require_size(name, names);
       const ir::Range range = ranges.of(name);
       if (value < range.low || value > range.high.value_or(value))
         throw Error(fmt::format("{} is outside the range of {}", value, quote(name)));
@@ -111,6 +110,14 @@ void give_shapes(const OptimizeRequest& request, Signature& signature) {
 
 }  // namespace
 
+void check_assumed_names(const OptimizeRequest& request, const std::vector<onnx::Input>& inputs,
+                         const std::vector<std::string>& data_sizes) {
+  std::set<std::string> names = size_names(inputs);
+  names.insert(data_sizes.begin(), data_sizes.end());
+  for (const auto& entry : request.assumed)
+    at_place(request.input + ": --assume", [&] { require_size(entry.first, names); });
+}
+
 Signature signature_of(const OptimizeRequest& request, std::vector<onnx::Input> inputs, const ir::Ranges& declared) {
   Signature signature{.ranges = promised_ranges(request, inputs, declared)};
   signature.inputs = std::move(inputs);
@@ -122,6 +129,7 @@ Signature signature_of(const OptimizeRequest& request, std::vector<onnx::Input> 
 Signature signature_of(const OptimizeRequest& request, const ir::Graph& graph) {
   std::vector<onnx::Input> inputs;
   for (const ir::ValueId input : graph.inputs()) inputs.push_back({graph[input].name, graph[input].type});
+  check_assumed_names(request, inputs, {});
   return signature_of(request, std::move(inputs), graph.ranges);
 }
 

@@ -10,4 +10,8 @@ namespace tautomer::api {
 Signature signature_of(const OptimizeRequest& request, std::vector<onnx::Input> inputs, const ir::Ranges& declared);
 Signature signature_of(const OptimizeRequest& request, const ir::Graph& graph);
 
+/// Apart from `signature_of`, since the sizes that depend on data are known only once the nodes are read.
+void check_assumed_names(const OptimizeRequest& request, const std::vector<onnx::Input>& inputs,
+                         const std::vector<std::string>& data_sizes);
+
 }  // namespace tautomer::api

@@ -25,6 +25,7 @@ Exit run_derive(const DeriveFlags& flags) {
                                                   {.nodes = static_cast<std::size_t>(flags.nodes),
                                                    .threads = flags.search.thread_count(),
                                                    .stop = flags.search.start()});
+  for (const std::string& warning : result.warnings) warn(warning);
   print(api::summary(result));
   if (report.is_wanted()) report.write(api::report_json(result).dump());
   if (result.derivation.outcome == Outcome::stopped) return Exit::undecided;

@@ -35,6 +35,8 @@ struct OptimizeFlags {
 
 ir::Range parse_range(std::string_view text) {
   const std::size_t dots = text.find("..");
+  if (dots == std::string_view::npos && !to_number<std::int64_t>(text))
+    throw Error("expected LO..HI, LO.. or one number, as in 1..8");
   const std::int64_t low = parse_size(text.substr(0, dots));
   if (dots == std::string_view::npos) return {low, low};
   if (dots + 2 == text.size()) return {low, std::nullopt};
@@ -67,6 +69,11 @@ void check_paths(const OptimizeFlags& flags) {
 
 Exit run_optimize(OptimizeFlags& flags) {
   api::OptimizeRequest& request = flags.request;
+  for (const std::string& name : request.outputs) {
+    if (request.output.empty() && (extension_of(name) == ".onnx" || extension_of(name) == ".tg"))
+      throw Error("--output",
+                  fmt::format("this selects outputs of the graph; to name the file, write -o {}", quote(name)));
+  }
   if (request.output.empty() && !request.dry_run) throw Error("name the output with -o, or add --dry-run");
   if (request.output.empty())
     request.output = api::graph_format(request.input) == api::GraphFormat::onnx ? "out.onnx" : "out.tg";

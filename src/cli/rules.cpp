@@ -22,8 +22,14 @@ struct RulesFlags {
   std::string output = "-";
 };
 
+rewrite::RuleSet load(const std::string& set) {
+  rewrite::RuleSet rules = rewrite::load_rules(set);
+  if (rules.empty()) warn(rewrite::no_rules_warning(set));
+  return rules;
+}
+
 Exit list_rules(const RulesFlags& flags) {
-  const std::vector<std::string> lines = api::list_rules(rewrite::load_rules(flags.set), flags.set);
+  const std::vector<std::string> lines = api::list_rules(load(flags.set), flags.set);
   for (const std::string& line : lines) print(line + "\n");
   note(counted(lines.size(), "rule"));
   return Exit::yes;
@@ -43,7 +49,7 @@ Exit report(const rewrite::Rule& rule, const prove::RuleCheck& check) {
 }
 
 Exit check_rules(const RulesFlags& flags) {
-  const rewrite::RuleSet rules = rewrite::load_rules(flags.set);
+  const rewrite::RuleSet rules = load(flags.set);
   const Progress progress = status_line();
   std::size_t all_sizes = 0;
   std::map<prove::Outcome, std::size_t> outcomes;
@@ -67,7 +73,7 @@ Exit check_rules(const RulesFlags& flags) {
 Exit export_rules(const RulesFlags& flags) {
   check_outputs(rule_files({flags.set}), {flags.output});
   const rewrite::ExportFormat format = api::parse_export_format(flags.format);
-  const rewrite::Export exported = api::export_rules(rewrite::load_rules(flags.set), flags.set, format, flags.directed);
+  const rewrite::Export exported = api::export_rules(load(flags.set), flags.set, format, flags.directed);
   write_file(flags.output, exported.text);
   for (const rewrite::Omission& rule : exported.omitted) note(fmt::format("left out {}: {}", rule.name, rule.reason));
   return Exit::yes;

@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "console.hpp"
 #include "outputs.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/error.hpp"
@@ -18,11 +19,16 @@ struct ViewFlags {
   std::string output;
 };
 
+std::string page_of_rules(const rewrite::RuleSet& rules, const std::string& title, bool is_core = false) {
+  if (rules.empty()) warn(rewrite::no_rules_warning(title));
+  return viewer::rules_page(rules, title, is_core);
+}
+
 std::string page_of_json(const std::string& text, const std::string& path, const std::string& title) {
   const Json document = parse_json(text, path);
   const Json* format = document.is_object() ? document.find("format") : nullptr;
   const std::string name = format != nullptr && format->is_string() ? format->as_string() : "";
-  if (name == "tautomer-rules") return viewer::rules_page(rewrite::parse_rules_json(text, path), title);
+  if (name == "tautomer-rules") return page_of_rules(rewrite::parse_rules_json(text, path), title);
   if (name != "tautomer-optimize-report") {
     throw Error(path, R"(expected "format": "tautomer-rules" or "tautomer-optimize-report")");
   }
@@ -33,7 +39,7 @@ std::string page_of(const std::string& input) {
   const std::string title = input == "-" ? "standard input" : std::filesystem::path(input).filename().string();
   std::error_code ignored;
   if (rewrite::is_builtin_set(input) || (input != "-" && !std::filesystem::exists(input, ignored))) {
-    return viewer::rules_page(rewrite::load_rules(input), title);
+    return page_of_rules(rewrite::load_rules(input), title, input == "core");
   }
   const std::string extension = extension_of(input);
   if (extension == ".onnx" || extension == ".tg") {
@@ -44,7 +50,7 @@ std::string page_of(const std::string& input) {
   if (extension == ".json" || trimmed(text).starts_with('{')) {
     return page_of_json(text, input, title);
   }
-  return viewer::rules_page(rewrite::parse_rules_text(text, input), title);
+  return page_of_rules(rewrite::parse_rules_text(text, input), title);
 }
 
 Exit run_view(const ViewFlags& flags) {

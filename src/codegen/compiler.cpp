@@ -26,7 +26,7 @@ void compile_c(const ScratchFolder& folder, const std::string& file, std::string
   words.push_back(file);
   words.insert(words.end(), arguments.begin(), arguments.end());
   write_file(folder.file(file), source);
-  Outcome outcome;
+  ProcessEnd outcome;
   try {
     outcome = run_process(words, folder.path(), seconds);
   } catch (const Error& error) {

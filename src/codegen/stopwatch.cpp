@@ -11,8 +11,6 @@
 namespace tautomer::codegen {
 namespace {
 
-
-
 std::string case_file(std::size_t number) { return fmt::format("case{}", number); }
 std::string candidate_file(std::size_t number) { return fmt::format("./candidate{}.so", number); }
 
@@ -52,7 +50,7 @@ double Stopwatch::time(std::size_t number, double seconds, double patience) cons
   std::vector<std::string> words{folder_.file("stopwatch"), candidate_file(number), std::to_string(threads_),
                                  std::to_string(seconds)};
   for (std::size_t at = 0; at < cases_.size(); ++at) words.push_back(case_file(at));
-  const Outcome outcome = run_process(words, folder_.path(), patience);
+  const ProcessEnd outcome = run_process(words, folder_.path(), patience);
   const std::optional<double> least = to_number<double>(split(outcome.output, '\n').back());
   if (outcome.failure.empty() && least) return *least;
   throw Error(trimmed(outcome.output).empty() ? outcome.failure : abridged(trimmed(outcome.output), 2000));

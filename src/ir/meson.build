@@ -28,6 +28,8 @@ ir_lib = static_library(
     'text/graph_writer.cpp',
     'text/lexer.cpp',
     'text/notation.cpp',
+    'text/open_sizes.cpp',
+    'text/spelling_hints.cpp',
     'text/term_parser.cpp',
     'text/value_names.cpp',
     'type.cpp',

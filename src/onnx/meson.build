@@ -8,6 +8,7 @@ onnx_schema_dep = declare_dependency(
 onnx_lib = static_library(
   'tautomer-onnx',
   files(
+    'file/census.cpp',
     'file/functions.cpp',
     'file/load.cpp',
     'file/scopes.cpp',

@@ -20,6 +20,9 @@ using SourceId = Id<struct SourceTag>;
 using ScopeId = Id<struct ScopeTag>;
 inline constexpr ScopeId main_scope(0);
 
+/// Stands between the node and the axis in the name of a size that depends on data.
+inline constexpr std::string_view data_size_mark = ":dim";
+
 /// The main graph, or a subgraph of `If`, `Loop` or `Scan`. The nodes of all scopes lie in one graph. There, a
 /// subgraph's results are operands of the opaque node that owns it, and it reads outer values through opaque nodes of
 /// its own.

@@ -11,6 +11,8 @@ namespace tautomer::optimize {
 DerivationRules::DerivationRules(std::span<const std::string> sets)
     : compiled_(std::make_shared<const Rules::Compiled>(compile_rules(sets, {}, Purpose::deriving))) {}
 
+const std::vector<std::string>& DerivationRules::warnings() const { return compiled_->warnings; }
+
 const std::vector<std::string>& DerivationRules::names() const { return compiled_->names; }
 const rewrite::TensorRules& DerivationRules::matched() const { return compiled_->all; }
 

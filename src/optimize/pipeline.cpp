@@ -5,6 +5,8 @@
 #include "analysis/numerics.hpp"
 #include "passes/clean_up.hpp"
 #include "passes/keep_scales.hpp"
+#include "report/advice.hpp"
+#include "report/ledger.hpp"
 #include "report/outlook.hpp"
 #include "rules/compiled.hpp"
 #include "search/apply.hpp"
@@ -44,38 +46,57 @@ class Pipeline {
         threads_(options.threads),
         searches_(rules, costs_, options, vocabulary_, threads_, report_),
         verifier_(graph, constants_, threads_, options.stop),
-        log_(graph, costs_, report_) {}
+        log_(graph, costs_, report_),
+        ledger_(analyse(), report_) {}
 
   Report run() {
-    const std::optional<Outlook> before = measure(report_.before, report_.seconds_before);
+    report_.warnings = rules_.compiled().warnings;
+    report_.example = example_sizes(graph_, vocabulary_.ranges(), options_.assumed);
+    const std::optional<Outlook> before = measure(report_.before);
     if (costs_.target().leaves_attention_to_tools()) keep_attention_scales(graph_, vocabulary_);
     const std::uint64_t most_constant_bytes = constant_bytes(analyse()) + options_.growth_allowance;
     bool has_settled = false;
     for (int round = 0; round < most_rounds && !has_settled && !options_.stop.requested(); ++round) {
       // A fold that grows the model waits, since it would hide the factors of a product from the rules.
-      clean_up(graph_, {vocabulary_, numerics_, options_.stop}, 0, report_);
+      clean(0);
       has_settled = !rewrite_regions() && !fold_up_to(most_constant_bytes) && !retry_without_learned_guards();
     }
     if (has_settled) explain_guards();
     if (has_settled && options_.dispatch) dispatch(most_constant_bytes);
     report_.finished &= has_settled && !options_.stop.requested();
-    log_.finish();
-    const std::optional<Outlook> after = measure(report_.after, report_.seconds_after);
-    if (before && after) report_.regrets = regrets_between(*before, *after, costs_);
+    finish_report(before);
     return std::move(report_);
   }
 
  private:
   GraphInfo analyse() { return {graph_, vocabulary_}; }
 
-  std::optional<Outlook> measure(std::optional<Work>& work, std::optional<double>& seconds) try {
+  std::optional<Outlook> measure(std::optional<Work>& work) try {
     const GraphInfo info = analyse();
     work = count_work(info, info.order());
-    Outlook outlook = outlook_of(info, *work, costs_, recognizer_);
-    seconds = outlook.seconds;
-    return outlook;
+    return outlook_of(info, *work, costs_, recognizer_, report_.example);
   } catch (const Overflow&) {
     return std::nullopt;
+  }
+
+  void finish_report(const std::optional<Outlook>& before) {
+    log_.finish(rules_.compiled().texts);
+    count_unmodelled(analyse(), report_);
+    const std::optional<Outlook> after = measure(report_.after);
+    report_.advice = advise(report_, vocabulary_.ranges());
+    if (!before || !after) return;
+    report_.seconds_before = before->seconds;
+    report_.seconds_after = after->seconds;
+    report_.example_seconds_before = before->example_seconds;
+    report_.example_seconds_after = after->example_seconds;
+    report_.regrets = regrets_between(*before, *after, costs_);
+  }
+
+  /// Constants may grow by `allowance` bytes. Returns whether anything changed.
+  bool clean(std::uint64_t allowance) {
+    const bool has_changed = clean_up(graph_, {vocabulary_, numerics_, options_.stop}, allowance, report_);
+    if (has_changed) ledger_.record_clean_up(analyse());
+    return has_changed;
   }
 
   /// Makes the changes of the next partitioning that yields any. Fusing comes last, since it hides nodes from the
@@ -106,6 +127,9 @@ class Pipeline {
     bool has_tightened = false;
     for (const std::vector<NodeId>& nodes : applied.failed) has_tightened |= numerics_.tighten(graph_, nodes);
     graph_.replace(applied.replacements);
+    if (!applied.replacements.empty())
+      making == Making::accepted ? ledger_.record_rewrites(analyse(), applied.removed)
+                                 : ledger_.record_dispatch(analyse());
     return has_tightened || !applied.replacements.empty();
   }
 
@@ -138,7 +162,7 @@ class Pipeline {
       });
       apply(search(regions, facts, how), Making::dispatched);
     }
-    clean_up(graph_, {vocabulary_, numerics_, options_.stop}, 0, report_);
+    clean(0);
     fold_up_to(most_constant_bytes);
     log_.forget_outdated();
   }
@@ -161,7 +185,7 @@ class Pipeline {
   bool fold_up_to(std::uint64_t most_constant_bytes) {
     if (report_.too_large_to_fold == 0) return false;
     const std::uint64_t held = std::min(constant_bytes(analyse()), most_constant_bytes);
-    return clean_up(graph_, {vocabulary_, numerics_, options_.stop}, most_constant_bytes - held, report_);
+    return clean(most_constant_bytes - held);
   }
 
   ir::Graph& graph_;
@@ -177,12 +201,17 @@ class Pipeline {
   SearchCache searches_;
   Verifier verifier_;
   ChangeLog log_;
+  Ledger ledger_;
   std::size_t rewrites_at_last_retry_ = 0;
   /// The partitionings take turns, so that one that yields slowly does not hold up the others.
   std::size_t turn_ = 0;
 };
 
 }  // namespace
+
+std::int64_t count_nodes(const ir::Graph& graph) {
+  return std::ranges::count_if(graph.live_nodes(), [&](NodeId id) { return graph[id].charged; });
+}
 
 Report optimize(ir::Graph& graph, const Rules& rules, const Options& options) {
   const target::Portable portable(options.op_cost);

@@ -68,12 +68,13 @@ ScratchFolder::~ScratchFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
-Outcome run_process(const std::vector<std::string>& words, const std::string& folder, std::optional<double> seconds) {
+ProcessEnd run_process(const std::vector<std::string>& words, const std::string& folder,
+                       std::optional<double> seconds) {
   std::array<int, 2> ends{-1, -1};
   pid_t child = 0;
   const int failure = pipe2(ends.data(), O_CLOEXEC) == 0 ? spawn(words, folder, ends[1], child) : errno;
   close(ends[1]);
-  Outcome outcome;
+  ProcessEnd outcome;
   const bool has_ended = failure == 0 && read_to_end(ends[0], Stop(seconds), outcome.output);
   close(ends[0]);
   if (failure != 0)

@@ -56,6 +56,13 @@ std::string with_commas(std::int64_t number) {
   return text;
 }
 
+std::string listed(const std::vector<std::string>& items, std::size_t most) {
+  std::string text;
+  for (std::size_t at = 0; at < std::min(items.size(), most); ++at)
+    text += (at == 0 ? "" : at + 1 == items.size() ? " and " : ", ") + items[at];
+  return items.size() > most ? text + " and " + std::to_string(items.size() - most) + " more" : text;
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", with_commas(static_cast<std::int64_t>(count)), noun, count == 1 ? "" : "s");
 }

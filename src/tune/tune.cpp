@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "proposer.hpp"
 #include "tautomer/codegen/source.hpp"
@@ -10,7 +11,6 @@
 #include "tautomer/support/parallel.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/tune/reference.hpp"
-#include <chrono>
 
 namespace tautomer::tune {
 namespace {
@@ -91,16 +91,19 @@ class Search {
   void try_all(std::vector<Candidate> batch) {
     std::vector<std::string> failures(batch.size());
     const auto start = std::chrono::steady_clock::now();
-pool_.for_each(batch.size(), [&](std::size_t at) {
+    pool_.for_each(batch.size(), [&](std::size_t at) {
       try {
         const loop::Program program = finish(batch[at].schedule, parameters_for(options_.machine));
-        stopwatch_.build(batch[at].number, codegen::host_source({&program, 1}, options_.machine), ranked_.empty() ? first_seconds : compiling_seconds_);
+        stopwatch_.build(batch[at].number, codegen::host_source({&program, 1}, options_.machine),
+                         ranked_.empty() ? first_seconds : compiling_seconds_);
       } catch (const Error& error) {
         failures[at] = error.what();
       }
     });
-    if (ranked_.empty()) compiling_seconds_ = spare_seconds + (5 * std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-for (std::size_t at = 0; at < batch.size(); ++at) {
+    if (ranked_.empty())
+      compiling_seconds_ =
+          spare_seconds + (5 * std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    for (std::size_t at = 0; at < batch.size(); ++at) {
       ++result.candidates;
       ++idle_;
       if (failures[at].empty()) failures[at] = measure(std::move(batch[at]));

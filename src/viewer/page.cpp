@@ -6,6 +6,7 @@
 
 #include "call_shapes.hpp"
 #include "report_check.hpp"
+#include "tautomer/optimize/rules.hpp"
 #include "tautomer/rewrite/rule_export.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/rewrite/rule_place.hpp"
@@ -48,6 +49,20 @@ Json known_about(const rewrite::Identity& identity) {
   return Json::Object{{"operators", std::move(operators)}, {"shapes", call_shapes(identity)}};
 }
 
+/// The `Signature` of app/notation/operators.ts for each operator, by which the page checks the files opened in it.
+Json operators_json() {
+  Json::Object signatures;
+  for (const ir::Operator* op : ir::builtin_operators().all()) {
+    Json::Object attributes;
+    for (const ir::AttributeSpec& spec : op->attributes) attributes.emplace_back(spec.name, spec.required);
+    signatures.emplace_back(op->name,
+                            Json::Object{{"least", op->min_operands},
+                                         {"most", op->max_operands == ir::any_count ? Json() : Json(op->max_operands)},
+                                         {"attributes", std::move(attributes)}});
+  }
+  return signatures;
+}
+
 }  // namespace
 
 void check_available() {
@@ -55,14 +70,18 @@ void check_available() {
   throw Error("this build has no viewer: install Node 18 or later and npm, and build with -Dviewer=enabled");
 }
 
-std::string rules_page(const rewrite::RuleSet& rules, std::string_view title) {
+std::string rules_page(const rewrite::RuleSet& rules, std::string_view title, bool is_core) {
   check_available();
   const rewrite::RuleSet costed = rewrite::with_directions(rules);
   Json::Array known;
   for (const rewrite::Rule& rule : costed) {
     known.push_back(at_rule(rule, [&] { return known_about(rule.identity); }));
   }
-  return page_with(fmt::format(R"({{"title": {}, "known": {}, "set": {}}})", Json(title).dump(),
+  Json::Array computed;
+  for (const auto& [name, summary] : is_core ? optimize::computed_rules() : std::vector<optimize::ComputedRule>())
+    computed.emplace_back(Json::Object{{"name", name}, {"summary", summary}});
+  return page_with(fmt::format(R"({{"title": {}, "operators": {}, "computed": {}, "known": {}, "set": {}}})",
+                               Json(title).dump(), operators_json().dump(0), Json(std::move(computed)).dump(0),
                                Json(std::move(known)).dump(0), rewrite::write_rules_json(costed)));
 }
 

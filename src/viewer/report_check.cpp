@@ -41,6 +41,12 @@ class Part {
     return parts;
   }
 
+  double number() const {
+    return located([&] { return json_.as_number(); });
+  }
+  std::int64_t integer() const {
+    return located([&] { return json_.as_integer(); });
+  }
   bool flag() const {
     return located([&] { return json_.as_bool(); });
   }
@@ -48,7 +54,7 @@ class Part {
     return located([&] { return std::string_view(json_.as_string()); });
   }
   std::size_t count() const {
-    const std::int64_t number = located([&] { return json_.as_integer(); });
+    const std::int64_t number = integer();
     if (number < 0) fail(fmt::format("expected a number from 0 up, found {}", number));
     return static_cast<std::size_t>(number);
   }
@@ -115,6 +121,7 @@ std::size_t check_graph(const Part& graph) {
 void check_rewrite(const Part& rewrite) {
   check_texts(rewrite["nodes"]);
   check_texts(rewrite["rules"]);
+  check_optional_texts(rewrite, {"effect", "dispatched_when", "proof"});
   check_work(rewrite["before"]);
   check_work(rewrite["after"]);
   if (!rewrite.has("graph")) return;
@@ -152,27 +159,69 @@ void check_options(const Part& report) {
   check_choice(report["numerics"], {"real", "exact"});
 }
 
+void check_counts(const Part& object, std::string_view key) {
+  for (const Part& count : object.has(key) ? object[key].members() : std::vector<Part>()) count.count();
+}
+
+void check_flags(const Part& flags) {
+  for (const Part& value : flags["bind"].members()) value.text();
+  for (const char* key : {"output", "param"}) check_texts(flags[key]);
+  for (const char* key : {"freeze", "dispatch"}) flags[key].flag();
+  for (const Part& shape : flags["input_shape"].members()) {
+    for (const Part& size : shape.items()) size.count();
+  }
+}
+
+/// The members that the first reports lacked.
+void check_account(const Part& report) {
+  const auto items = [&](std::string_view key) { return report.has(key) ? report[key].items() : std::vector<Part>(); };
+  for (const Part& size : items("sizes")) {
+    size["name"].text();
+    size["value"].count();
+    size["depends_on_data"].flag();
+    check_choice(size["source"], {"assumed", "pinned", "example"});
+  }
+  const std::size_t rewrites = items("rewrites").size();
+  for (const Part& row : items("savings")) {
+    for (const char* key : {"kind", "what", "flops", "bytes_moved"}) row[key].text();
+    check_optional_texts(row, {"place"});
+    row["nodes"].integer();
+    check_indices(row["rewrites"], rewrites);
+  }
+  for (const char* key : {"unmodelled", "uncounted"}) check_counts(report, key);
+  for (const Part& text : report.has("rule_texts") ? report["rule_texts"].members() : std::vector<Part>())
+    check_optional_texts(text, {"lhs", "rhs", "shapes", "when", "summary"});
+  if (!report.has("advice")) return;
+  report["advice"]["flags"].text();
+  report["advice"]["share"].number();
+}
+
 }  // namespace
 
 void check_report(const Json& report) {
   check_format(report);
   const Part root(report, "");
   check_options(root);
-  check_optional_texts(root, {"input"});
+  check_optional_texts(root, {"input", "target"});
   for (const char* key : {"changed", "finished"}) root[key].flag();
   for (const char* key : {"merged", "folded", "too_large_to_fold"}) root[key].count();
   for (const char* key : {"before", "after"}) {
     check_work(root[key]);
     root[key]["nodes"].count();
     root[key]["file_bytes"].count();
+    if (root[key].has("constant_nodes")) root[key]["constant_nodes"].count();
+    if (root[key].has("example_seconds")) root[key]["example_seconds"].number();
+    check_counts(root[key], "by_operator");
   }
   for (const Part& rewrite : root["rewrites"].items()) check_rewrite(rewrite);
   for (const Part& declined : root["declined"].items()) {
     check_rewrite(declined);
     declined["cause"].text();
-    check_optional_texts(declined, {"cheaper_when", "detail"});
+    check_optional_texts(declined, {"cheaper_when", "detail", "cost_before", "cost_after"});
   }
   check_texts(root["warnings"]);
+  check_account(root);
+  if (root.has("flags")) check_flags(root["flags"]);
 }
 
 }  // namespace tautomer::viewer

@@ -144,8 +144,7 @@ class Optimize(unittest.TestCase):
             "(float[b,16] x, float[16,r] A, float[r,32] B) => (float[b,32] y) { w = MatMul(A, B) y = MatMul(x, w) }"
         )
         summary = self.optimize("--report", self.folder / "report.json").stdout
-        self.assertIn("--dim r=LO..HI", summary)
-        self.assertIn("--assume b=N", summary)
+        self.assertRegex(summary, r"--assume b=\d+ --assume r=\d+\n")
         report = json.loads((self.folder / "report.json").read_text())
         self.assertFalse(report["changed"])
         self.assertTrue(eval(report["declined"][0]["cheaper_when"], {"b": 1, "r": 1}))
@@ -201,7 +200,7 @@ class Optimize(unittest.TestCase):
 
     def test_a_dry_run_writes_nothing(self):
         self.save(GATED, U=normal(8, 8), V=normal(8, 8))
-        self.assertIn("Nodes  9 -> 2", self.optimize("--dry-run", "--bind", "gate=0,1").stdout)
+        self.assertIn("Nodes    9 -> 2", self.optimize("--dry-run", "--bind", "gate=0,1").stdout)
         self.assertFalse(self.target.exists())
 
     def test_text_with_nothing_to_gain_comes_back_as_it_was(self):

@@ -1,6 +1,7 @@
 // What generated code must keep beyond ordinary values.
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "random_loops.hpp"
 #include "tautomer/codegen/library.hpp"
@@ -10,7 +11,6 @@
 #include "tautomer/tune/reference.hpp"
 #include "tautomer/tune/tune.hpp"
 #include "testing.hpp"
-#include <numbers>
 
 using namespace tautomer;
 
@@ -90,7 +90,8 @@ TEST_CASE("the exponential, the sine and the cosine stay within four units in th
   std::vector<double> values;
   Random random(1);
   for (int turn = -3000; turn < 3000; turn += 7) values.push_back(turn * std::numbers::pi / 2);
-  while (values.size() < 4000) values.push_back(std::ldexp(random.unit() - 0.5, static_cast<int>(values.size() / 16 % 24) - 8));
+  while (values.size() < 4000)
+    values.push_back(std::ldexp(random.unit() - 0.5, static_cast<int>(values.size() / 16 % 24) - 8));
   for (const codegen::Machine& machine : testing::tested_machines()) {
     Generated("input a: f32[4000]\noutput e = exp(maximum(a, -87))\noutput s = sin(a)\noutput c = cos(a)", machine)
         .check_on({ir::Tensor::of_reals(ir::ElementType::f32, {4000}, values)}, 0x4p-23);

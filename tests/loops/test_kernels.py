@@ -72,6 +72,14 @@ class Kernels(unittest.TestCase):
         self.assertEqual(len(self.optimize()["kernels"]), 1)
         self.check({"c": normal(50, 3), "keep": normal(50) > 0, "b": normal(7, 3)})
 
+    def test_a_residual_stream_is_not_added_up_again_in_each_block(self):
+        block = "s{0} = Sin(r{0})  p{0} = Mul(s{0}, s{0})  q{0} = Add(p{0}, r{0})  m{0} = MatMul(q{0}, w)  r{1} = Add(r{0}, m{0})"
+        blocks = "  ".join(block.format(at, at + 1) for at in range(4))
+        self.save(f"(float[n,8] r0, float[8,8] w) => (float[n,8] r4) {{ {blocks} }}")
+        self.assertNotEqual(self.optimize("--assume", "n=8192")["kernels"], [])
+        self.assertLessEqual(max(len(node.input) for node in onnx.load(self.folder / "out.onnx").graph.node), 2)
+        self.check({"r0": normal(5, 8) / 8, "w": normal(8, 8) / 8})
+
     def test_what_decides_a_rounding_gets_no_kernel(self):
         self.save(f"(float[m,3] a, float[n,3] b) => (float[m] z) {{ {SPREAD} z = Floor(y) }}")
         self.assertEqual(self.optimize()["kernels"], [])

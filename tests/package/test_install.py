@@ -41,7 +41,7 @@ class Install(unittest.TestCase):
 
     def test_the_command_has_its_rules_built_in(self):
         summary = run(self.prefix / "bin/tautomer", "optimize", "adapter.tg", "-o", "out.tg", cwd=self.folder)
-        self.assertIn("-> 4096*batch*(4*r + 8193)", summary)
+        self.assertIn("Matrix products are taken in a cheaper order", summary)
 
     def test_the_headers_are_those_of_the_manual(self):
         installed = {str(path.relative_to(self.headers)) for path in self.headers.rglob("*") if path.is_file()}

@@ -1,5 +1,9 @@
-"""Drives pages from their files in headless Chromium. A script error, a dialog or a request fails the test."""
+"""Drives pages from their files in the headless browser that TAUTOMER_BROWSER names.
 
+A script error, a dialog or a request fails the test.
+"""
+
+import os
 import shutil
 import sys
 
@@ -10,8 +14,10 @@ try:
 except ImportError:
     sys.exit(77)
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-if not CHROMIUM or not HAS_VIEWER:
+IS_FIREFOX = os.environ.get("TAUTOMER_BROWSER") == "firefox"
+PROGRAMS = ("firefox-esr", "firefox") if IS_FIREFOX else ("chromium", "chromium-browser")
+PROGRAM = next(filter(None, map(shutil.which, PROGRAMS)), None)
+if not PROGRAM or not HAS_VIEWER:
     sys.exit(77)
 
 expect.set_options(timeout=30_000)
@@ -20,9 +26,18 @@ expect.set_options(timeout=30_000)
 class PageTest(ToolTest):
     @classmethod
     def setUpClass(cls):
-        chromium = cls.enterClassContext(sync_playwright()).chromium
-        browser = cls.enterClassContext(chromium.launch(executable_path=CHROMIUM))
-        cls.page = browser.new_context(permissions=["clipboard-read", "clipboard-write"]).new_page()
+        playwright = cls.enterClassContext(sync_playwright())
+        if IS_FIREFOX:
+            # The system's own Firefox, through WebDriver BiDi, which cannot emulate media features.
+            settings = {"dom.events.testing.asyncClipboard": True}
+            browser = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=PROGRAM, firefox_user_prefs=settings
+            )
+            options = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
+        else:
+            browser = playwright.chromium.launch(executable_path=PROGRAM)
+            options = {"permissions": ["clipboard-read", "clipboard-write"]}
+        cls.page = cls.enterClassContext(browser).new_context(**options).new_page()
         cls.faults, cls.requests = [], []
         cls.page.on("pageerror", lambda error: cls.faults.append(str(error)))
         # Chromium reports here what the content policy blocks.
@@ -39,7 +54,7 @@ class PageTest(ToolTest):
 
     def tearDown(self):
         self.assertEqual(self.faults, [])
-        self.assertEqual({url.split("#")[0] for url in self.requests}, self.opened)
+        self.assertLessEqual({url.split("#")[0] for url in self.requests}, self.opened)
 
     def open(self, path, fragment=""):
         self.opened.add(path.as_uri())

@@ -1,6 +1,7 @@
 """The rule explorer, in a browser."""
 
 import json
+import re
 import unittest
 
 from browser import PageTest, expect
@@ -103,7 +104,10 @@ class Explorer(PageTest):
 
     def test_links_and_copies(self):
         self.show(fragment="#q=assoc")
-        self.assertEqual(json.loads(self.copied("Copy as JSON"))["cheaper_when"], "k*p*(B*m + n) < B*m*n*(k + p)")
+        self.assertEqual(
+            json.loads(text := self.copied("Copy as JSON"))["rules"][0]["cheaper_when"], "k*p*(B*m + n) < B*m*n*(k + p)"
+        )
+        self.assertIn("1 proved for all sizes", self.call("rules", "check", self.write("copy.json", text)))
         self.assertIn("assoc", self.call("rules", "list", self.write("copy.tr", self.copied("Copy as text"))))
         link = self.copied("Copy a link")
         self.page.goto("about:blank")
@@ -118,7 +122,11 @@ class Explorer(PageTest):
         self.show([ASSOC])
         result = self.page.locator("output")
         huge = 10**18 + 1
-        for sizes, verdict in [((1, 2, 50, 3, 70), "left"), ((huge, 7, 3, huge, 2), "right"), ((1, 4, 4, 4, 4), "tie")]:
+        for sizes, verdict in [
+            ((1, 2, 50, 3, 70), "first"),
+            ((huge, 7, 3, huge, 2), "second"),
+            ((1, 4, 4, 4, 4), "tie"),
+        ]:
             for name, size in zip("Bmknp", sizes, strict=True):
                 self.page.get_by_label(name, exact=True).fill(str(size))
             b, m, k, n, p = sizes
@@ -138,7 +146,7 @@ class Explorer(PageTest):
         *results, undefined = self.page.locator("output").all()
         for text, result in zip(texts, results, strict=False):
             expect(result.locator(".figure").first).to_have_text(f"{eval(text, {'m': 8}):,}")
-        expect(undefined).to_have_text("The right side is not cheaper.")
+        expect(undefined).to_have_text("The second side is not cheaper.")
 
     def test_other_files_by_picker_and_drop(self):
         self.show([ASSOC])
@@ -168,12 +176,97 @@ class Explorer(PageTest):
             ("d.json", rule_set([COMMUTE | {"lhs": "add(a, b"}]), "rule 'commute': lhs: column 9: expected ',' or ')'"),
             ("e.json", rule_set([COMMUTE | {"when": "alert(1)"}]), "rule 'commute': when: column 1"),
             ("f.json", rule_set([COMMUTE, COMMUTE]), "two rules are named 'commute'"),
-            ("g.tr", "shapes a=[m]\n\nr: neg(z) => a", "line 3: lhs: 'z'"),
             ("h.onnx", "\x08\x00", "not a text file"),
         ]:
             self.pick(name, text)
             expect(self.page.get_by_role("alert")).to_contain_text(f"{name}: {message}")
         self.expect_rules(["assoc"])
+
+    def test_a_mistyped_file_gets_the_place_that_the_command_gives(self):
+        self.show([ASSOC])
+        for index, (rule, cause) in enumerate(
+            [
+                ("r: neg(z) => a", "unknown name 'z'"),
+                ("r: nge(a) => a", "unknown operator 'nge'"),
+                ("r: add(a) => a", "add takes 2 operands, not 1"),
+                ("r: sum(a, axes=0) => a", "no attribute 'axes'"),
+                ("r: concat(a, a) => a", "needs the attribute 'axis'"),
+                ("r: neg(neg(a) => a", "expected ',' or ')'"),
+                ("r: neg(neg(a))\n  => a + a", "found '+'"),
+                ("r: neg(neg(a)) -> a", "no '=>'"),
+                ("r: neg(neg(v)) => v # why\n  for v=[m n]", "found 'n'"),
+                ("r: neg(neg(a)) => a wehn m > 1", "found 'wehn'"),
+                ("r: neg(neg(a)) => a when k > 1", "no shape has a size 'k'"),
+                ("r neg(a) => a", "expected 'NAME: LHS => RHS'"),
+            ]
+        ):
+            name = f"typo{index}.tr"
+            self.pick(name, f"shapes a=[m]\n\n{rule}\n")
+            place = re.search(rf"{name}:\d+:\d+: ", self.call("rules", "list", name, status=2))[0]
+            expect(self.page.get_by_role("alert")).to_contain_text(place)
+            expect(self.page.get_by_role("alert")).to_contain_text(cause)
+
+    def test_back_undoes_a_page_and_then_the_search(self):
+        self.show()
+        self.page.get_by_label("Rules on a page").select_option("5")
+        self.page.get_by_role("searchbox").press_sequentially("neg")
+        for _ in range(2):
+            self.button("Next page").click()
+        self.expect_rules(NAMES[12:17])
+        for names in (NAMES[7:12], NAMES[2:7], NAMES[:5]):
+            self.page.evaluate("history.back()")
+            self.expect_rules(names)
+
+    def test_a_link_to_a_rule_of_an_opened_file_carries_that_rule(self):
+        self.show([ASSOC])
+        self.pick("mine.tr", "assoc: add(add(a, b), c) => add(a, add(b, c)) for a=[m] b=[m] c=[m]")
+        expect(self.page.locator("h1")).to_have_text("mine.tr")
+        link = self.copied("Copy a link")
+        self.page.reload()
+        expect(self.page.get_by_role("alert")).to_contain_text("This address is for the file 'mine.tr'")
+        self.page.goto("about:blank")
+        self.page.goto(link)
+        expect(self.page.locator(".linked .term").first).to_have_text("add(add(a, b), c)")
+
+    def test_a_typed_size_is_seen_whole_and_outlasts_paging(self):
+        self.show([ASSOC, *FILLERS])
+        field = self.page.get_by_label("k", exact=True)
+        field.fill("128256")
+        self.assertTrue(field.evaluate("field => field.scrollWidth <= field.clientWidth"))
+        self.button("Next page").click()
+        expect(field).to_have_count(0)
+        self.button("Previous page").click()
+        expect(field).to_have_value("128256")
+
+    def test_core_lists_its_computed_rules(self):
+        self.call("view", "core", "-o", "core.html")
+        self.open(self.folder / "core.html", "#q=contraction")
+        expect(self.page.locator(".title")).to_contain_text("computed")
+        expect(self.page.locator(".computed dt").first).to_have_text("contraction-order")
+
+    def test_general_rules_are_drawn_whole_and_explained(self):
+        text = """version 2
+            shapes a=[*A,m,*B] x=[*B,k] u=[k,m] c=[*B,k] w=[m+p+n] q=perm(B) p>=0 t=[*B]
+            part: neg(slice(w, axis=0, start=m + p, stop=m + n + p)) => slice(neg(w), axis=0, start=m + p, stop=m + n + p)
+            axis: relu(max(a, axis=len(A))) => max(relu(a), axis=len(A))
+            order: neg(transpose(t, perm=q)) => transpose(neg(t), perm=q)
+            cancel: div(mul(x, c), c) => x when c != 0
+            both: neg(neg(x)), matmul(x, u) => x, matmul(x, u)"""
+        path = self.write("general.tr", re.sub(r"\n +", "\n", text))
+        self.call("view", path, "-o", "rules.html")
+        self.open(self.folder / "rules.html")
+        for _ in ("from the command", "opened in the page"):
+            part, axis, order, cancel, both = (self.page.locator("article").nth(at) for at in range(5))
+            expect(part.get_by_role("img").first).to_contain_text("start=m + p,")
+            expect(axis.locator(".glossary")).to_contain_text("*A, *B any number of axes")
+            expect(order.locator(".premises")).to_contain_text("q=perm(B)")
+            expect(cancel.locator(".condition")).to_have_text("c != 0")
+            expect(both.locator(".result")).to_have_count(4)
+            expect(both.locator("figcaption > .eyebrow")).to_have_text(["First side", "Second side"])
+            self.button("Several outputs").click()
+            self.expect_rules(["both"])
+            self.page.locator("input[type=file]").set_input_files(path)
+            expect(self.page.locator(".title")).to_contain_text("The page has checked")
 
     def test_a_term_nested_10000_deep_is_drawn_in_part(self):
         self.show([ASSOC])

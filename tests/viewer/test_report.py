@@ -49,7 +49,7 @@ class Report(PageTest):
         return report
 
     def show_edited(self, **members):
-        report = self.optimize(ADAPTER.read_text()) | members
+        report = self.optimize(ADAPTER.read_text()) | {"savings": []} | members
         self.call("view", self.write("report.json", json.dumps(report)), "-o", "report.html")
         self.open(self.folder / "report.html")
 
@@ -60,7 +60,7 @@ class Report(PageTest):
         report = self.show(ADAPTER.read_text(), "--assume", "r=8", "--dim", "batch=2..4")
         expect(self.page.locator("h1")).to_have_text("model.tg")
         expect(self.size("r")).to_have_value("8")
-        expect(self.size("batch")).to_have_value("4")
+        expect(self.size("batch")).to_have_value("2")
         expect(self.page.locator(".size")).to_contain_text(["example (2 to 4)", "assumed"])
         self.size("batch").fill("100")
         for figure, key in zip(
@@ -84,7 +84,8 @@ class Report(PageTest):
         expect(self.page.locator("h3")).to_have_text("fixed")
 
     def test_steps_come_one_at_a_time(self):
-        steps = self.show(ADAPTER.read_text())["rewrites"][0]["steps"]
+        report = self.show(ADAPTER.read_text())
+        steps = report["rewrites"][0]["steps"]
         self.assertGreater(len(steps), 0)
         listings = self.page.locator(".listing")
 
@@ -98,7 +99,11 @@ class Report(PageTest):
         self.button("Next step").focus()
         for number, step in enumerate(steps, 1):
             self.button("Next step").press("Enter")
-            expect(self.page.locator(".step-name")).to_contain_text(f"Step {number} of {len(steps)}: {step['rule']}")
+            expect(self.page.locator("option:checked")).to_contain_text(
+                f"Step {number} of {len(steps)}: {step['rule']}"
+            )
+            text = report["rule_texts"][step["rule"]]
+            expect(self.page.locator(".equation")).to_contain_text(text.get("lhs") or text["summary"])
             earlier, later = states()
             self.assertEqual(earlier, state)
             state = later
@@ -126,6 +131,84 @@ class Report(PageTest):
             self.size("p").fill(str(p))
             expect(part).to_contain_text(verdict)
         self.assert_fits_a_phone()
+
+    def test_a_verdict_agrees_with_its_figures(self):
+        (declined,) = self.show(UNDECIDED)["declined"]
+        for m, p in [(1, 1), (1, 2), (7, 8), (8, 8), (9, 8), (3, 90)]:
+            self.size("m").fill(str(m))
+            self.size("p").fill(str(p))
+            before, after = (eval(declined[form]["flops"], {"m": m, "p": p}) for form in ("before", "after"))
+            figures = (
+                f"{abs(before - after):,} {'fewer' if after < before else 'more'} FLOPs"
+                if before != after
+                else "the same"
+            )
+            verdict = "Pays" if eval(declined["cheaper_when"], {"m": m, "p": p}) else "Does not pay"
+            if abs(before - after) < 10_000:
+                expect(self.page.locator(".verdict")).to_contain_text(f"{verdict} at these sizes: {figures}")
+        expect(self.page.locator(".title")).not_to_contain_text("Nothing to gain")
+        expect(self.page.locator(".advice code")).to_contain_text("--assume m=")
+
+    def test_a_declined_form_names_what_is_at_stake(self):
+        declined = self.optimize(UNDECIDED)["declined"][0] | {"cheaper_when": None}
+        details = {"fusion": "it would break up the nodes that run-times fuse into gelu", "numerics": "'d' is small"}
+        self.show_edited(declined=[declined | {"cause": cause, "detail": text} for cause, text in details.items()])
+        expect(self.page.locator(".row-condition")).to_have_text(list(details.values()))
+        expect(self.page.locator(".aside")).to_contain_text("fuse into gelu")
+
+    def test_the_account_adds_up_and_leads_to_its_rewrites(self):
+        self.show(TWO_SAVINGS + "unused = exp(x)\noutput same = add(exp(u), exp(neg(neg(u))))", "--param", "u")
+        self.size("n").fill("77")
+        for column in (2, 3, 4):
+            cells = self.page.locator(f".ledger tbody td:nth-child({column})")
+            before, *changes, after = (int(cell.get_attribute("title").replace(",", "")) for cell in cells.all())
+            self.assertEqual(before + sum(changes), after)
+        expect(self.page.get_by_role("note")).to_contain_text("--param u")
+        expect(self.page.locator(".title")).to_contain_text("Target: portable")
+        expect(self.page.get_by_label("Operators").locator("tr", has_text="neg").locator("td").first).to_have_text("2")
+        self.page.locator(".ledger button").first.click()
+        expect(self.page.locator(".chart")).to_be_in_viewport()
+        self.assert_fits_a_phone()
+
+    def test_the_models_own_sizes_come_first_and_survive_a_reload(self):
+        sizes = [
+            {"name": name, "value": 5, "source": "example", "depends_on_data": name != "r"} for name in ("r", "batch")
+        ]
+        self.show_edited(sizes=sizes)
+        expect(self.page.locator(".size code")).to_have_text(["r", "batch"])
+        expect(self.page.locator(".size").last).to_contain_text("depends on data")
+        self.size("r").fill("48")
+        self.page.reload()
+        expect(self.size("r")).to_have_value("48")
+
+    def test_a_large_region_opens_legibly_and_keeps_its_zoom_over_any_step(self):
+        pool = [value(None), *(value("exp", i) for i in range(40))]
+        steps = [{"rule": "r", "forward": True, "results": [39 - i]} for i in range(20)]
+        self.show_edited(rewrites=[rewrite("long", 9, pool, [40], [20]) | {"steps": steps}])
+        box = self.page.get_by_role("img").first.locator(".result rect")
+        width = "box => box.getBoundingClientRect().width / box.width.baseVal.value"
+        self.page.locator(".clipped").first.scroll_into_view_if_needed()
+        expect(box).to_be_in_viewport()
+        self.assertGreater(box.evaluate(width), 0.8)
+        self.page.get_by_role("img").first.press("+")
+        zoomed = box.evaluate(width)
+        self.page.get_by_label("Step", exact=True).select_option(index=17)
+        expect(self.page.locator("figcaption strong")).to_have_text(["After step 16", "After step 17"])
+        expect(self.page.locator(".clipped")).to_have_count(2)
+        self.assertAlmostEqual(box.evaluate(width), zoomed, delta=0.05)
+
+    def test_on_a_phone_a_tapped_row_scrolls_to_its_card(self):
+        self.show_edited(rewrites=[rewrite(f"r{i}", 9 - i, [value(None), value("neg", 0)], [1], [0]) for i in range(8)])
+        self.page.set_viewport_size({"width": 360, "height": 500})
+        self.page.locator(".chart").evaluate("chart => chart.scrollIntoView()")
+        self.button("r1").click()
+        expect(self.page.locator("h3")).to_have_text("r1")
+        expect(self.page.locator("h3")).to_be_in_viewport()
+
+    def test_a_report_of_the_first_release_opens(self):
+        self.call("view", ROOT / "tests/formats/v1/report.json", "-o", "report.html")
+        self.open(self.folder / "report.html")
+        expect(self.page.locator(".region").first).to_be_visible()
 
     def test_nothing_to_gain(self):
         self.show("input x: f32[2]\noutput y = tanh(x)")

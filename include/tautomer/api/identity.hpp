@@ -22,6 +22,7 @@ struct NamedDerivation {
   synth::Derivation derivation;
   /// What its steps' rules are positions in.
   std::vector<std::string> rule_names;
+  std::vector<std::string> warnings;
 };
 
 /// With every rule that `optimize` would take from these files and built-in sets. None means both built-in sets.

@@ -43,6 +43,7 @@ class Optimization {
   GraphFormat output_format(const std::string& path) const;
   void read_onnx();
   void read_text_graph();
+  void specialize();
   onnx::ImportOptions import_options() const;
   optimize::Report search(ir::Graph& graph, const onnx::Writer& writer, const optimize::Rules& rules,
                           std::uint64_t growth_allowance) const;
@@ -56,6 +57,9 @@ class Optimization {
   ir::Graph graph_;
   onnx::Writer writer_;
   FileSize size_;
+  std::vector<std::string> data_sizes_;
+  std::int64_t unused_nodes_ = 0;
+  std::int64_t deselected_nodes_ = 0;
   /// Of a `.tg` file.
   std::string text_;
   optimize::Report report_;

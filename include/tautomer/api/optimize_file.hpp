@@ -52,6 +52,8 @@ struct OptimizeRequest {
 struct FileSize {
   std::size_t nodes = 0;
   std::uint64_t bytes = 0;
+  /// `nodes` by operator, as the file's format names them.
+  std::map<std::string, std::size_t> operators;
 };
 
 struct OptimizeResult {
@@ -64,12 +66,18 @@ struct OptimizeResult {
   std::map<std::string, ir::Range, std::less<>> dims;
   /// The sizes that `dims` and `assumed` of a request can name.
   std::vector<std::string> input_sizes;
+  /// The sizes that depend on data, which only `assumed` can name.
+  std::vector<std::string> data_sizes;
+  /// Nodes that went before the search: those that no output needs or that lie in a branch never taken, and then
+  /// those that only the outputs left out by the request need.
+  std::int64_t unused_nodes = 0;
+  std::int64_t deselected_nodes = 0;
 };
 
 /// Reads, optimizes and writes. On an `Error`, an existing output is left whole.
 OptimizeResult optimize_file(const OptimizeRequest& request);
 
-/// A few lines for people: the work before and after, which rules paid, and what hangs on unknown sizes.
+/// One screen for people: the work before and after, what changed, what was left, and which flags would gain more.
 std::string summary(const OptimizeRequest& request, const OptimizeResult& result);
 /// What the user should know though the result is right, such as rewrites that failed their check.
 std::vector<std::string> warnings(const OptimizeResult& result);

@@ -29,7 +29,7 @@ class Stopwatch {
   void set_cases(std::vector<Case> cases);
   /// Compiles a `host_source` as the candidate of that number. Several threads may call it.
   void build(std::size_t number, const std::string& source, double patience) const;
-  /// The least time of the runs within about `seconds`. 
+  /// The least time of the runs within about `seconds`.
   double time(std::size_t number, double seconds, double patience) const;
   /// What the last candidate gave.
   std::vector<ir::Tensor> outputs(std::size_t which_case) const;

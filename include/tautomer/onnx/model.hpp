@@ -20,6 +20,9 @@ namespace tautomer::onnx {
 struct Document;
 struct Origin;
 
+/// Nodes by operator, those of subgraphs included. An operator of another domain than ONNX's own has that before it.
+using OperatorCounts = std::map<std::string, std::size_t>;
+
 struct Input {
   std::string name;
   /// Each size that the model leaves unnamed has a name of its own, which starts with `?`.
@@ -43,6 +46,7 @@ class Model {
   const std::vector<std::string>& side_files() const;
   /// Those of subgraphs included.
   std::size_t node_count() const;
+  OperatorCounts operators() const;
 
   const std::shared_ptr<const Document>& document() const { return document_; }
 
@@ -79,6 +83,7 @@ struct Written {
   bool changed = false;
   /// The path of the file that holds the weights; empty if the model does.
   std::string side_file;
+  OperatorCounts operators;
 };
 
 /// Where the weights of a model written to `path` go, if they need a side file.
@@ -113,6 +118,10 @@ struct Imported {
   ir::Graph graph;
   /// For `graph` and whatever it grows into. Nodes that still stand are copied from the model, as is all else in it.
   Writer writer;
+  /// The sizes that depend on data, such as `/NonZero:dim1` for axis 1 of that node's result.
+  std::vector<std::string> data_sizes;
+  /// The model's nodes that no output needs, or that lie in a branch which is never taken. `Constant` is not counted.
+  std::size_t unused_nodes = 0;
 };
 
 Imported import_graph(const Model& model, const ImportOptions& options = {});

@@ -17,6 +17,7 @@ class DerivationRules {
   /// `sets` are as for `Rules`, but a false rule is not refused.
   explicit DerivationRules(std::span<const std::string> sets);
 
+  const std::vector<std::string>& warnings() const;
   /// By `rewrite::RuleUse::rule`.
   const std::vector<std::string>& names() const;
   /// Those that are matched in an e-graph.

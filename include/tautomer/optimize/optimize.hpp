@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -72,6 +73,8 @@ struct Rewrite {
   ir::Condition dispatched_when;
   /// Of one that was made: those of its rules that were only tested here. Each use of the others is proved.
   std::vector<std::string> tested_rules;
+  /// What it does, as a sentence without its full stop. Rewrites that do the same have the same words.
+  std::string effect;
 };
 
 struct Declined {
@@ -89,8 +92,11 @@ struct Declined {
   /// For `sizes`: where it is cheaper.
   ir::Condition cheaper_when;
   /// For `check`: how the values differ. For `numerics`: which value is at stake, and why. For `time`: how much longer.
-  /// For `memory`: the type of that tensor.
+  /// For `memory`: the type of that tensor. For `fusion`: the fused operators.
   std::string detail;
+  /// What the target charges for each form.
+  ir::Size cost_before;
+  ir::Size cost_after;
 };
 
 /// Sizes other than the assumed ones, at which the result is dearer than the graph was.
@@ -107,6 +113,34 @@ struct KernelUse {
   /// At the typical sizes: the estimate for those nodes, and what was measured of the kernel.
   double seconds_before = 0;
   double seconds_after = 0;
+};
+
+/// What was saved outside of single rewrites. `operators` counts nodes here, those that run ahead of time too.
+struct SideSavings {
+  Work merged;
+  Work folded;
+  /// Nodes that lost their last reader.
+  Work dead;
+  /// In the place of the rewrites that keep their old form too, and so never positive.
+  Work dispatched;
+};
+
+/// Sizes to assume, at which forms that were declined for their sizes would pay.
+struct Advice {
+  ir::SizeValues assumed;
+  /// Positions in `Report::declined`, the largest saving first. No two remove the same node.
+  std::vector<std::size_t> declined;
+  /// Of the result's FLOPs, at those sizes.
+  double share = 0;
+};
+
+/// A rule as people read it: an equation with its shapes and conditions, or the summary of a computed one.
+struct RuleText {
+  std::string lhs;
+  std::string rhs;
+  std::string shapes;
+  std::string when;
+  std::string summary;
 };
 
 struct Report {
@@ -130,10 +164,28 @@ struct Report {
   /// Those by over 10%, the worst first.
   std::vector<Regret> regrets;
   std::vector<KernelUse> kernels;
+  /// How many fewer nodes the kernels leave.
+  std::int64_t nodes_saved_by_kernels = 0;
+  /// With the savings of `applied`, they make up the difference of `before` and `after`. Empty past 64 bits.
+  std::optional<SideSavings> side_savings;
+  /// A value for every named size: the assumed or pinned one, or else an example.
+  ir::SizeValues example;
+  /// Estimated at `example`. Empty if the target has no profile.
+  std::optional<double> example_seconds_before;
+  std::optional<double> example_seconds_after;
+  std::optional<Advice> advice;
+  /// The run-time nodes of the result that are not modelled, by operator, and those of them without a FLOP count.
+  std::map<std::string, std::size_t> unmodelled;
+  std::map<std::string, std::size_t> uncounted;
+  /// Of every rule in `applied` and `declined`.
+  std::map<std::string, RuleText> rule_texts;
 };
 
 /// Rewrites `graph` into an equivalent one. Each rewrite is never dearer within the graph's ranges and cheaper
 /// somewhere, or is cheaper at the assumed sizes. It ends where no rewrite is left, so a second call changes nothing.
 Report optimize(ir::Graph& graph, const Rules& rules, const Options& options = {});
+
+/// The live nodes of a graph, with the parts of one run-time operator counted once.
+std::int64_t count_nodes(const ir::Graph& graph);
 
 }  // namespace tautomer::optimize

@@ -13,6 +13,9 @@ namespace tautomer::rewrite {
 /// Whether `name` is "synthesized" or "core", the sets that the library holds.
 bool is_builtin_set(std::string_view name);
 
+/// What to tell a user whose file `name` is well formed and empty.
+std::string no_rules_warning(std::string_view name);
+
 /// Reads a built-in set, or else the file of that name in either format.
 RuleSet load_rules(const std::string& name, const ir::OperatorTable& operators = ir::builtin_operators());
 

@@ -24,7 +24,7 @@ class ScratchFolder {
 /// The failure of a process whose time ran out.
 inline constexpr const char* too_slow = "too slow";
 
-struct Outcome {
+struct ProcessEnd {
   /// Empty on success, and else such as "exit status 1".
   std::string failure;
   /// Standard output and standard error together.
@@ -33,7 +33,7 @@ struct Outcome {
 
 /// Runs a program of the PATH in `folder`, without a shell. Past `seconds`, it and its children are killed. Throws an
 /// `Error` if it cannot be started.
-Outcome run_process(const std::vector<std::string>& words, const std::string& folder,
-                    std::optional<double> seconds = {});
+ProcessEnd run_process(const std::vector<std::string>& words, const std::string& folder,
+                       std::optional<double> seconds = {});
 
 }  // namespace tautomer

@@ -37,6 +37,9 @@ std::string with_commas(std::int64_t number);
 /// `1 rule`, `1,234 rules`
 std::string counted(std::size_t count, std::string_view noun);
 
+/// `a, b and c`. Past `most` items, it ends as in `and 2 more`.
+std::string listed(const std::vector<std::string>& items, std::size_t most = 4);
+
 /// `digits * 10^exponent`
 struct Decimal {
   std::int64_t digits = 0;

@@ -13,7 +13,8 @@ namespace tautomer::viewer {
 void check_available();
 
 /// The rule explorer. Works out the costs of rules that state none. Throws an `Error` located at an ill-formed rule.
-std::string rules_page(const rewrite::RuleSet& rules, std::string_view title);
+/// `is_core` says that they are the built-in set `core`, whose computed rules are then listed too.
+std::string rules_page(const rewrite::RuleSet& rules, std::string_view title, bool is_core = false);
 
 /// The page of a `tautomer-optimize-report`. Throws an `Error` whose place is the member at fault.
 std::string report_page(const Json& report);

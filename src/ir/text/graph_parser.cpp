@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "open_sizes.hpp"
 #include "tautomer/ir/graph_text.hpp"
 #include "tautomer/support/suggest.hpp"
 #include "term_parser.hpp"
@@ -16,10 +17,13 @@ constexpr std::int64_t newest_version = 1;
 /// One number may fill a constant of this many elements. A larger one is better written with `broadcast_to`.
 constexpr std::size_t most_filled_elements = std::size_t{1} << 26U;
 
+/// Thrown once `OpenSizes` has found sizes equal. The file is read again.
+struct SizesShared {};
+
 class GraphParser {
  public:
-  GraphParser(std::string_view text, const std::string& file, const OperatorTable& operators)
-      : lexer_(text, {file}, true), file_(file), operators_(operators) {}
+  GraphParser(std::string_view text, const std::string& file, const OperatorTable& operators, OpenSizes& open_sizes)
+      : lexer_(text, {file}, true), file_(file), operators_(operators), open_sizes_(open_sizes) {}
 
   Graph parse() {
     for (bool is_first = true; skip_line_ends(); is_first = false) {
@@ -72,6 +76,7 @@ class GraphParser {
 
   void dim() {
     const Token name = dims_.emplace_back(lexer_.expect_name("the name of a size"));
+    note_use(name.text);
     lexer_.expect("=");
     Range range{read_integer(lexer_), std::nullopt};
     if (!lexer_.accept("..")) {
@@ -87,6 +92,26 @@ class GraphParser {
     }
   }
 
+  void note_use(const std::string& size) {
+    if (size == "None" && open_sizes_.share_all()) throw SizesShared();
+  }
+
+  Shape shape() {
+    lexer_.expect("[");
+    Shape sizes;
+    while (!lexer_.accept("]")) {
+      if (lexer_.peek().is("*"))
+        lexer_.fail(lexer_.peek().offset, "an input needs a fixed rank; only rules can have a '*'");
+      const bool is_open = (lexer_.peek_second().is(",") || lexer_.peek_second().is("]")) && lexer_.accept("None");
+      sizes.push_back(is_open ? open_sizes_.next() : read_size(lexer_));
+      std::vector<std::string> names;
+      if (!is_open) collect_names(sizes.back(), names);
+      for (const std::string& name : names) note_use(name);
+      if (!lexer_.peek().is("]") && !lexer_.accept(",")) lexer_.fail_expecting("',' or ']'");
+    }
+    return sizes;
+  }
+
   Token new_name() {
     Token name = lexer_.expect_name("a name");
     if (values_.contains(name.text)) lexer_.fail(name.offset, fmt::format("{} is already defined", quote(name.text)));
@@ -96,7 +121,7 @@ class GraphParser {
   Type type() {
     lexer_.expect(":");
     const Token element = lexer_.expect_name("an element type such as f32");
-    Type type{lexer_.at(element.offset, [&] { return parse_element_type(element.text); }), read_shape(lexer_)};
+    Type type{lexer_.at(element.offset, [&] { return parse_element_type(element.text); }), shape()};
     if (type.rank() > max_rank) lexer_.fail(element.offset, fmt::format("a tensor may have at most {} axes", max_rank));
     Size known_elements = 1;
     for (const Size& size : type.shape) {
@@ -191,15 +216,46 @@ class GraphParser {
     return ElementType::f32;
   }
 
+  /// Whether `term` is well formed once some sizes are replaced.
+  bool fits(const Term& term, const Substitution& equal) const try {
+    Graph scratch;
+    scratch.ranges = graph_.ranges;
+    const auto lookup = [&](const std::string& variable) {
+      const Type& type = graph_[values_.at(variable)].type;
+      return scratch.add_input({}, {type.element, substitute(type.shape, equal)});
+    };
+    add_term(scratch, term, lookup, ambient_element(term));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+
+  ValueId add(const Term& term) try {
+    return add_term(
+        graph_, term, [&](const std::string& variable) { return values_.at(variable); }, ambient_element(term));
+  } catch (const Error&) {
+    Shape sizes;
+    for (const Term::Node& node : term.nodes) {
+      if (const auto* variable = std::get_if<Term::Variable>(&node))
+        std::ranges::copy(graph_[values_.at(variable->name)].type.shape, std::back_inserter(sizes));
+    }
+    if (open_sizes_.share_to_fit(sizes, [&](const Substitution& equal) { return fits(term, equal); }))
+      throw SizesShared();
+    throw;
+  }
+
   ValueId assignment() {
     const Token name = new_name();
     lexer_.expect("=");
     const std::size_t offset = lexer_.peek().offset;
     const Scope scope{[&](const std::string& word) { return values_.contains(word); },
-                      [&](const std::string& word) { return sizes_.contains(word); }, [&] { return known_names(); }};
+                      [&](const std::string& word) {
+                        if (sizes_.contains(word) && !values_.contains(word)) note_use(word);
+                        return sizes_.contains(word);
+                      },
+                      [&] { return known_names(); }};
     const Term term = read_term(lexer_, scope, operators_);
-    const auto lookup = [&](const std::string& variable) { return values_.at(variable); };
-    const ValueId value = lexer_.at(offset, [&] { return add_term(graph_, term, lookup, ambient_element(term)); });
+    const ValueId value = lexer_.at(offset, [&] { return add(term); });
     if (graph_[value].name.empty()) graph_.edit(value).name = name.text;
     return values_[name.text] = value;
   }
@@ -221,6 +277,7 @@ class GraphParser {
   Lexer lexer_;
   std::string file_;
   const OperatorTable& operators_;
+  OpenSizes& open_sizes_;
   Graph graph_;
   std::unordered_map<std::string, ValueId> values_;
   std::set<std::string> sizes_;
@@ -231,7 +288,12 @@ class GraphParser {
 }  // namespace
 
 Graph parse_graph(std::string_view text, const std::string& file, const OperatorTable& operators) {
-  return GraphParser(text, file, operators).parse();
+  for (OpenSizes open_sizes(text);; open_sizes.start_reading()) {
+    try {
+      return GraphParser(text, file, operators, open_sizes).parse();
+    } catch (const SizesShared&) {  // The next reading starts with what this one found.
+    }
+  }
 }
 
 }  // namespace tautomer::ir

@@ -32,7 +32,8 @@ std::size_t word_length(std::string_view text) {
 }  // namespace
 
 bool is_identifier(std::string_view name) {
-  constexpr auto reserved = std::to_array<std::string_view>({"true", "false", "True", "False", "and", "inf", "nan"});
+  constexpr auto reserved =
+      std::to_array<std::string_view>({"true", "false", "True", "False", "and", "inf", "nan", "None"});
   return !name.empty() && word_length(name) == name.size() && is_utf8(name) && std::ranges::count(reserved, name) == 0;
 }
 

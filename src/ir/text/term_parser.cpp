@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "notation.hpp"
+#include "spelling_hints.hpp"
 #include "tautomer/ir/attribute_variables.hpp"
 #include "tautomer/support/suggest.hpp"
 #include "term_builder.hpp"
@@ -36,7 +37,11 @@ class SizeParser {
     const Token token = lexer_.expect_name("a size");
     const std::string name = prefix + token.text;
     if (scope_ == nullptr || scope_->is_size(name)) return Size::named(name);
-    if (scope_->is_tensor(name)) lexer_.fail(token.offset, fmt::format("{} is a tensor, not a size", quote(name)));
+    if (scope_->is_tensor(name)) {
+      lexer_.fail(token.offset,
+                  fmt::format("{} is a tensor, not a size; operators on tensors are calls, as in mul(2, {})",
+                              quote(name), name_text(name)));
+    }
     lexer_.fail(token.offset, fmt::format("unknown name {}{}", quote(name), suggestion(name, scope_->names())));
   }
 
@@ -144,12 +149,17 @@ class TermParser {
       if (lexer_.peek().kind == Token::Kind::word && lexer_.peek_second().is("(")) {
         open();
       } else {
+        const Token first = lexer_.peek();
+        refuse_prefix(lexer_, scope_, operators_);
+        if (!calls_.empty()) refuse_unnamed_attribute(lexer_, scope_, *calls_.back().op, calls_.back().operands.size());
         finished = builder_.add(leaf());
+        refuse_suffix(lexer_, scope_, &first);
       }
       while (!calls_.empty()) {
         if (finished) calls_.back().operands.push_back(*finished);
         if (at_operand(finished.has_value())) break;
         finished = close();
+        refuse_suffix(lexer_, scope_, nullptr);
       }
       if (calls_.empty()) return *finished;
     }

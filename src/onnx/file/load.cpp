@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 
+#include "file/census.hpp"
 #include "file/document.hpp"
 #include "file/scopes.hpp"
 #include "file/splice.hpp"
@@ -208,5 +209,6 @@ const std::vector<Input>& Model::inputs() const { return document_->inputs; }
 std::uint64_t Model::byte_size() const { return document_->byte_size; }
 const std::vector<std::string>& Model::side_files() const { return document_->side_files; }
 std::size_t Model::node_count() const { return document_->node_count; }
+OperatorCounts Model::operators() const { return count_operators(*document_->graph); }
 
 }  // namespace tautomer::onnx

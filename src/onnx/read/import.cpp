@@ -1,3 +1,4 @@
+#include "file/census.hpp"
 #include "read/importer.hpp"
 #include "tautomer/support/place.hpp"
 
@@ -24,7 +25,7 @@ Imported import_with_lessons(const Model& model, const ImportOptions& options) {
     } catch (const NodeSealed&) {  // The lessons have it.
     }
     // What was learned of sizes rested on an assumption that has failed.
-    lessons.sizes = SizeFacts(model.document()->unnamed_sizes);
+    lessons.sizes = SizeFacts();
     pass = 1;
     ++restarts;
   }
@@ -33,7 +34,9 @@ Imported import_with_lessons(const Model& model, const ImportOptions& options) {
 }  // namespace
 
 Imported import_graph(const Model& model, const ImportOptions& options) {
-  return at_place(model.document()->name, [&] { return import_with_lessons(model, options); });
+  Imported imported = at_place(model.document()->name, [&] { return import_with_lessons(model, options); });
+  imported.unused_nodes += count_unneeded(*model.document()->graph);
+  return imported;
 }
 
 }  // namespace tautomer::onnx

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "file/census.hpp"
 #include "file/scopes.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/place.hpp"
@@ -70,7 +71,9 @@ Imported Importer::run() {
     state_.graph.add_output(output.name(), found->second);
   }
   origin_->outer_sizes = lessons_.sizes.outer_sizes();
-  return {std::move(state_.graph), Writer(std::move(origin_))};
+  std::vector<std::string> data_sizes;
+  for (const auto& entry : origin_->fresh_sizes) data_sizes.push_back(entry.first);
+  return {std::move(state_.graph), Writer(std::move(origin_)), std::move(data_sizes), untaken_count_};
 }
 
 ScopeId Importer::owner_scope(ValueId value) const {
@@ -230,6 +233,7 @@ void Importer::add_node(const pb::NodeProto& node) {
     if (const pb::GraphProto* simpler =
             branch != nullptr ? &lessons_.inliner.branch(*branch, node) : sequences_.visit(source)) {
       origin_->specialized = true;
+      if (branch != nullptr) untaken_count_ += count_computing(node) - count_computing(*branch);
       return add_inlined(*simpler);
     }
     const bool has_scopes = node.op_type() == "If" || node.op_type() == "Loop" || node.op_type() == "Scan";

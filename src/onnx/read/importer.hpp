@@ -21,7 +21,7 @@ struct CarriedAxis {
 
 /// What earlier passes over a model have found.
 struct Lessons {
-  explicit Lessons(const Document& document) : sizes(document.unnamed_sizes), inliner(document) {}
+  explicit Lessons(const Document& document) : inliner(document) {}
 
   SizeFacts sizes;
   Inliner inliner;
@@ -107,6 +107,8 @@ class Importer {
   std::size_t open_depth_ = 0;
   /// The nodes met so far, without `Constant`.
   std::size_t operator_count_ = 0;
+  /// Likewise, the decided conditionals and their branches that are not taken.
+  std::size_t untaken_count_ = 0;
 };
 
 }  // namespace tautomer::onnx

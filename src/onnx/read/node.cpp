@@ -202,14 +202,14 @@ bool NodeImporter::can_stand_in(NodeContext& context) const {
 }
 
 /// Returns whether any size was unknown. `named` has those of the node's earlier results.
-bool NodeImporter::name_sizes(std::string_view name, ir::Type& type,
+bool NodeImporter::name_sizes(std::string_view name, std::string_view maker, ir::Type& type,
                               std::map<ir::Size, ir::Size, ir::SizeOrder>& named) {
   bool has_unknown = false;
   for (std::size_t axis = 0; axis < type.rank(); ++axis) {
     ir::Size& size = type.shape[axis];
     if (!is_unknown(size)) continue;
     const auto [entry, is_new] = named.try_emplace(size);
-    if (is_new) entry->second = state_.facts.result_size(name, axis);
+    if (is_new) entry->second = state_.facts.result_size(name, axis, maker);
     size = entry->second;
     has_unknown = true;
   }
@@ -238,7 +238,7 @@ ir::NodeId NodeImporter::add_opaque(Source& source, std::vector<ir::Type> types,
     if (name.empty()) continue;
     declarations_.reconcile(name, types[i], trust_in(*source.node), varies);
     // Equal nodes would differ in the names of their results' sizes.
-    can_merge &= !name_sizes(name, types[i], named);
+    can_merge &= !name_sizes(name, source.node->name().empty() ? name : source.node->name(), types[i], named);
     declarations_.learn_names(name, types[i]);
     results.push_back({.type = std::move(types[i])});
   }
@@ -264,7 +264,7 @@ void NodeImporter::add_owner(Source& source, std::vector<ir::Type> types) {
 
 void NodeImporter::add_placeholder(Source& source, std::string_view name, ir::Type type) {
   std::map<ir::Size, ir::Size, ir::SizeOrder> named;
-  name_sizes(name, type, named);
+  name_sizes(name, name, type, named);
   const ir::NodeId added = state_.graph.add_opaque("input", source.inputs, {{.type = std::move(type)}});
   state_.graph.edit(added).charged = false;
   state_.graph.edit(added).facts = forwarding();

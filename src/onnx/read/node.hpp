@@ -50,7 +50,8 @@ class NodeImporter {
   bool can_stand_in(NodeContext& context) const;
   /// Names what is unknown of `types`, which have one entry for each output. Returns the node.
   ir::NodeId add_opaque(Source& source, std::vector<ir::Type> types, bool can_merge);
-  bool name_sizes(std::string_view name, ir::Type& type, std::map<ir::Size, ir::Size, ir::SizeOrder>& named);
+  bool name_sizes(std::string_view name, std::string_view maker, ir::Type& type,
+                  std::map<ir::Size, ir::Size, ir::SizeOrder>& named);
   void note_fresh_sizes(ir::ValueId value);
 
   ImportState& state_;

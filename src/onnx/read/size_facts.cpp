@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "origin.hpp"
 #include "tautomer/support/error.hpp"
 
 namespace tautomer::onnx {
@@ -48,9 +49,16 @@ ir::Size SizeFacts::input_size(const std::string& name) {
   return settled(ir::Symbol(name, known.uses++));
 }
 
-ir::Size SizeFacts::result_size(std::string_view name, std::size_t axis) {
+ir::Size SizeFacts::result_size(std::string_view name, std::size_t axis, std::string_view maker) {
   std::string& own = result_names_[{std::string(name), axis}];
-  if (own.empty()) add_instance(names_[own = fmt::format("?{}", ++unnamed_)], {place_});
+  if (own.empty()) {
+    // A leading star or question mark has a meaning of its own in the name of a size.
+    maker.remove_prefix(std::min(maker.find_first_not_of("*?"), maker.size()));
+    own = fmt::format("{}{}{}", maker, data_size_mark, axis);
+    if (names_.contains(own)) own += fmt::format(".{}", result_names_.size());
+    while (names_.contains(own)) own += '0';
+    add_instance(names_[own], {place_});
+  }
   names_.at(own).arose = ++arisen_;
   const std::optional<ir::Size>& value = names_.at(own).instances.front().value;
   // What it was found to equal may hold a size that this pass has done without.

@@ -24,9 +24,6 @@ class SizeFacts {
   /// Stands for a scope in every pass. Null is the main graph.
   using Place = const ::onnx::GraphProto*;
 
-  /// Sizes without a name are numbered on from `unnamed`.
-  explicit SizeFacts(std::size_t unnamed) : unnamed_(unnamed) {}
-
   /// Starts a pass, and returns whether the last one found anything new.
   bool start_pass();
   /// Says where the nodes that follow lie.
@@ -34,8 +31,8 @@ class SizeFacts {
 
   /// The size of the next input axis that is called `name`.
   ir::Size input_size(const std::string& name);
-  /// The size of an axis that nothing before the value `name` decides.
-  ir::Size result_size(std::string_view name, std::size_t axis);
+  /// The size of an axis that nothing before the value `name` decides. It is named after `maker`.
+  ir::Size result_size(std::string_view name, std::size_t axis, std::string_view maker);
   bool is_of_result(const ir::Symbol& symbol) const;
   /// A size of the parent scope, as the subgraph at `place` sees it.
   ir::Size inside(const ir::Size& outer, Place place);
@@ -95,7 +92,7 @@ class SizeFacts {
   std::map<std::pair<Place, ir::Symbol>, std::uint32_t> inner_instances_;
   std::set<Place> constraining_;
   Place place_ = nullptr;
-  std::size_t unnamed_;
+
   std::size_t arisen_ = 0;
   bool has_instances_ = false;
   bool has_news_ = false;

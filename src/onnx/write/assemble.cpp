@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "file/census.hpp"
 #include "file/functions.hpp"
 #include "file/scopes.hpp"
 #include "tautomer/support/error.hpp"
@@ -373,10 +374,7 @@ Assembled assemble(const Draft& draft, const Origin& origin, std::vector<Payload
     copy_graph(*origin.document->graph, *model.mutable_graph());
   }
   if (model.ByteSizeLong() > max_model_bytes) throw Error("over 2 GB of the model are not raw tensor data");
-  Assembled assembled{model.SerializeAsString()};
-  for (const pb::NodeProto& node : model.graph().node())
-    for_each_node(node, [&](const pb::NodeProto&) { ++assembled.node_count; });
-  return assembled;
+  return {model.SerializeAsString(), count_operators(model.graph())};
 }
 
 }  // namespace tautomer::onnx

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "file/document.hpp"
+#include "tautomer/onnx/model.hpp"
 #include "write/draft.hpp"
 
 namespace tautomer::onnx {
@@ -15,8 +16,7 @@ inline constexpr std::int64_t fullest_opset = 23;
 struct Assembled {
   /// With tokens in place of its tensors' bytes.
   std::string model;
-  /// Those of subgraphs included.
-  std::size_t node_count = 0;
+  OperatorCounts operators;
 };
 
 /// The serialized model of a finished draft. Its tokens index `payloads`, which starts as those of the model read and

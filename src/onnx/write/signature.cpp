@@ -13,7 +13,8 @@ void set_shape(pb::TypeProto::Tensor& tensor, const ir::Shape& shape) {
     const ir::Symbol* symbol = size.as_symbol();
     if (size.is_constant()) {
       dimension.set_dim_value(size.constant_part());
-    } else if (std::string text = symbol != nullptr ? symbol->name() : to_string(size); text.find('?') == text.npos) {
+    } else if (std::string text = symbol != nullptr ? symbol->name() : to_string(size);
+               text.find('?') == text.npos && text.find(data_size_mark) == text.npos) {
       dimension.set_dim_param(std::move(text));
     }
   }

@@ -28,7 +28,7 @@ struct FileContents {
   Rope side;
   /// Empty if there is none.
   std::string side_file;
-  std::size_t node_count = 0;
+  OperatorCounts operators;
 };
 
 void move_to_side_file(const TensorParts& parts, std::size_t payload, FileContents& contents, Rope& rope) {
@@ -96,8 +96,8 @@ FileContents serialize(const ir::Graph& graph, const Origin& origin, const std::
   FileContents contents{draft_graph(graph, origin)};
   finish(contents.draft, origin);
   if (origin.document != nullptr) contents.payloads = origin.document->payloads;
-  const auto [model, node_count] = assemble(contents.draft, origin, contents.payloads);
-  contents.node_count = node_count;
+  const auto [model, operators] = assemble(contents.draft, origin, contents.payloads);
+  contents.operators = operators;
 
   std::error_code missing;
   const bool is_stream = path == "-" || fs::is_other(fs::status(path, missing));
@@ -150,8 +150,10 @@ void stream(const Rope& rope, const std::vector<Payload>& payloads, AtomicFile& 
 }
 
 Written summary(const FileContents& contents) {
-  return {contents.model.size() + contents.side.size(), contents.node_count, contents.draft.changed,
-          contents.side_file};
+  std::size_t nodes = 0;
+  for (const auto& entry : contents.operators) nodes += entry.second;
+  return {contents.model.size() + contents.side.size(), nodes, contents.draft.changed, contents.side_file,
+          contents.operators};
 }
 
 FileContents serialize(const ir::Graph& graph, const std::shared_ptr<const Origin>& origin, const std::string& path,

@@ -29,16 +29,21 @@ target::Load<ir::Size> load_of(const GraphInfo& info, NodeId id) {
 
 }  // namespace
 
+Work work_of(const GraphInfo& info, NodeId id) {
+  target::Load<ir::Size> load = load_of(info, id);
+  return {std::move(load.flops), info.graph()[id].charged ? 1 : 0, std::move(load.bytes_written)};
+}
+
 Work count_work(const GraphInfo& info, std::span<const NodeId> nodes) {
   std::vector<ir::Size> flops;
   std::vector<ir::Size> bytes;
   std::int64_t operators = 0;
   for (const NodeId id : nodes) {
     if (!runs(info, id)) continue;
-    operators += info.graph()[id].charged ? 1 : 0;
-    target::Load<ir::Size> load = load_of(info, id);
-    flops.push_back(std::move(load.flops));
-    bytes.push_back(std::move(load.bytes_written));
+    Work work = work_of(info, id);
+    operators += work.operators;
+    flops.push_back(std::move(work.flops));
+    bytes.push_back(std::move(work.bytes));
   }
   return {merge_instances(ir::sum_of(flops)), operators, merge_instances(ir::sum_of(bytes))};
 }

@@ -15,6 +15,9 @@ namespace tautomer::optimize {
 /// Throws `Overflow` past 64 bits.
 Work count_work(const GraphInfo& info, std::span<const NodeId> nodes);
 
+/// What one node would count for if it ran, even a dead one.
+Work work_of(const GraphInfo& info, NodeId id);
+
 struct Cost {
   Work work;
   /// What the target charges for it.

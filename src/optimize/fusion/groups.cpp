@@ -28,14 +28,19 @@ FusedGroups::FusedGroups(const GraphInfo& info, const CostModel& costs, Recogniz
   }
 }
 
-const FusionStake& FusedGroups::stake(std::size_t group) {
-  std::optional<FusionStake>& stake = stakes_[group];
-  if (stake) return *stake;
+std::vector<NodeId> FusedGroups::nodes_of(std::size_t group) const {
   std::vector<NodeId> nodes = groups_[group].nodes;
   for (const NodeId node : groups_[group].fringe) {
     if (std::ranges::count(nodes, node) == 0) nodes.push_back(node);
   }
-  stake = {std::numeric_limits<std::int64_t>::max()};
+  return nodes;
+}
+
+const FusionStake& FusedGroups::stake(std::size_t group) {
+  std::optional<FusionStake>& stake = stakes_[group];
+  if (stake) return *stake;
+  const std::vector<NodeId> nodes = nodes_of(group);
+  stake = {.cost = std::numeric_limits<std::int64_t>::max(), .operators = {groups_[group].spelling->fused_name}};
   try {
     stake->cost = costs_.cost(info_, nodes).total;
   } catch (const Overflow&) {  // It stays as large as can be.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "fusion/recognizer.hpp"
@@ -15,6 +16,8 @@ struct FusionStake {
   double seconds = 0;
   /// What breaking it up is taken to cost, if the run-time would fuse it by itself.
   double penalty = 0;
+  /// The fused operators.
+  std::set<std::string> operators;
 };
 
 /// The fused operators that one graph spells out, by number.
@@ -25,6 +28,8 @@ class FusedGroups {
   const std::vector<Recognized>& all() const { return groups_; }
   /// Empty unless the node is part of a group that the target would fuse as it stands.
   std::optional<std::size_t> group_of(NodeId node) const { return group_of_[node.index()]; }
+  /// Its own and those of its fringe.
+  std::vector<NodeId> nodes_of(std::size_t group) const;
   const FusionStake& stake(std::size_t group);
 
  private:

@@ -55,7 +55,10 @@ std::optional<Spelling> Recognizer::prove_claim(const FusionClaim& claim, const 
       const bool holds =
           form[form.outputs().front().value].type == type && is_provable(claim.identity(index), SizeNaming::factors);
       if (index == 0 && !holds) return std::nullopt;
-      if (index == 0) spelling.fusing = target.fusing(form[fused].operation);
+      if (index == 0) {
+        spelling.fusing = target.fusing(form[fused].operation);
+        spelling.fused_name = form[fused].operation.name();
+      }
       if (index == 0 && target.profile() != nullptr) {
         spelling.fused_seconds = Timer(target, {form, vocabulary_}).time({&fused, 1}, costs_.typical()).total();
       }

@@ -15,6 +15,8 @@ struct Spelling {
   std::size_t number = 0;
   std::string_view rule;
   target::Fusing fusing = target::Fusing::never;
+  /// Of the fused operator.
+  std::string fused_name;
   /// Of the fused operator, at typical sizes.
   double fused_seconds = 0;
   /// The equal graphs around a fused operator that the target can write. All have the same inputs, and one output.

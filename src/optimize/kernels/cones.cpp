@@ -11,6 +11,9 @@ namespace tautomer::optimize {
 namespace {
 
 constexpr std::size_t largest_cone = 48;
+/// A cone computes a shared value again only if it then reads at most this many times as much. Otherwise each block
+/// along a residual stream would add up all the blocks before it.
+constexpr double most_extra_reading = 1.25;
 
 template <std::size_t Count>
 bool is_any_of(const ir::Operation& operation, const std::array<const char*, Count>& names) {
@@ -52,7 +55,9 @@ class ConeFinder {
       const Cone part(parts[id].rbegin(), parts[id].rend());
       if (is_worth_trying(part)) cones.push_back(part);
       const Cone whole = is_needed_outside(id) ? all_behind(id) : part;
-      if (whole.size() > part.size() && is_worth_trying(whole)) cones.push_back(whole);
+      if (whole.size() > part.size() && elements_read(whole) <= most_extra_reading * elements_read(part) &&
+          is_worth_trying(whole))
+        cones.push_back(whole);
     }
     return cones;
   }
@@ -122,6 +127,19 @@ class ConeFinder {
     if (std::ranges::all_of(cone, keeps_layout) && std::ranges::any_of(cone, meets_convolution)) return false;
     // For one node, the gain would lie within the error of the estimate.
     return std::ranges::count_if(cone, [&](NodeId id) { return !only_reshapes(id); }) > 1;
+  }
+
+  double elements_read(const Cone& cone) const {
+    const SizePoint large({}, 1024);
+    std::set<ValueId> read;
+    double elements = 0;
+    for (const NodeId id : cone) {
+      for (const ValueId operand : graph_[id].operands) {
+        if (std::ranges::count(cone, graph_[operand].producer) == 0 && read.insert(operand).second)
+          elements += large.elements(graph_[operand].type.shape);
+      }
+    }
+    return elements;
   }
 
   /// Back to the values that are stored in any case. Empty if that is too far.

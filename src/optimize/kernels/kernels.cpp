@@ -167,18 +167,25 @@ class KernelChooser {
 void use_kernels(ir::Graph& graph, const Options& options, const KernelMaker& make, Report& report) {
   KernelChooser chooser(graph, options);
   report.finished &= chooser.measure(make);
-  double saved = chooser.seconds_left();
+  const double total = chooser.seconds_left();
+  double in_kernels = 0;
   std::vector<ir::Replacement> replacements;
   for (KernelCandidate& winner : chooser.extract_winners()) {
     const ValueId old = graph[winner.cone.back()].results.front();
     const NodeId kernel =
         graph.add_opaque(std::string(ir::kernel_label), winner.operands, {{.type = graph[old].type}}, winner.use.name);
     replacements.push_back({old, graph[kernel].results.front()});
-    saved -= winner.use.seconds_after;
+    in_kernels += winner.use.seconds_after;
     report.kernels.push_back(std::move(winner.use));
   }
+  report.nodes_saved_by_kernels = count_nodes(graph);
   graph.replace(replacements);
-  if (report.seconds_after) *report.seconds_after -= saved - chooser.seconds_left();
+  report.nodes_saved_by_kernels -= count_nodes(graph);
+  // The typical sizes need not be those of the example, so the saving is taken as a share.
+  const double share_left = total > 0 ? (chooser.seconds_left() + in_kernels) / total : 1;
+  for (std::optional<double>* seconds : {&report.seconds_after, &report.example_seconds_after}) {
+    if (*seconds) **seconds *= share_left;
+  }
 }
 
 }  // namespace tautomer::optimize

@@ -6,7 +6,8 @@
 
 namespace tautomer::optimize {
 
-Outlook outlook_of(const GraphInfo& info, const Work& work, const CostModel& costs, Recognizer& recognizer) {
+Outlook outlook_of(const GraphInfo& info, const Work& work, const CostModel& costs, Recognizer& recognizer,
+                   const ir::SizeValues& example) {
   const target::Target& target = costs.target();
   std::vector<SizePoint> points;
   for (const ir::SizeValues& sizes : costs.departures()) points.push_back(costs.point_with(sizes));
@@ -20,15 +21,31 @@ Outlook outlook_of(const GraphInfo& info, const Work& work, const CostModel& cos
   if (!points.empty()) {
     for (const Time& time : timer.times(info.order(), points)) outlook.times.push_back(time.total());
   }
-  if (!costs.is_settled(work.flops)) return outlook;
-  outlook.seconds = timer.time(info.order(), costs.typical()).total();
+  const SizePoint point({example.begin(), example.end()});
+  double seconds = timer.time(info.order(), point).total();
   FusedGroups fusions(info, costs, recognizer);
-  for (std::size_t group = 0; group < fusions.all().size(); ++group) {
-    const Spelling& spelling = *fusions.all()[group].spelling;
-    if (spelling.fusing == target::Fusing::on_load)
-      *outlook.seconds += spelling.fused_seconds - fusions.stake(group).seconds;
+  for (std::size_t at = 0; at < fusions.all().size(); ++at) {
+    const Recognized& group = fusions.all()[at];
+    if (group.spelling->fusing != target::Fusing::on_load) continue;
+    // What fusing gains is known at the typical sizes, and is taken to be the same share at others.
+    const double unfused = fusions.stake(at).seconds;
+    if (unfused > 0)
+      seconds -= (1 - (group.spelling->fused_seconds / unfused)) * timer.time(fusions.nodes_of(at), point).total();
   }
+  outlook.example_seconds = seconds;
+  if (costs.is_settled(work.flops)) outlook.seconds = seconds;
   return outlook;
+}
+
+void count_unmodelled(const GraphInfo& info, Report& report) {
+  for (const NodeId id : info.order()) {
+    const ir::Node& node = info.graph()[id];
+    if (!node.operation.is_opaque() || !node.charged || !info.is_run_time(id) || node.operands.empty()) continue;
+    const std::string& label = node.operation.text("label");
+    if (label == ir::dispatch_label || (node.facts && node.facts->only_forwards)) continue;
+    ++report.unmodelled[label];
+    if (!node.facts) ++report.uncounted[label];
+  }
 }
 
 std::vector<Regret> regrets_between(const Outlook& before, const Outlook& after, const CostModel& costs) {

@@ -10,6 +10,7 @@
 #include "rules/context.hpp"
 #include "tautomer/prove/prove.hpp"
 #include "tautomer/rewrite/builtin_rules.hpp"
+#include "tautomer/rewrite/identities.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
 #include "tautomer/support/suggest.hpp"
 
@@ -97,6 +98,7 @@ class Compiler {
       return;
     }
     const rewrite::RuleSet rules = rewrite::load_rules(set);
+    if (rules.empty()) warnings_.push_back(rewrite::no_rules_warning(set));
     const bool is_builtin = rewrite::is_builtin_set(set);
     if (is_builtin && !skipped_.empty()) skipped_ = with_current_names(skipped_, rules);
     for (const rewrite::Rule& rule : rules)
@@ -126,13 +128,16 @@ class Compiler {
       if (std::ranges::count(seen_, name) == 0)
         throw Error(fmt::format("there is no rule {}{}", quote(name), suggestion(name, seen_)));
     }
+    for (auto& [name, summary] : computed_rules()) texts_.emplace(name, RuleText{.summary = std::move(summary)});
     return {std::move(names_),
             std::move(is_proved_),
             rewrite::TensorRules(directed_, computed),
             rewrite::TensorRules(all_, computed),
             contraction,
             rewrite::TensorRules(by_time_, by_time),
-            std::move(fusions)};
+            std::move(fusions),
+            std::move(texts_),
+            std::move(warnings_)};
   }
 
  private:
@@ -156,6 +161,9 @@ class Compiler {
     if (!admits(rule.name)) return;
     const bool is_proved = is_builtin || (purpose_ == Purpose::optimizing && prove_or_refuse(rule));
     reason_for(rule.name, is_proved);
+    const rewrite::Identity& identity = rule.identity;
+    texts_.emplace(rule.name, RuleText{to_string(identity.lhs), to_string(identity.rhs), to_string(identity.shapes),
+                                       rewrite::conditions_text(identity)});
     rewrite::Usage usage = rewrite::Usage::of(rule);
     usage.is_one_way = pass == Pass::directed || pass == Pass::by_time;
     const auto prepared = rewrite::prepare(rule.identity, usage);
@@ -169,6 +177,8 @@ class Compiler {
   std::vector<std::string> seen_;
   std::vector<std::string> names_;
   std::vector<bool> is_proved_;
+  std::map<std::string, RuleText> texts_;
+  std::vector<std::string> warnings_;
   rewrite::PreparedRules all_;
   rewrite::PreparedRules directed_;
   rewrite::PreparedRules by_time_;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tautomer/optimize/rules.hpp"
+#include "tautomer/optimize/optimize.hpp"
 #include "tautomer/rewrite/tensor_rules.hpp"
 
 namespace tautomer::optimize {
@@ -24,6 +24,10 @@ struct Rules::Compiled {
   rewrite::TensorRules by_time;
   /// The reasons of the rules that fuse, by name, unless they are skipped.
   std::map<std::string_view, egraph::Reason> fusions;
+  /// By name.
+  std::map<std::string, RuleText> texts;
+  /// For sets without a rule.
+  std::vector<std::string> warnings;
 };
 
 enum class Purpose : std::uint8_t {

@@ -155,6 +155,7 @@ class ChangeCoster {
       stake.cost += outline_.fusions[fusion].cost;
       stake.seconds += outline_.fusions[fusion].seconds;
       stake.penalty += outline_.fusions[fusion].penalty;
+      stake.operators.insert(outline_.fusions[fusion].operators.begin(), outline_.fusions[fusion].operators.end());
     }
     return stake;
   }

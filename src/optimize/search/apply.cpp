@@ -73,6 +73,7 @@ Applied apply_changes(ir::Graph& graph, std::span<const SearchedRegion> regions,
       if (check.verdict == CheckResult::Verdict::stopped || !nodes_after(local, with_this)) continue;
       made = std::move(with_this);
       log.applied(region, change, check.detail);
+      std::ranges::copy(log.removed_nodes(region, change), std::back_inserter(applied.removed));
       if (making == Making::dispatched) {
         const std::vector<ValueId> results = add_dispatch(graph, local, change, outer);
         for (std::size_t i = 0; i < results.size(); ++i)

@@ -13,6 +13,8 @@ struct Applied {
   Replacements replacements;
   /// The nodes that each change which failed its check would have removed.
   std::vector<std::vector<NodeId>> failed;
+  /// The nodes that the changes made do without.
+  std::vector<NodeId> removed;
 };
 
 /// Adds the nodes of the changes that passed their checks to `graph`, and logs all changes. `checks` is as

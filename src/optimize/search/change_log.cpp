@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "report/effect.hpp"
+#include "tautomer/support/text.hpp"
+
 namespace tautomer::optimize {
 
 namespace {
@@ -43,7 +46,9 @@ Rewrite ChangeLog::describe(const SearchedRegion& region, const Change& change) 
   for (const ValueId origin : explanation.origins) {
     rewrite.value_names.push_back(origin.valid() ? graph_[region.placement.values[origin.index()]].name : "");
   }
-  for (const NodeId node : removed_nodes(region, change)) {
+  const std::vector<NodeId> removed = removed_nodes(region, change);
+  rewrite.effect = describe_effect(graph_, removed, rewrite);
+  for (const NodeId node : removed) {
     if (const std::string& name = display_name(graph_, node); !name.empty()) rewrite.nodes.push_back(name);
   }
   return rewrite;
@@ -63,7 +68,16 @@ void ChangeLog::declined(const SearchedRegion& region, const Change& change, Dec
                          std::string detail) {
   const auto [entry, is_new] = declined_.try_emplace(removed_nodes(region, change));
   if (!is_new) return;
-  entry->second = {.rewrite = describe(region, change), .cause = cause, .detail = std::move(detail)};
+  entry->second = {.rewrite = describe(region, change),
+                   .cause = cause,
+                   .detail = std::move(detail),
+                   .cost_before = change.costs.before.total,
+                   .cost_after = change.costs.after.total};
+  if (cause == Declined::Cause::fusion) {
+    const std::set<std::string>& operators = change.costs.stake->operators;
+    entry->second.detail =
+        "it would break up the nodes that run-times fuse into " + listed({operators.begin(), operators.end()});
+  }
   if (cause == Declined::Cause::sizes)
     entry->second.cheaper_when = costs_.cheaper_when(change.costs.before, change.costs.after);
   if (cause == Declined::Cause::time) entry->second.detail = describe_slowdown(change.costs);
@@ -83,9 +97,14 @@ void ChangeLog::forget_outdated() {
   });
 }
 
-void ChangeLog::finish() {
+void ChangeLog::finish(const std::map<std::string, RuleText>& texts) {
   for (auto& entry : declined_) report_.declined.push_back(std::move(entry.second));
   declined_.clear();
+  const auto add_texts = [&](const Rewrite& rewrite) {
+    for (const std::string& rule : rewrite.rules) report_.rule_texts.emplace(rule, texts.at(rule));
+  };
+  std::ranges::for_each(report_.applied, add_texts);
+  std::ranges::for_each(report_.declined, add_texts, &Declined::rewrite);
 }
 
 }  // namespace tautomer::optimize

@@ -27,8 +27,8 @@ class ChangeLog {
   void forget_declined(bool failed_checks_too);
   /// Forgets those that would remove a node which the graph has lost since.
   void forget_outdated();
-  /// Moves the declined changes to the report.
-  void finish();
+  /// Moves the declined changes to the report, and gives it those of `texts` that it needs.
+  void finish(const std::map<std::string, RuleText>& texts);
 
  private:
   Rewrite describe(const SearchedRegion& region, const Change& change) const;

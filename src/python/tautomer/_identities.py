@@ -128,6 +128,7 @@ def derive(
         outcome = _calls.search(
             lambda search: _native.derive(lhs, rhs, shapes, when or "true", sets, nodes, search), threads, time_limit
         )
+    _calls.warn_of(outcome)
     fields = json.loads(outcome.json)
     steps = tuple(Step(rule=step["rule"], reversed=step["reversed"], term=step["term"]) for step in fields["steps"])
     return Derivation(outcome=fields["outcome"], steps=steps, _text=outcome.summary.rstrip("\n"))

@@ -202,7 +202,9 @@ void define_rules(py::module_& module) {
     return set;
   };
   const auto list = [](const Rules& set) { return api::list_rules(set.rules, set.name); };
-  const auto page = [](const Rules& set, const std::string& title) { return viewer::rules_page(set.rules, title); };
+  const auto page = [](const Rules& set, const std::string& title) {
+    return viewer::rules_page(set.rules, title, set.name == "core");
+  };
   py::class_<Rules>(module, "Rules")
       .def_static("load", load, WithoutGil())
       .def_static("parse", parse, WithoutGil())
@@ -253,7 +255,7 @@ Outcome derive(const std::string& lhs, const std::string& rhs, const std::string
                const Strings& sets, std::size_t nodes, const Search& search) {
   const rewrite::Identity identity = api::parse_identity({lhs, rhs, shapes, when});
   const api::NamedDerivation result = api::derive(identity, sets, {nodes, search.threads, search.stop});
-  return {api::report_json(result).dump(), api::summary(result)};
+  return {api::report_json(result).dump(), api::summary(result), result.warnings};
 }
 
 void define(py::module_& module) {

@@ -122,6 +122,8 @@ def load_rules(source: Path, /) -> RuleSet:
     rules._rules = _from_json(_calls.interruptible(lambda: _native.Rules.load(name).export("json", False)[0]))
     rules._title = os.path.basename(name).decode(errors="replace")
     rules._builtin = name.decode() if _native.is_builtin_set(name) else ""
+    if not rules._rules:
+        warnings.warn(f"{rules._title!r} holds no rules", stacklevel=2)
     return rules
 
 

@@ -40,7 +40,8 @@ class Sampler:
         self._inputs = {entry[0]: _Input(*entry[1:]) for entry in signature.inputs()}
         self._ranges = signature.sizes()
         self._bound = {name: from_raw(raw) for name, raw in signature.bindings().items()}
-        self._assumed = dict(assumed or {})
+        # A size that depends on data can be assumed, and no input has it.
+        self._assumed = {name: size for name, size in (assumed or {}).items() if name in self._ranges}
         self._frozen = frozen
         self._random = np.random.default_rng(0)
 

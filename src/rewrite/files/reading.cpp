@@ -117,6 +117,8 @@ CoreRules core_rules(const ir::OperatorTable& operators) {
 
 RuleSet released_rules() { return parse_rules_text(released_text(), "released"); }
 
+std::string no_rules_warning(std::string_view name) { return fmt::format("{} holds no rules", quote(name)); }
+
 bool is_builtin_set(std::string_view name) { return name == "synthesized" || name == "core"; }
 
 RuleSet load_rules(const std::string& name, const ir::OperatorTable& operators) {

@@ -5,7 +5,7 @@ import { fill, h } from "../ui/dom";
 import { exact } from "../ui/numbers";
 import { excerpt } from "./excerpt";
 import { type Box, type Layout, layOut, lineHeight, type Wire } from "./layout";
-import { panAndZoom } from "./pan_zoom";
+import { type Frame, legibleScale, panAndZoom, type View } from "./pan_zoom";
 import { type Graph, heading, item } from "./value";
 
 export interface Picture extends Graph {
@@ -15,6 +15,8 @@ export interface Picture extends Graph {
   tone(index: number): string;
   /** The values that matter most, if not all can be drawn. */
   focus?: readonly number[];
+  /** Shared by drawings that follow each other in one place. */
+  view?: View;
 }
 
 type Scene = Selection<SVGGElement, undefined, null, undefined>;
@@ -68,6 +70,13 @@ function drawBoxes(scene: Scene, boxes: Box[], picture: Picture): void {
     .text(({ text }) => text);
 }
 
+/** Around the last value of the focus, which is the one nearest the results. */
+function frameOf({ focus, results }: Picture, { boxes, width, height }: Layout): Frame {
+  const wanted = new Set(focus?.length ? focus : results);
+  const box = boxes.find(({ index }) => wanted.has(index));
+  return { width, height, centre: box ? [box.x, box.y - tallestCanvas / 3] : [width / 2, height / 2] };
+}
+
 function canvasOf(picture: Picture, layout: Layout): HTMLElement {
   const svg = create("svg")
     .attr("viewBox", `0 0 ${layout.width} ${layout.height}`)
@@ -79,10 +88,16 @@ function canvasOf(picture: Picture, layout: Layout): HTMLElement {
   drawWires(scene, layout.wires, picture);
   drawBoxes(scene, layout.boxes, picture);
   const [svgNode, sceneNode] = [item(svg.nodes(), 0), item(scene.nodes(), 0)];
-  const canvas = h("div", "canvas", svgNode, panAndZoom(svgNode, sceneNode));
+  const canvas = h(
+    "div",
+    "canvas",
+    svgNode,
+    panAndZoom(svgNode, sceneNode, frameOf(picture, layout), picture.view ?? {}),
+  );
   // graph.css shrinks a drawing to fit its canvas, and never enlarges it.
   const shrinkage = Math.min(1, tallestCanvas / layout.height);
   canvas.style.setProperty("--width", `${layout.width * shrinkage}px`);
+  canvas.style.setProperty("--height", `${Math.min(tallestCanvas, layout.height * legibleScale)}px`);
   return canvas;
 }
 

@@ -39,15 +39,31 @@ export interface Layout {
 // These follow graph.css.
 export const lineHeight = 15;
 const characterWidth = { heading: 7.9, attributes: 6.7, type: 6.7 };
-const longestLine = 34;
+const usualLine = 30;
+/** Only a name or an item that is longer than this is cut. */
+const longestLine = 48;
+const mostLines = 6;
 const margin = 14;
 /** How far above and below a rank a wire that passes it runs straight. */
 const passReach = 20;
 
-function shortened(text: string): string {
+/** Keeps the end, which is what tells the long names of a model apart. */
+function shortened(text: string, most: number): string {
   const characters = Array.from(text.replace(/\s+/g, " "));
-  if (characters.length <= longestLine) return characters.join("");
-  return `${characters.slice(0, longestLine / 2 - 1).join("")}…${characters.slice(-longestLine / 2).join("")}`;
+  return characters.length <= most ? characters.join("") : `…${characters.slice(1 - most).join("")}`;
+}
+
+/** Breaks a list after its commas, and an item only if it is too long for a line. */
+function wrapped(role: Line["role"], text: string): Line[] {
+  const lines: string[] = [];
+  const items = text ? text.split(/(?<=,) /) : [];
+  for (const piece of items.flatMap((one) => (one.length > longestLine ? one.split(" ") : one))) {
+    const joined = `${lines.at(-1) ?? ""} ${piece}`;
+    if (lines.length > 0 && joined.length <= usualLine) lines[lines.length - 1] = joined;
+    else lines.push(piece);
+  }
+  if (lines.length > mostLines) lines.splice(mostLines - 1, Infinity, "…");
+  return lines.map((line) => ({ role, text: shortened(line, longestLine) }));
 }
 
 /** In a monospaced font, where East Asian characters and emoji take two cells. */
@@ -59,12 +75,11 @@ function widthOf({ role, text }: Line): number {
 
 function boxOf(graph: Graph, index: number, isCut: boolean): Box {
   const value = item(graph.values, index);
-  const all: Line[] = [
-    { role: "heading", text: shortened(heading(graph, index)) },
-    { role: "attributes", text: value.kind === "operation" ? shortened(value.attributes) : "" },
-    { role: "type", text: shortened(value.type) },
+  const lines: Line[] = [
+    { role: "heading", text: shortened(heading(graph, index), usualLine) },
+    ...wrapped("attributes", value.kind === "operation" ? value.attributes : ""),
+    ...wrapped("type", value.type),
   ];
-  const lines = all.filter(({ role, text }) => role === "heading" || text);
   const width = Math.max(44, ...lines.map((line) => Math.ceil(widthOf(line)) + 24));
   const height = lines.length * lineHeight + 12;
   return { index, value, lines, isCut, isResult: graph.results.includes(index), x: 0, y: 0, width, height };

@@ -1,5 +1,7 @@
 import type { Value } from "../graph/value";
-import { Cursor, InputError, isName, isSign, tokenize } from "./tokens";
+import { parseSize } from "./expression";
+import { checkCall, type Operators, signatureOf } from "./operators";
+import { Cursor, from, InputError, isName, isSign, type Token, tokenize } from "./tokens";
 
 /** The shape of each variable as text, in the order declared. */
 export type Shapes = ReadonlyMap<string, string>;
@@ -20,13 +22,18 @@ function skipsAttributeVariable(cursor: Cursor): boolean {
   return true;
 }
 
-/** The comparisons of a condition that are of sizes, not of tensors. */
+/** The condition with `true` for each comparison of tensors, and with all else in its place. */
 export function conditionOnSizes(text: string, shapes: Shapes): string {
   const ands = tokenize(text).filter((token) => token.kind === "name" && token.text === "and");
   const parts = [0, ...ands.map(({ end }) => end)].map((start, i) => text.slice(start, ands[i]?.start));
-  const onSizes = parts.filter((part) => !shapes.has(tokenize(part)[0]?.text ?? ""));
-  return onSizes.length > 0 ? onSizes.join("and") : "true";
+  return parts
+    .map((part) => (shapes.has(tokenize(part)[0]?.text ?? "") ? " true ".padEnd(part.length) : part))
+    .join("and");
 }
+
+/** The variables of `declarations` that are no tensors, each as it is written: `p>=0`, `q=perm(B)`. */
+export const attributeVariables = (declarations: string): string[] =>
+  declarations.match(/(?<![^\s,])[^\s,=[\]]+(?:\s*>=\s*\d+|=perm\([^)]*\))/g) ?? [];
 
 /** `a=[*B,m,k] i=i64[] s=[] p>=0 q=perm(B)`. The result has the tensors alone. Throws `InputError`. */
 export function parseShapes(text: string): Shapes {
@@ -35,7 +42,7 @@ export function parseShapes(text: string): Shapes {
   while (cursor.peek().kind !== "end") {
     const isStar = cursor.accept("*");
     if (!isName(cursor.peek())) cursor.fail("a variable");
-    const name = cursor.take().text;
+    const { text: name, start } = cursor.take();
     if (isStar || skipsAttributeVariable(cursor)) {
       cursor.accept(",");
       continue;
@@ -45,9 +52,12 @@ export function parseShapes(text: string): Shapes {
     const sizes = [];
     while (!cursor.accept("]")) {
       if (sizes.length > 0 && !cursor.accept(",")) cursor.fail("',' or ']'");
-      sizes.push(cursor.takeItem("a size"));
+      const { start: sizeStart } = cursor.peek();
+      const size = cursor.takeItem("a size");
+      from(sizeStart, () => parseSize(size.replace(/^\*/, " ")));
+      sizes.push(size);
     }
-    if (shapes.has(name)) throw new InputError(`'${name}' is declared twice`);
+    if (shapes.has(name)) throw new InputError(`'${name}' is declared twice`, start);
     shapes.set(name, `${element}[${sizes.join(", ")}]`);
     cursor.accept(",");
   }
@@ -55,12 +65,24 @@ export function parseShapes(text: string): Shapes {
 }
 
 interface OpenCall {
-  op: string;
+  name: Token;
   operands: number[];
-  attributes: string[];
+  /** Each as it is written, by its name. */
+  attributes: [name: string, text: string][];
 }
 
-/** Reads the structure of a term. What its operators mean is for the C++ side to know. */
+/** What a term is read against. */
+export interface Context {
+  shapes: Shapes;
+  /** The text of `shapes`. */
+  declarations: string;
+  /** Null for a term that has been checked already. */
+  operators: Operators | null;
+  /** In the order in which the calls close. */
+  callShapes?: readonly (string | null)[] | undefined;
+}
+
+/** Reads the structure of a term. Whether its shapes fit is for the C++ side to know. */
 class TermReader extends Cursor {
   readonly values: Value[] = [];
   readonly results: number[] = [];
@@ -70,9 +92,7 @@ class TermReader extends Cursor {
 
   constructor(
     text: string,
-    private readonly shapes: Shapes,
-    private readonly declarations: string,
-    private readonly callShapes: readonly (string | null)[],
+    private readonly context: Context,
   ) {
     super(text);
   }
@@ -87,7 +107,8 @@ class TermReader extends Cursor {
   private output(): void {
     do {
       if (this.peek().kind === "name" && isSign(this.peek(1), "(")) {
-        this.open.push({ op: this.take().text, operands: [], attributes: [] });
+        if (this.context.operators) signatureOf(this.context.operators, this.peek());
+        this.open.push({ name: this.take(), operands: [], attributes: [] });
         this.take();
         if (!isSign(this.peek(), ")")) continue;
       } else {
@@ -104,31 +125,44 @@ class TermReader extends Cursor {
     const first = this.peek();
     const call = this.open.at(-1);
     if (call && isName(first) && isSign(this.peek(1), "=")) {
-      call.attributes.push(this.takeItem("an attribute"));
+      call.attributes.push([first.text, this.takeItem("an attribute")]);
+      return;
+    }
+    if (call && call.attributes.length > 0) this.fail("an attribute (operands come first)");
+    const type = isName(first) ? this.context.shapes.get(first.text) : undefined;
+    if (type !== undefined) {
+      this.add({ kind: "input", name: this.take().text, type, op: null, attributes: "", operands: [] });
       return;
     }
     const text = this.takeItem("a term");
-    const type = isName(first) && text.length === first.end - first.start ? this.shapes.get(first.text) : undefined;
-    if (type !== undefined) {
-      this.add({ kind: "input", name: first.text, type, op: null, attributes: "", operands: [] });
-      return;
-    }
-    this.checkScalar(text);
+    from(first.start, () => this.checkScalar(text));
     this.add({ kind: "constant", name: null, type: "", op: null, attributes: text, operands: [] });
   }
 
   private checkScalar(text: string): void {
-    const sizes = tokenize(`${this.declarations} min max inf nan`).filter(
-      (token) => isName(token) && !this.shapes.has(token.text),
-    );
-    const unknown = tokenize(text).find((token) => isName(token) && !sizes.some((size) => size.text === token.text));
-    if (unknown) throw new InputError(`'${unknown.text}' is no size of the shapes, and no variable on its own`);
+    if (/^-?\s*(inf|nan|[\d.]+(e[-+]?\d+)?)$/i.test(text)) return;
+    const { declarations, shapes } = this.context;
+    const declared = new Set(tokenize(`${declarations} min max`).flatMap((token) => (isName(token) ? token.text : [])));
+    for (const { text: name, start } of tokenize(text).filter(isName)) {
+      if (shapes.has(name)) throw new InputError(`'${name}' is a tensor, and operators on tensors are calls`, start);
+      if (!declared.has(name)) throw new InputError(`unknown name '${name}'`, start);
+    }
+    parseSize(text);
   }
 
-  private close({ op, operands, attributes }: OpenCall): void {
+  private close({ name, operands, attributes }: OpenCall): void {
     this.open.pop();
-    const type = this.callShapes[this.closed++] ?? "";
-    this.add({ kind: "operation", name: null, type, op, attributes: attributes.join(", "), operands });
+    const { operators, callShapes } = this.context;
+    if (operators)
+      checkCall(
+        name,
+        signatureOf(operators, name),
+        operands.length,
+        attributes.map(([key]) => key),
+      );
+    const type = callShapes?.[this.closed++] ?? "";
+    const written = attributes.map(([, text]) => text).join(", ");
+    this.add({ kind: "operation", name: null, type, op: name.text, attributes: written, operands });
   }
 
   private add(value: Value): void {
@@ -145,17 +179,9 @@ export interface Term {
   results: number[];
 }
 
-/**
- * A repeated subterm is one value. `shapes` are those of `declarations`, and `callShapes` follows the order in which the
- * calls close. Throws `InputError`.
- */
-export function parseTerm(
-  text: string,
-  shapes: Shapes,
-  declarations: string,
-  callShapes: readonly (string | null)[] = [],
-): Term {
-  const reader = new TermReader(text, shapes, declarations, callShapes);
+/** A repeated subterm is one value. Throws `InputError`. */
+export function parseTerm(text: string, context: Context): Term {
+  const reader = new TermReader(text, context);
   reader.read();
   return { values: reader.values, results: reader.results };
 }

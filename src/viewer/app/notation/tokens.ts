@@ -1,12 +1,31 @@
-/** A fault in a user's text. The message is complete, and fit to show. */
-export class InputError extends Error {}
+/** A fault in a user's text. The message is fit to show, after the place that `offset` gives within that text. */
+export class InputError extends Error {
+  constructor(
+    message: string,
+    readonly offset?: number,
+  ) {
+    super(message);
+  }
+}
 
-/** Runs `read`, and puts `place` before the message of an `InputError`. */
+/** Runs `read`, and puts `place` and the column, if any, before the message of an `InputError`. */
 export function at<T>(place: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw error instanceof InputError ? new InputError(`${place}: ${error.message}`) : error;
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(
+      `${place}: ${error.offset === undefined ? "" : `column ${error.offset + 1}: `}${error.message}`,
+    );
+  }
+}
+
+/** Runs `read` on a part of a text that starts at `start`, and makes the offset of an `InputError` one of the whole. */
+export function from<T>(start: number, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof InputError ? new InputError(error.message, start + (error.offset ?? 0)) : error;
   }
 }
 
@@ -125,6 +144,6 @@ export class Cursor {
   fail(expected: string): never {
     const { kind, text, start } = this.peek();
     const found = kind === "end" ? "the end" : `'${text}'`;
-    throw new InputError(`column ${start + 1}: expected ${expected}, found ${found}`);
+    throw new InputError(`expected ${expected}, found ${found}`, start);
   }
 }

@@ -1,6 +1,6 @@
 import { pager, toggle } from "../ui/controls";
 import { type Child, fill, h } from "../ui/dom";
-import type { Rewrite } from "./format";
+import type { Report, Rewrite } from "./format";
 import { figures, regionCard } from "./region";
 import type { Sizing } from "./sizing";
 
@@ -24,6 +24,7 @@ export class RegionBrowser<T extends Rewrite> {
 
   constructor(
     private readonly what: string,
+    private readonly report: Report,
     private readonly sizing: Sizing,
     private readonly noteOn?: (rewrite: T) => Child,
   ) {
@@ -34,11 +35,19 @@ export class RegionBrowser<T extends Rewrite> {
     });
   }
 
-  /** The chosen region stays, and at first is that of the first row. */
+  /** The chosen region stays if it is among them, and else is that of the first row. */
   show(rows: Row<T>[]): void {
+    if (rows.length !== this.rows.length) this.page = 0;
     this.rows = rows;
-    if (this.chosen) this.refresh();
+    if (rows.some(({ rewrite }) => rewrite === this.chosen)) this.refresh();
     else this.choose(rows[0]?.rewrite);
+  }
+
+  /** On a small screen the card lies out of sight, below the rows. */
+  private tap(rewrite: T): void {
+    this.choose(rewrite);
+    if (this.detail.getBoundingClientRect().top > innerHeight * 0.75 || matchMedia("(max-width: 640px)").matches)
+      this.detail.scrollIntoView();
   }
 
   private move(by: number): void {
@@ -52,14 +61,14 @@ export class RegionBrowser<T extends Rewrite> {
 
   private choose(rewrite: T | undefined): void {
     this.chosen = rewrite;
-    fill(this.detail, rewrite && regionCard(rewrite, this.work, this.noteOn?.(rewrite)));
+    fill(this.detail, rewrite && regionCard(rewrite, this.report, this.work, this.noteOn?.(rewrite)));
     this.refresh();
   }
 
   private refresh(): void {
     const { rows, page } = this;
     const button = (row: Row<T>, i: number) =>
-      toggle(`row ${i}`, row.rewrite === this.chosen, () => this.choose(row.rewrite), ...row.cells());
+      toggle(`row ${i}`, row.rewrite === this.chosen, () => this.tap(row.rewrite), ...row.cells());
     fill(this.list, ...rows.slice(page * pageSize, (page + 1) * pageSize).map(button));
     const turn = (to: number) => {
       this.page = to;

@@ -1,6 +1,7 @@
 import { h } from "../ui/dom";
+import { compact, magnitude } from "../ui/numbers";
 import { RegionBrowser } from "./browser";
-import type { Declined } from "./format";
+import type { Declined, Report } from "./format";
 import { rowLabel } from "./savings";
 import type { Sizing } from "./sizing";
 
@@ -42,24 +43,47 @@ function reason({ cause, cheaper_when, detail }: Declined): HTMLElement {
     "aside",
     h("p", {}, causes.get(cause)?.why ?? cause),
     cheaper_when && h("p", {}, "It is cheaper when ", h("code", "condition", cheaper_when)),
-    detail && h("p", {}, h("code", {}, detail)),
+    detail && h("p", {}, `Here, ${detail}.`),
+  );
+}
+
+/** What the form would change at the present sizes, and for one that hangs on sizes, whether that pays. */
+function verdict(one: Declined, opCost: number, sizing: Sizing): HTMLElement {
+  const [flops, operators] = (["flops", "operators"] as const).map((measure) => {
+    const [before, after] = [sizing.amount(one.before, measure), sizing.amount(one.after, measure)];
+    return before === null || after === null ? null : before - after;
+  });
+  if (flops == null || operators == null) return h("span");
+  const words = (saved: bigint, noun: string) =>
+    saved === 0n
+      ? []
+      : `${compact(magnitude(saved))} ${saved > 0n ? "fewer" : "more"} ${noun}${magnitude(saved) === 1n ? "" : "s"}`;
+  const figures =
+    [words(flops, "FLOP"), words(operators, "operator")].flat().join(", ") || "the same FLOPs and operators";
+  if (one.cause !== "sizes") return h("span", "verdict muted", figures);
+  const [before, after] = [sizing.value(one.cost_before), sizing.value(one.cost_after)];
+  const saved = before !== null && after !== null ? before - after : flops + operators * BigInt(opCost);
+  const pays = saved > 0n;
+  // Where the FLOPs alone would say otherwise, what the nodes cost has decided.
+  const nodes =
+    pays === flops > 0n ? "" : `; its nodes count as ${words(saved - flops, "FLOP").toString() || "the same"}`;
+  return h(
+    "span",
+    pays ? "verdict good" : "verdict muted",
+    `${pays ? "Pays" : "Does not pay"} at these sizes: ${figures}${nodes}`,
   );
 }
 
 /** The rewrites that were found and not made, each with its reason. */
-export function declinedList(declined: Declined[], sizing: Sizing): HTMLElement[] {
-  const browser = new RegionBrowser("declined rewrites", sizing, reason);
-  const cells = (one: Declined) => {
-    const pays = sizing.value(one.cheaper_when);
-    const verdict = pays ? "Pays at these sizes" : "Does not pay at these sizes";
-    return [
-      rowLabel(one),
-      h("code", "row-condition", one.cheaper_when ?? one.detail),
-      h("span", pays ? "good" : "muted", pays !== null && verdict),
-      h("span", `badge ${one.cause === "sizes" ? "conditional" : ""}`, causes.get(one.cause)?.label ?? one.cause),
-    ];
-  };
-  const rows = declined.map((rewrite) => ({ rewrite, cells: () => cells(rewrite) }));
+export function declinedList(report: Report, sizing: Sizing): HTMLElement[] {
+  const browser = new RegionBrowser("declined rewrites", report, sizing, reason);
+  const cells = (one: Declined) => [
+    rowLabel(one),
+    h("span", { class: "row-condition", title: one.cheaper_when ?? one.detail ?? "" }, one.cheaper_when ?? one.detail),
+    verdict(one, report.op_cost, sizing),
+    h("span", `badge ${one.cause === "sizes" ? "conditional" : ""}`, causes.get(one.cause)?.label ?? one.cause),
+  ];
+  const rows = report.declined.map((rewrite) => ({ rewrite, cells: () => cells(rewrite) }));
   sizing.watch(() => browser.show(rows));
   return [h("div", "card declined", h("header", {}, browser.pages), browser.list), browser.detail];
 }

@@ -1,15 +1,15 @@
 import { drawing } from "../graph/drawing";
+import type { View } from "../graph/pan_zoom";
 import { item, listing, type Value } from "../graph/value";
-import { toggle } from "../ui/controls";
+
 import { type Child, fill, h, icon, iconButton } from "../ui/dom";
 import { change, compact, counted, exact } from "../ui/numbers";
 import { difference } from "./difference";
-import { placeOf, type Rewrite, type Step } from "./format";
+import { placeOf, type Report, type Rewrite, type Step } from "./format";
 import type { Measure, Sizing } from "./sizing";
 import { toneOf } from "./summary";
 
 const mostChips = 12;
-const stepsInView = 7;
 
 interface State {
   label: string;
@@ -17,12 +17,19 @@ interface State {
 }
 
 /** Two states side by side, with what differs in colour. */
-function comparison(values: Value[], from: State, to: State): HTMLElement {
+function comparison(values: Value[], from: State, to: State, views: Record<"removed" | "added", View>): HTMLElement {
   const { removed, added } = difference(values, from.results, to.results);
   const side = ({ label, results }: State, changed: Set<number>, colour: "removed" | "added") => {
     const tone = (index: number) => (changed.has(index) ? colour : "");
     const summary = `${counted(changed.size, "value")} ${colour}`;
-    const picture = drawing({ values, results, tone, focus: [...changed], description: `${label}: ${summary}` });
+    const picture = drawing({
+      values,
+      results,
+      tone,
+      focus: [...changed],
+      view: views[colour],
+      description: `${label}: ${summary}`,
+    });
     const text = h("details", "listing", h("summary", {}, "As text"));
     text.addEventListener("toggle", () => text.append(h("pre", { tabindex: 0 }, listing({ values, results }))), {
       once: true,
@@ -39,37 +46,44 @@ function comparison(values: Value[], from: State, to: State): HTMLElement {
   );
 }
 
+/** A rule in the direction in which a step uses it. */
+function equation({ rule, forward }: Step, report: Report): Child {
+  const text = new Map(Object.entries(report.rule_texts ?? {})).get(rule);
+  if (!text) return null;
+  if (text.lhs == null) return h("p", "equation", `A computed rule: ${text.summary ?? ""}.`);
+  const [from, to] = forward ? [text.lhs, text.rhs] : [text.rhs, text.lhs];
+  const premises = h(
+    "span",
+    "muted",
+    "for ",
+    h("code", {}, text.shapes),
+    text.when && " when ",
+    text.when && h("code", {}, text.when),
+  );
+  return h("p", "equation", h("code", {}, `${from ?? ""} = ${to ?? ""}`), premises);
+}
+
 /** Position 0 is the whole change, and position N is step N. */
-function stepper(steps: Step[], position: number, go: (position: number) => void): Child[] {
-  const first = Math.max(1, Math.min(position - (stepsInView >> 1), steps.length - stepsInView + 1));
-  const numbered = steps.slice(first - 1, first - 1 + stepsInView).map(({ rule }, i) => {
-    const button = toggle(`step ${first + i}`, position === first + i, () => go(first + i), exact(first + i));
-    button.title = rule;
-    button.setAttribute("aria-label", `Step ${first + i}`);
-    return button;
-  });
+function stepper(steps: Step[], position: number, report: Report, go: (position: number) => void): Child[] {
+  const labels = steps.map(
+    ({ rule, forward }, i) => `Step ${exact(i + 1)} of ${exact(steps.length)}: ${rule}${forward ? "" : ", backwards"}`,
+  );
+  const options = [`Whole change, in ${counted(steps.length, "step")}`, ...labels].map((label) =>
+    h("option", {}, label),
+  );
+  const menu = h("select", { "aria-label": "Step", "data-key": "step" }, ...options);
+  menu.selectedIndex = position;
+  menu.addEventListener("change", () => go(menu.selectedIndex));
   const step = steps[position - 1];
-  const said = step
-    ? [
-        `Step ${exact(position)} of ${exact(steps.length)}: `,
-        h("code", {}, step.rule),
-        !step.forward && ", right to left",
-      ]
-    : [counted(steps.length, "step")];
   return [
-    h(
-      "div",
-      "segments",
-      toggle("whole", position === 0, () => go(0), "Whole change"),
-      ...numbered,
-    ),
     iconButton("previous", "Previous step", () => go(position - 1), position > 0),
+    menu,
     iconButton("next", "Next step", () => go(position + 1), position < steps.length),
-    h("p", { class: "step-name", role: "status" }, ...said),
+    step && equation(step, report),
   ];
 }
 
-function walkthrough(rewrite: Rewrite): Child[] {
+function walkthrough(rewrite: Rewrite, report: Report): Child[] {
   const { graph, steps } = rewrite;
   const [first, last] = "cause" in rewrite ? ["As it stays", "The other form"] : ["Before", "After"];
   if (!graph) return [h("p", "aside", "The report holds no graph of this region.")];
@@ -79,12 +93,13 @@ function walkthrough(rewrite: Rewrite): Child[] {
     label: position === 0 ? first : `After step ${exact(position)}`,
     results: item(states, position),
   });
+  const views = { removed: {}, added: {} };
   const go = (position: number) => {
-    if (steps?.length) fill(controls, ...stepper(steps, position, go));
+    if (steps?.length) fill(controls, ...stepper(steps, position, report, go));
     else fill(controls, h("p", "muted", steps ? "No rule was needed." : "The steps are too many to list."));
     const whole = position === 0;
     const to = whole ? { label: last, results: graph.after } : stateAt(position);
-    fill(stage, comparison(graph.values, stateAt(whole ? 0 : position - 1), to));
+    fill(stage, comparison(graph.values, stateAt(whole ? 0 : position - 1), to, views));
   };
   go(0);
   return [controls, stage];
@@ -121,7 +136,7 @@ export function figures({ before, after }: Rewrite, sizing: Sizing): Child[] {
 }
 
 /** One region in full. The caller keeps `work` up to date. */
-export function regionCard(rewrite: Rewrite, work: HTMLElement, note?: Child): HTMLElement {
+export function regionCard(rewrite: Rewrite, report: Report, work: HTMLElement, note?: Child): HTMLElement {
   const { before, after } = rewrite;
   const formulas = h("dd", {}, h("code", {}, before.flops), " → ", h("code", {}, after.flops));
   const isSymbolic = before.flops != null && after.flops != null && /\D/.test(before.flops + after.flops);
@@ -129,9 +144,15 @@ export function regionCard(rewrite: Rewrite, work: HTMLElement, note?: Child): H
   return h(
     "article",
     { class: "card region", "aria-label": placeOf(rewrite) },
-    h("header", {}, h("h3", {}, placeOf(rewrite)), work),
+    h(
+      "header",
+      {},
+      h("div", {}, h("h3", {}, placeOf(rewrite)), rewrite.effect && h("p", "muted", rewrite.effect)),
+      work,
+    ),
     note,
-    ...walkthrough(rewrite),
+    rewrite.dispatched_when && h("p", "aside", `An If takes this form when ${rewrite.dispatched_when}.`),
+    ...walkthrough(rewrite, report),
     h("dl", "facts", ...chips("Original nodes", rewrite.nodes), ...chips("Rules", rewrite.rules), ...flops),
   );
 }

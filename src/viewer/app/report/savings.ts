@@ -1,3 +1,4 @@
+import { item } from "../graph/value";
 import { meter, toggle } from "../ui/controls";
 import { fill, h } from "../ui/dom";
 import { compact, exact, magnitude, percent, ratio } from "../ui/numbers";
@@ -13,12 +14,12 @@ const measures: [Measure, string][] = [
 
 export function rowLabel(rewrite: Rewrite): HTMLElement {
   const name = h("code", { title: placeOf(rewrite) }, placeOf(rewrite));
-  return h("span", "row-label", name, h("span", "muted", rewrite.rules.join(", ")));
+  return h("span", "row-label", name, h("span", "muted", rewrite.effect ?? rewrite.rules.join(", ")));
 }
 
 /** A bar for each rewrite, the largest saving first. */
-function bars(report: Report, sizing: Sizing, measure: Measure): Row<Rewrite>[] {
-  const savings = report.rewrites.map((rewrite) => {
+function bars(report: Report, rewrites: Rewrite[], sizing: Sizing, measure: Measure): Row<Rewrite>[] {
+  const savings = rewrites.map((rewrite) => {
     const [before, after] = [sizing.amount(rewrite.before, measure), sizing.amount(rewrite.after, measure)];
     const isCounted = before !== null && after !== null;
     return { rewrite, isCounted, saved: isCounted ? before - after : 0n };
@@ -41,17 +42,45 @@ function bars(report: Report, sizing: Sizing, measure: Measure): Row<Rewrite>[] 
   }));
 }
 
+/** FLOPs, unless no rewrite saves any. */
+function firstMeasure({ rewrites }: Report, sizing: Sizing): Measure {
+  return rewrites.some(({ before, after }) => sizing.amount(before, "flops") !== sizing.amount(after, "flops"))
+    ? "flops"
+    : "operators";
+}
+
+export interface Chart {
+  elements: HTMLElement[];
+  /** Lists only these of the report's rewrites, and scrolls to them. */
+  narrow: (positions: number[]) => void;
+}
+
 /** The chart of savings, and the region chosen in it. */
-export function savings(report: Report, sizing: Sizing): HTMLElement[] {
-  const browser = new RegionBrowser<Rewrite>("rewrites", sizing);
+export function savings(report: Report, sizing: Sizing): Chart {
+  const browser = new RegionBrowser<Rewrite>("rewrites", report, sizing);
   const switches = h("div", { class: "segments", role: "group", "aria-label": "Saving in" });
-  let measure: Measure = "flops";
-  const show = (chosen: Measure) => {
-    measure = chosen;
-    fill(switches, ...measures.map(([key, label]) => toggle(key, key === measure, () => show(key), label)));
-    browser.show(bars(report, sizing, measure));
+  const widen = h("span");
+  const head = h("header", {}, h("span", "muted", "Saved in"), switches, widen, browser.pages);
+  const card = h("div", "card chart", head, browser.list);
+  let [measure, listed]: [Measure, Rewrite[]] = [firstMeasure(report, sizing), report.rewrites];
+  const show = (chosen: Measure, rewrites: Rewrite[]) => {
+    [measure, listed] = [chosen, rewrites];
+    fill(switches, ...measures.map(([key, label]) => toggle(key, key === measure, () => show(key, listed), label)));
+    const all = h(
+      "button",
+      { class: "quiet", click: () => show(measure, report.rewrites) },
+      `Show all ${exact(report.rewrites.length)}`,
+    );
+    fill(widen, listed.length < report.rewrites.length && all);
+    browser.show(bars(report, listed, sizing, measure));
   };
-  sizing.watch(() => show(measure));
-  const head = h("header", {}, h("span", "muted", "Saved in"), switches, browser.pages);
-  return [h("div", "card chart", head, browser.list), browser.detail];
+  sizing.watch(() => show(measure, listed));
+  const narrow = (positions: number[]) => {
+    show(
+      measure,
+      positions.map((position) => item(report.rewrites, position)),
+    );
+    card.scrollIntoView();
+  };
+  return { elements: [card, browser.detail], narrow };
 }

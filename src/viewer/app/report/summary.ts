@@ -1,24 +1,41 @@
 import { meter, sizeField } from "../ui/controls";
 import { type Child, fill, h } from "../ui/dom";
-import { change, compact, counted, exact, ratio } from "../ui/numbers";
-import type { Report } from "./format";
+import { change, compact, counted, duration, exact, magnitude, ratio } from "../ui/numbers";
+import { type Counts, nodesOf, type Report } from "./format";
 import { isWithin, type NamedSize, rangeText, type Sizing } from "./sizing";
+
+/** A total that changes by a smaller share is no headline. */
+const leastChange = 0.005;
+/** A model may have dozens, of which few matter. The report lists those first. */
+const dataSizesInView = 2;
 
 export function toneOf(before: bigint, after: bigint): string {
   return after < before ? "good" : after > before ? "worse" : "plain";
 }
 
-function tile(label: string, before: bigint | null, after: bigint | null, unit = ""): HTMLElement {
+interface Quantity {
+  label: string;
+  shown: (amount: bigint) => string;
+  less: string;
+}
+
+const count = (label: string): Quantity => ({ label, shown: (amount) => compact(amount), less: "fewer" });
+const bytes = (label: string): Quantity => ({ label, shown: (amount) => compact(amount, "B"), less: "less" });
+const nanoseconds = (seconds?: number | null) => (seconds == null ? null : BigInt(Math.round(seconds * 1e9)));
+
+function tile({ label, shown, less }: Quantity, before: bigint | null, after: bigint | null): HTMLElement {
   const frame = (...content: Child[]) =>
     h("div", { class: "card tile", role: "group", "aria-label": label }, h("span", "eyebrow", label), ...content);
   if (before === null || after === null) return frame(h("p", "muted", "Not counted"));
-  const [tone, most] = [toneOf(before, after), before > after ? before : after];
+  const most = before > after ? before : after;
+  const isSlight = before !== after && ratio(magnitude(before - after), most) < leastChange;
+  const tone = isSlight ? "plain" : toneOf(before, after);
   const row = (name: string, amount: bigint, colour: string) => [
     h("span", "muted", name),
     meter(ratio(amount, most), colour),
-    h("span", { class: "figure", title: exact(amount) }, compact(amount, unit)),
+    h("span", { class: "figure", title: exact(amount) }, shown(amount)),
   ];
-  const headline = h("p", `headline ${tone}`, change(before, after, unit ? "less" : "fewer"));
+  const headline = h("p", `headline ${tone}`, isSlight ? "much the same" : change(before, after, less));
   return frame(headline, h("div", "race", ...row("Before", before, "plain"), ...row("After", after, tone)));
 }
 
@@ -26,18 +43,27 @@ function tile(label: string, before: bigint | null, after: bigint | null, unit =
 export function tiles({ before, after }: Report, sizing: Sizing): HTMLElement {
   const element = h("div", "tiles");
   sizing.watch(() => {
+    // Time is no polynomial, so the page cannot work it out for other sizes.
+    const label = sizing.changed().length > 0 ? "Time, at the first sizes" : "Estimated time";
     fill(
       element,
-      tile("FLOPs", sizing.amount(before, "flops"), sizing.amount(after, "flops")),
-      tile("Bytes moved", sizing.amount(before, "bytes_moved"), sizing.amount(after, "bytes_moved"), "B"),
-      tile("Nodes", BigInt(before.nodes), BigInt(after.nodes)),
-      tile("File size", BigInt(before.file_bytes), BigInt(after.file_bytes), "B"),
+      before.example_seconds != null &&
+        tile(
+          { label, shown: duration, less: "less" },
+          nanoseconds(before.example_seconds),
+          nanoseconds(after.example_seconds),
+        ),
+      tile(count("FLOPs"), sizing.amount(before, "flops"), sizing.amount(after, "flops")),
+      tile(bytes("Bytes moved"), sizing.amount(before, "bytes_moved"), sizing.amount(after, "bytes_moved")),
+      tile(count("Nodes"), nodesOf(before), nodesOf(after)),
+      tile(bytes("File size"), BigInt(before.file_bytes), BigInt(after.file_bytes)),
     );
   });
   return element;
 }
 
-function noteOn({ origin, low, high }: NamedSize): string {
+function noteOn({ origin, low, high, dependsOnData }: NamedSize): string {
+  if (dependsOnData) return `${origin}; depends on data`;
   return origin === "pinned" || (low === 0n && high === null) ? origin : `${origin} (${rangeText(low, high)})`;
 }
 
@@ -62,19 +88,32 @@ export function sizePanel(sizing: Sizing): Child {
       complain();
     });
   });
+  complain();
+  const minor = fields.splice(sizing.named.filter((size) => !size.dependsOnData).length + dataSizesInView);
+  const others =
+    minor.length > 0 &&
+    h(
+      "details",
+      "minor-sizes",
+      h("summary", "muted", `${exact(minor.length)} more that depend on data`),
+      h("div", "sizes", ...minor),
+    );
   const hasExamples = sizing.named.some(({ origin }) => origin === "example");
-  const hint = hasExamples ? "This page chose the examples. Type your own." : "Type others to see the figures there.";
+  const hint = hasExamples
+    ? "Those marked as examples are guesses. Type your own."
+    : "Type others to see the figures there.";
   const lead = h("p", {}, h("strong", {}, "Figures are at these sizes."), h("span", "muted", hint));
   return h(
     "section",
     { class: "card size-panel", "aria-label": "Sizes" },
     lead,
     h("div", "sizes", ...fields),
+    others,
     complaint,
   );
 }
 
-/** What the result rests on, and the work that belongs to no rewrite. */
+/** What the result rests on, and what the figures leave out. */
 export function assumptions(report: Report): HTMLElement {
   const list = (items: string[], none: string) =>
     items.length === 0 ? [none] : [h("span", "chips", ...items.map((text) => h("code", "chip", text)))];
@@ -84,18 +123,45 @@ export function assumptions(report: Report): HTMLElement {
     real: "Identities of the real numbers, where they stay within the original's own rounding error.",
     exact: "Only what keeps every bit.",
   };
-  const tidying = `Merged ${counted(report.merged, "redundant node")} and folded ${counted(report.folded, "constant")}.`;
-  const unfolded = ` ${counted(report.too_large_to_fold, "constant")} stayed unfolded to keep the model small.`;
+  const operators = (counts?: Counts | null) =>
+    Object.entries(counts ?? {}).map(([name, number]) => `${name} × ${exact(number)}`);
+  const tested = report.rewrites.filter(({ proof }) => proof === "tested").length;
+  const proofs = `Each is checked on sample values. ${tested === 0 ? "All are proved." : `${exact(tested)} had a step that was tested, not proved.`}`;
+  const unfolded = `${counted(report.too_large_to_fold, "constant")}, to keep the model small. --max-growth allows more.`;
+  const cost = `FLOPs, plus ${exact(report.op_cost)} for each operator that runs.`;
   const formula = (label: string, text?: string | null) =>
     h("p", {}, `${label} `, h("code", {}, text ?? "not counted"));
   const rows: [string, Child[]][] = [
     ["Promised ranges", list(ranges, "None given.")],
     ["Typical sizes", list(typical, "None given, so a rewrite had to be no dearer at every size allowed.")],
-    ["Cost", [`FLOPs, plus ${exact(report.op_cost)} for each operator that runs.`]],
+    ["Chosen by", [report.target === "onnxruntime" ? "Estimated time in ONNX Runtime." : cost]],
+    [
+      "Time",
+      [report.before.example_seconds != null && "Estimated for one thread of ONNX Runtime on a CPU, not measured."],
+    ],
+    ["Rewrites", [report.rewrites.some(({ proof }) => proof) && proofs]],
+    [
+      "Left as they are",
+      [report.unmodelled && list(operators(report.unmodelled), "All operators are modelled.")].flat(),
+    ],
+    ["FLOPs not counted", operators(report.uncounted).length > 0 ? list(operators(report.uncounted), "") : []],
+    [
+      "Subgraphs",
+      [
+        ["If", "Loop", "Scan"].some((op) => report.after.by_operator?.[op]) &&
+          "Each branch and each loop body is counted once.",
+      ],
+    ],
     ["Numerics", [numerics[report.numerics]]],
     ["Search", [report.finished ? "Ran to its end." : "Cut short."]],
-    ["Tidying", [tidying, report.too_large_to_fold > 0 && unfolded]],
+    ["Left unfolded", [report.too_large_to_fold > 0 && unfolded]],
     ["FLOPs", [formula("Before", report.before.flops), formula("After", report.after.flops)]],
   ];
-  return h("dl", "card facts", ...rows.flatMap(([term, content]) => [h("dt", {}, term), h("dd", {}, ...content)]));
+  return h(
+    "dl",
+    "card facts",
+    ...rows
+      .filter(([, content]) => content.some(Boolean))
+      .flatMap(([term, content]) => [h("dt", {}, term), h("dd", {}, ...content)]),
+  );
 }

@@ -9,6 +9,9 @@ import type { Formula, Rule } from "./rule";
 /** Unequal, since equal sizes make most conditional rules tie. */
 const firstValues = [8n, 256n, 64n, 16n, 128n, 32n];
 
+/** What the user has typed, which outlives the card. */
+const typedSizes = new WeakMap<Rule, Map<string, bigint>>();
+
 const verdict = (text: string, detail = "") => h("p", "verdict", h("strong", {}, text), detail && ` ${detail}`);
 
 function outcome({ lhs, rhs, when }: Rule, cheaperWhen: Formula, sizes: Sizes): Child[] {
@@ -17,7 +20,7 @@ function outcome({ lhs, rhs, when }: Rule, cheaperWhen: Formula, sizes: Sizes): 
   if (left == null || right == null) {
     const holds = cheaperWhen.parsed().value(sizes);
     if (holds === null) return [verdict("The condition has no value at these sizes.")];
-    return [verdict(holds ? "The right side is cheaper." : "The right side is not cheaper.")];
+    return [verdict(holds ? "The second side is cheaper." : "The second side is not cheaper.")];
   }
   const [least, most] = left < right ? [left, right] : [right, left];
   const row = (label: string, flops: bigint) => [
@@ -28,8 +31,8 @@ function outcome({ lhs, rhs, when }: Rule, cheaperWhen: Formula, sizes: Sizes): 
   return [
     left === right
       ? verdict("A tie:", "both sides have the same FLOPs")
-      : verdict(`The ${left < right ? "left" : "right"} side is cheaper:`, `${change(most, least)} FLOPs`),
-    h("div", "race", ...row("Left", left), ...row("Right", right)),
+      : verdict(`The ${left < right ? "first" : "second"} side is cheaper:`, `${change(most, least)} FLOPs`),
+    h("div", "race", ...row("First", left), ...row("Second", right)),
   ];
 }
 
@@ -40,7 +43,9 @@ export function calculator(rule: Rule, cheaperWhen: Formula): HTMLElement {
   );
   const declared = tokenize(rule.shapesText).flatMap((token) => (isName(token) ? token.text : []));
   const names = [...new Set([...declared.filter((name) => used.has(name)), ...used])];
-  const sizes = new Map(names.map((name, i) => [name, item(firstValues, i % firstValues.length)]));
+  const kept = typedSizes.get(rule) ?? new Map<string, bigint>();
+  typedSizes.set(rule, kept);
+  const sizes = new Map(names.map((name, i) => [name, kept.get(name) ?? item(firstValues, i % firstValues.length)]));
   const result = h("output");
   const update = () => {
     const missing = names.find((name) => !sizes.has(name));
@@ -50,11 +55,11 @@ export function calculator(rule: Rule, cheaperWhen: Formula): HTMLElement {
   const fields = [...sizes].map(([name, value]) =>
     sizeField({ name, value, low: 1n }, (typed) => {
       if (typed === null) sizes.delete(name);
-      else sizes.set(name, typed);
+      else for (const map of [sizes, kept]) map.set(name, typed);
       update();
     }),
   );
   update();
-  const condition = h("p", {}, "The right side is cheaper when ", h("code", "condition", cheaperWhen.text));
+  const condition = h("p", {}, "The second side is cheaper when ", h("code", "condition", cheaperWhen.text));
   return h("div", "calculator", h("div", {}, condition, h("div", "sizes", ...fields)), result);
 }

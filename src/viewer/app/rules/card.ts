@@ -1,11 +1,13 @@
 import { drawing } from "../graph/drawing";
 import { item } from "../graph/value";
+import { attributeVariables } from "../notation/term";
 import { isName, isSign, tokenize } from "../notation/tokens";
 import { h, icon } from "../ui/dom";
 import { addressWith, hasAddress } from "../ui/host";
 import { copy } from "../ui/shell";
 import { calculator } from "./calculator";
 import { asJson, asText } from "./files";
+import { glossary } from "./kinds";
 import { directionLabels, proofLabels } from "./labels";
 import type { Rule, Side } from "./rule";
 
@@ -34,7 +36,7 @@ function colouredTerm(rule: Rule, text: string): HTMLElement {
   return code;
 }
 
-function sideOf(rule: Rule, side: Side): HTMLElement {
+function sideOf(rule: Rule, side: Side, label: string): HTMLElement {
   const { text, flops } = side;
   const { values, results } = side.term();
   const tone = (index: number) => {
@@ -42,11 +44,11 @@ function sideOf(rule: Rule, side: Side): HTMLElement {
     return kind === "input" ? hueOf(rule, name ?? "") : "";
   };
   const cost = flops && h("p", "cost", h("span", "eyebrow", "FLOPs"), h("code", {}, flops.text));
-  const caption = h("figcaption", {}, colouredTerm(rule, text), cost);
+  const caption = h("figcaption", {}, h("span", "eyebrow", label), colouredTerm(rule, text), cost);
   return h("figure", "side", drawing({ values, results, description: text, tone }), caption);
 }
 
-function actions(rule: Rule, linked: () => void): HTMLElement {
+function actions(rule: Rule, linked: () => URLSearchParams): HTMLElement {
   const button = (label: string, name: string, click: () => void) =>
     h(
       "button",
@@ -54,10 +56,7 @@ function actions(rule: Rule, linked: () => void): HTMLElement {
       icon(label === "Link" ? "link" : "copy"),
       label,
     );
-  const link = () => {
-    linked();
-    copy(addressWith(new URLSearchParams({ rule: rule.name })), "the link");
-  };
+  const link = () => copy(addressWith(linked()), "the link");
   return h(
     "div",
     "actions",
@@ -67,8 +66,8 @@ function actions(rule: Rule, linked: () => void): HTMLElement {
   );
 }
 
-/** `linked` is called when the user takes a link to the rule. */
-export function ruleCard(rule: Rule, linked: () => void): HTMLElement {
+/** `linked` is called when the user takes a link to the rule, and gives its address. */
+export function ruleCard(rule: Rule, linked: () => URLSearchParams): HTMLElement {
   const [direction, proof] = [directionLabels[rule.direction], proofLabels[rule.proof]];
   const badges = h(
     "div",
@@ -86,13 +85,16 @@ export function ruleCard(rule: Rule, linked: () => void): HTMLElement {
   const shapes = [...rule.shapes()].map(([name, shape]) =>
     h("code", {}, h("span", hueOf(rule, name), name), ` ${shape}`),
   );
+  shapes.push(...attributeVariables(rule.shapesText).map((text) => h("code", {}, text)));
+  const meanings = glossary(rule).map(([notation, meaning]) => h("span", {}, h("code", {}, notation), ` ${meaning}`));
   const when = rule.when && [h("span", "eyebrow", "Holds when"), h("code", "condition", rule.when.text)];
   return h(
     "article",
     { class: "card rule", tabindex: -1, "aria-label": rule.name },
     h("header", {}, h("h2", {}, rule.name), badges, actions(rule, linked)),
-    h("div", "pair", sideOf(rule, rule.lhs), arrow, sideOf(rule, rule.rhs)),
+    h("div", "pair", sideOf(rule, rule.lhs, "First side"), arrow, sideOf(rule, rule.rhs, "Second side")),
     h("p", "premises", shapes.length > 0 && h("span", "eyebrow", "For"), ...shapes, ...(when ?? [])),
+    meanings.length > 0 && h("p", "glossary", ...meanings),
     rule.cheaperWhen && calculator(rule, rule.cheaperWhen),
   );
 }

@@ -1,11 +1,12 @@
 import { toggle } from "../ui/controls";
 import { h } from "../ui/dom";
 import { exact } from "../ui/numbers";
+import { kindLabels } from "./kinds";
 import { directionLabels, proofLabels } from "./labels";
 import { type Facet, facetNames, facets, matching, type Query } from "./query";
 import type { Rule } from "./rule";
 
-const titles: Record<Facet, string> = { direction: "Direction", proof: "Proof", op: "Operators" };
+const titles: Record<Facet, string> = { direction: "Direction", proof: "Proof", kind: "Kind", op: "Operators" };
 
 function tally(rules: readonly Rule[], facet: Facet): Map<string, number> {
   const counts = new Map<string, number>();
@@ -21,7 +22,9 @@ function tally(rules: readonly Rule[], facet: Facet): Map<string, number> {
 function choicesOf(rules: readonly Rule[], facet: Facet, chosen: string[]): [string, string][] {
   const occurring = new Set([...tally(rules, facet).keys(), ...chosen]);
   if (facet === "op") return [...occurring].sort().map((op) => [op, op]);
-  const labels = Object.entries(facet === "direction" ? directionLabels : proofLabels);
+  const labels = Object.entries<{ text: string }>(
+    { direction: directionLabels, proof: proofLabels, kind: kindLabels }[facet],
+  );
   return labels.filter(([choice]) => occurring.has(choice)).map(([choice, { text }]) => [choice, text]);
 }
 
@@ -38,6 +41,9 @@ export function filterGroups(rules: readonly Rule[], query: Query, change: (part
       button.classList.toggle("none", count === 0);
       return button;
     });
-    return h("fieldset", `facet ${facet}`, h("legend", "eyebrow", titles[facet]), h("div", {}, ...switches));
+    return (
+      switches.length > 0 &&
+      h("fieldset", `facet ${facet}`, h("legend", "eyebrow", titles[facet]), h("div", {}, ...switches))
+    );
   });
 }

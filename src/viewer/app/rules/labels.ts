@@ -6,7 +6,7 @@ interface Label {
 }
 
 export const directionLabels: Record<Direction, Label> = {
-  forward: { text: "Forward", meaning: "The right side is the cheaper once all sizes are 2 or more" },
+  forward: { text: "Forward", meaning: "The second side is the cheaper once all sizes are 2 or more" },
   conditional: { text: "Conditional", meaning: "Which side is cheaper depends on the sizes" },
   both: { text: "Both ways", meaning: "The two sides cost the same" },
   unstated: { text: "No direction", meaning: "The file states no direction" },

@@ -1,16 +1,18 @@
+import type { Operators } from "../notation/operators";
 import { InputError } from "../notation/tokens";
 import { h, icon } from "../ui/dom";
 import { parseRuleFile } from "./files";
 import type { Rule } from "./rule";
 
 interface Listener {
+  operators: Operators;
   opened(name: string, rules: Rule[]): void;
   failed(message: string): void;
 }
 
 async function open(file: File, listener: Listener): Promise<void> {
   try {
-    listener.opened(file.name, parseRuleFile(file.name, await file.text()));
+    listener.opened(file.name, parseRuleFile(file.name, await file.text(), listener.operators));
   } catch (error) {
     listener.failed(error instanceof InputError ? error.message : `${file.name}: cannot be read (${String(error)})`);
   }

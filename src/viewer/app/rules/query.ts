@@ -1,5 +1,6 @@
 import type { Sizes } from "../notation/expression";
 import { ratio } from "../ui/numbers";
+import { kindsOf } from "./kinds";
 import type { Rule } from "./rule";
 
 export const orders = {
@@ -15,6 +16,7 @@ const defaultPageSize = 10;
 export const facets = {
   direction: (rule: Rule): string[] => [rule.direction],
   proof: (rule: Rule): string[] => [rule.proof],
+  kind: (rule: Rule): string[] => kindsOf(rule),
   op: (rule: Rule): string[] => rule.operators,
 };
 export type Facet = keyof typeof facets;
@@ -38,6 +40,7 @@ export function readQuery(parameters: URLSearchParams): Query {
     text: parameters.get("q") ?? "",
     direction: parameters.getAll("direction"),
     proof: parameters.getAll("proof"),
+    kind: parameters.getAll("kind"),
     op: parameters.getAll("op"),
     order: Object.hasOwn(orders, order) ? (order as Query["order"]) : "file",
     size: pageSizes.includes(size) ? size : defaultPageSize,
@@ -69,7 +72,7 @@ function searchText(rule: Rule): string {
   return text;
 }
 
-/** A rule needs each word of the text, each chosen operator, and one of the directions and of the proofs. */
+/** A rule needs each word of the text, each chosen operator, and one of the choices of each other facet. */
 export function matching(rules: readonly Rule[], query: Query): Rule[] {
   // A space after a comma is part of a term, and separates no words.
   const words = query.text.toLowerCase().replace(/,\s+/g, ",").split(/\s+/).filter(Boolean);
@@ -78,12 +81,13 @@ export function matching(rules: readonly Rule[], query: Query): Rule[] {
     (rule) =>
       allows(query.direction, rule.direction) &&
       allows(query.proof, rule.proof) &&
+      (query.kind.length === 0 || kindsOf(rule).some((kind) => query.kind.includes(kind))) &&
       query.op.every((op) => rule.operators.includes(op)) &&
       words.every((word) => searchText(rule).includes(word)),
   );
 }
 
-/** The share of the left side's FLOPs that the rule saves when every size is 64. */
+/** The share of the first side's FLOPs that the rule saves when every size is 64. */
 function saving({ lhs, rhs }: Rule): number {
   if (!lhs.flops || !rhs.flops) return 0;
   const [left, right] = [lhs.flops.parsed(), rhs.flops.parsed()];

@@ -1,4 +1,5 @@
 import { type Expression, parseCondition, parseSize } from "../notation/expression";
+import type { Operators } from "../notation/operators";
 import { conditionOnSizes, parseShapes, parseTerm, type Shapes, type Term } from "../notation/term";
 import { at, InputError } from "../notation/tokens";
 
@@ -11,6 +12,18 @@ export type Proof = (typeof proofs)[number] | "unstated";
 export interface Known {
   operators: string[];
   shapes: [(string | null)[], (string | null)[]];
+}
+
+/** A rule that is a program, and so has no two sides. */
+export interface ComputedRule {
+  name: string;
+  summary: string;
+}
+
+export interface RuleSet {
+  title: string;
+  rules: Rule[];
+  computed: ComputedRule[];
 }
 
 export interface Formula {
@@ -42,7 +55,7 @@ export interface Rule {
 
 type Members = Record<string, unknown>;
 
-const version = 2;
+export const version = 2;
 const memberNames = "name shapes lhs rhs when lhs_flops rhs_flops direction cheaper_when proof".split(" ");
 
 const isObject = (json: unknown): json is Members => typeof json === "object" && json !== null && !Array.isArray(json);
@@ -71,7 +84,7 @@ function choice<T extends string>(source: Members, key: string, choices: readonl
  * Throws `InputError`. A rule that is `known` has been checked already, so its notation is parsed only when it is
  * shown. That is what lets thousands of rules open at once.
  */
-export function readRule(source: unknown, known?: Known): Rule {
+export function readRule(source: unknown, table: Operators, known?: Known): Rule {
   if (!isObject(source)) throw new InputError("expected an object");
   const unknown = Object.keys(source).find((key) => !memberNames.includes(key));
   if (unknown !== undefined) throw new InputError(`unknown member '${unknown}'`);
@@ -88,7 +101,9 @@ export function readRule(source: unknown, known?: Known): Rule {
   const shapes = parsing("shapes", () => parseShapes(shapesText));
   const side = (key: string, flopsKey: string, callShapes?: (string | null)[]): Side => {
     const text = requiredText(source, key);
-    const term = parsing(key, () => parseTerm(text, shapes(), shapesText, callShapes));
+    const term = parsing(key, () =>
+      parseTerm(text, { shapes: shapes(), declarations: shapesText, operators: known ? null : table, callShapes }),
+    );
     return { text, term, flops: formula(flopsKey, parseSize) };
   };
   const [lhs, rhs] = [side("lhs", "lhs_flops", known?.shapes[0]), side("rhs", "rhs_flops", known?.shapes[1])];
@@ -111,7 +126,7 @@ export function checkVersion(found: unknown): void {
   );
 }
 
-export function checkDistinctNames(rules: readonly Rule[]): void {
+function checkDistinctNames(rules: readonly Rule[]): void {
   const names = new Set<string>();
   for (const { name } of rules) {
     if (names.has(name)) throw new InputError(`two rules are named '${name}'`);
@@ -120,7 +135,7 @@ export function checkDistinctNames(rules: readonly Rule[]): void {
 }
 
 /** Reads a parsed JSON rule file. Throws `InputError`. */
-export function readRuleSet(json: unknown, known: readonly Known[] = []): Rule[] {
+export function readRuleSet(json: unknown, table: Operators, known: readonly Known[] = []): Rule[] {
   if (isObject(json) && json.format === "tautomer-optimize-report") {
     throw new InputError("this is a report, and 'tautomer view' makes a page of it");
   }
@@ -131,7 +146,7 @@ export function readRuleSet(json: unknown, known: readonly Known[] = []): Rule[]
   if (!Array.isArray(json.rules)) throw new InputError("'rules' must be a list");
   const rules = json.rules.map((source: unknown, index) => {
     const which = isObject(source) && typeof source.name === "string" ? `'${source.name}'` : index + 1;
-    return at(`rule ${which}`, () => readRule(source, known[index]));
+    return at(`rule ${which}`, () => readRule(source, table, known[index]));
   });
   checkDistinctNames(rules);
   return rules;

@@ -49,7 +49,10 @@ export function sizeField({ name, value, low, note }: SizeField, changed: (value
     const text = field.value.replace(/[\s,_]/g, "");
     return /^\d{1,30}$/.test(text) && BigInt(text) >= low ? BigInt(text) : null;
   };
+  const fit = () => field.style.setProperty("--digits", String(field.value.length));
+  fit();
   const report = () => {
+    fit();
     field.setAttribute("aria-invalid", String(typed() === null));
     changed(typed());
   };

@@ -22,8 +22,12 @@ export function addressWith(parameters: URLSearchParams): string {
   return location.href.replace(/#.*/, "") + (fragment ? `#${fragment}` : "");
 }
 
-export function writeAddress(parameters: URLSearchParams): void {
-  attempt(() => history.replaceState(null, "", addressWith(parameters)));
+/** Whether an address is a step that Back undoes. */
+export type Entry = "push" | "replace";
+
+export function writeAddress(parameters: URLSearchParams, entry: Entry): void {
+  const address = addressWith(parameters);
+  if (address !== location.href) attempt(() => history[`${entry}State`](null, "", address));
 }
 
 /** False in a notebook's frame, where the page has no address that could be passed on. */

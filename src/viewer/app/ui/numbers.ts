@@ -21,6 +21,12 @@ export function compact(number: bigint, unit = ""): string {
   return `${threeDigits(rounded / 1000 ** thousands)} ${prefix}${unit}`;
 }
 
+export function duration(nanoseconds: bigint): string {
+  const [divisor, unit] =
+    nanoseconds >= 999_500_000n ? [1e9, "s"] : nanoseconds >= 999_500n ? [1e6, "ms"] : [1e3, "µs"];
+  return `${threeDigits(Number(nanoseconds) / divisor)} ${unit}`;
+}
+
 /** Keeps its precision where the operands are too large for a `number`. */
 export function ratio(dividend: bigint, divisor: bigint): number {
   const scale = 10n ** 18n;
