@@ -42,10 +42,10 @@ std::string size_text(const std::string& name, std::int64_t value) {
 
 /// ` (-12.5%)`, or the factor where that says more.
 std::string change(double before, double after) {
-  constexpr double large_factor = 10;
+  constexpr double large_factor = 100;
   if (before <= 0) return "";
   if (after > 0 && before >= large_factor * after)
-    return fmt::format(" (1/{})", with_commas(std::llround(before / after)));
+    return fmt::format(" ({} times less)", with_commas(std::llround(before / after)));
   const double percent = 100 * (after - before) / before;
   return fmt::format(" ({:+.{}f}%)", percent, std::abs(percent) < 0.1 && percent != 0 ? 3 : 1);
 }
@@ -97,38 +97,55 @@ Lines size_lines(const OptimizeRequest& request, const OptimizeResult& result) {
   return lines;
 }
 
-/// Those that save FLOPs first, then the other rewrites, then the clean-up.
+/// How much of a run's gain a row has: its share of the FLOPs, or of the time that all rewrites save if that is
+/// notable.
+struct Weight {
+  double flops = 0;
+  double time = 0;
+};
+
+Weight weight_of(const Saving& row, const optimize::Report& report) {
+  constexpr double least_time_gain = 0.02;
+  const auto notable = [](double share, double least) { return std::abs(share) < least ? 0 : share; };
+  const auto flops = [&](const ir::Size& size) { return static_cast<double>(at_example(size, report).value_or(0)); };
+  double seconds = 0;
+  double all_seconds = 0;
+  for (const std::size_t at : row.rewrites) seconds += report.applied[at].seconds_saved;
+  for (const optimize::Rewrite& rewrite : report.applied) all_seconds += std::abs(rewrite.seconds_saved);
+  const double before = report.example_seconds_before.value_or(0);
+  const double gain = before > 0 ? 1 - (report.example_seconds_after.value_or(before) / before) : 0;
+  const double time = row.kind == "kernels" ? gain : gain * seconds / std::max(all_seconds, 1e-12);
+  return {notable(flops(row.work.flops) / std::max(flops(report.before->flops), 1.0), least_share),
+          notable(time, least_time_gain)};
+}
+
+std::string change_line(const Saving& row, const Weight& weight) {
+  std::string figures;
+  const auto add = [&](const std::string& figure) { figures += (figures.empty() ? "" : ", ") + figure; };
+  if (row.rewrites.size() > 1) add(counted(row.rewrites.size(), "rewrite"));
+  if (weight.flops != 0) add(fmt::format("{:+.1f}% FLOPs", -100 * weight.flops));
+  if (weight.flops == 0 && weight.time > 0) add("saves time");
+  if (const std::int64_t nodes = row.work.operators; nodes != 0)
+    add((nodes > 0 ? "-" : "+") + counted(static_cast<std::size_t>(std::abs(nodes)), "node"));
+  const std::string place = row.place.empty() ? "" : ", in " + quote(abridged(row.place, longest_name));
+  return row.what + place + (figures.empty() ? "" : " (" + figures + ")");
+}
+
+/// Those that save FLOPs or time first, and the others by their nodes.
 Lines change_lines(const OptimizeResult& result) {
   const optimize::Report& report = result.report;
-  std::vector<Saving> rows = savings_of(result);
-  if (rows.empty() && !report.applied.empty()) return {counted(report.applied.size(), "rewrite")};
-  std::erase_if(rows, [](const Saving& row) {
-    return row.kind == "constants" || (row.kind == "spelling" && row.work.operators <= 0);
-  });
-  const auto whole = static_cast<double>(rows.empty() ? 0 : at_example(report.before->flops, report).value_or(0));
-  const auto share = [&](const Saving& row) {
-    const double exact = whole > 0 ? static_cast<double>(at_example(row.work.flops, report).value_or(0)) / whole : 0;
-    return std::abs(exact) < least_share ? 0 : exact;
-  };
-  std::ranges::stable_sort(rows, std::greater(), [&](const Saving& row) {
-    return std::tuple(std::abs(share(row)), row.kind == "kernels",
-                      std::abs(row.work.operators) + std::ssize(row.rewrites));
-  });
-  Lines lines;
-  for (const Saving& row :
-       std::span(rows).first(rows.size() == most_changes + 1 ? rows.size() : std::min(rows.size(), most_changes))) {
-    Lines figures;
-    if (share(row) != 0) figures.push_back(fmt::format("{:+.1f}% FLOPs", -100 * share(row)));
-    if (const std::int64_t nodes = row.work.operators; nodes != 0)
-      figures.push_back((nodes > 0 ? "-" : "+") + counted(static_cast<std::size_t>(std::abs(nodes)), "node"));
-    std::string line = row.what;
-    if (row.rewrites.size() > 1) line += ", " + counted(row.rewrites.size(), "time");
-    if (!row.place.empty())
-      line += (row.rewrites.size() > 1 ? " in " : ", in ") + quote(abridged(row.place, longest_name));
-    lines.push_back(figures.empty() ? line
-                                    : fmt::format("{} ({}{})", line, figures.front(),
-                                                  figures.size() > 1 ? ", " + figures.back() : ""));
+  std::vector<std::pair<std::pair<double, std::int64_t>, std::string>> rows;
+  for (const Saving& row : savings_of(result)) {
+    if (row.kind == "constants" || (row.kind == "spelling" && row.work.operators <= 0)) continue;
+    const Weight weight = weight_of(row, report);
+    rows.push_back(
+        {{std::max(std::abs(weight.flops), weight.time), std::abs(row.work.operators)}, change_line(row, weight)});
   }
+  if (rows.empty() && !report.applied.empty()) return {counted(report.applied.size(), "rewrite")};
+  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.first; });
+  Lines lines;
+  for (auto& row : std::span(rows).first(rows.size() <= most_changes + 1 ? rows.size() : most_changes))
+    lines.push_back(std::move(row.second));
   if (rows.size() > lines.size())
     lines.push_back(fmt::format("and {} smaller kinds, which --html shows", rows.size() - lines.size()));
   return lines;
@@ -220,8 +237,9 @@ Lines advice_lines(const OptimizeResult& result) {
   const Declined& largest = report.declined[declined.front()];
   const std::string saving = share < least_share ? "nodes" : fmt::format("{:.1f}% of the FLOPs", 100 * share);
   const std::string others = declined.size() > 1 ? fmt::format(" and {} more", declined.size() - 1) : "";
-  return {fmt::format("Another form {}{} is cheaper when {}.", place_of(largest.rewrite), others,
-                      abridged(to_string(largest.cheaper_when), longest_name)),
+  const std::string condition = to_string(largest.cheaper_when);
+  return {fmt::format("Another form {}{} is cheaper {}.", place_of(largest.rewrite), others,
+                      condition.size() <= longest_name / 2 ? "when " + condition : "at some sizes"),
           fmt::format("It saves {} at these sizes. If yours are like them, add:", saving), assume_flags(assumed)};
 }
 

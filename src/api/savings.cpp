@@ -22,7 +22,7 @@ Work only_nodes(std::size_t before, std::size_t after) {
 /// The innermost module that holds most of the nodes, as exporters name it: "/encoder/layer.5". Of one rewrite, else
 /// its last node.
 std::string common_place(const optimize::Report& report, const std::vector<std::size_t>& rewrites) {
-  constexpr double least_share = 0.75;
+  constexpr double most_of_them = 0.75;
   std::map<std::string_view, std::size_t> held;
   std::size_t total = 0;
   for (const std::size_t at : rewrites) {
@@ -33,7 +33,7 @@ std::string common_place(const optimize::Report& report, const std::vector<std::
     }
   }
   for (const auto& [place, count] : std::views::reverse(held)) {
-    if (static_cast<double>(count) >= least_share * static_cast<double>(total)) return std::string(place);
+    if (static_cast<double>(count) >= most_of_them * static_cast<double>(total)) return std::string(place);
   }
   const std::vector<std::string>& nodes = report.applied[rewrites.front()].nodes;
   return rewrites.size() == 1 && !nodes.empty() ? nodes.back() : "";
@@ -85,7 +85,7 @@ std::vector<Saving> savings_of(const OptimizeResult& result) try {
                   {"unused",
                    "Nodes that no output needs, and branches never taken, are gone",
                    {.operators = result.unused_nodes}},
-                  {"outputs", "The nodes follow the outputs selected", {.operators = result.deselected_nodes}},
+                  {"outputs", "Only the outputs selected are computed", {.operators = result.deselected_nodes}},
                   {"constants", "Constant nodes are stored as weights",
                    only_nodes(constant_nodes(result.before), constant_nodes(result.after))},
               });

@@ -116,12 +116,12 @@ class Optimize(unittest.TestCase):
         report = json.loads(self.optimize("--report", "-").stdout)
         self.assertEqual(report["before"]["flops"], "96*n")
 
-    def test_the_readme_shows_what_its_example_prints(self):
-        readme = (ROOT / "README.md").read_text()
+    def test_the_manual_shows_what_its_example_prints(self):
+        manual = (ROOT / "docs/optimize.md").read_text()
         printed = self.call("optimize", "examples/adapter.tg", "-o", self.folder / "out.tg").stdout
-        self.assertIn((ROOT / "examples/adapter.tg").read_text(), readme)
-        self.assertIn(printed, readme)
-        self.assertIn("".join(re.findall(r"^\w+ = .*\n", (self.folder / "out.tg").read_text(), re.MULTILINE)), readme)
+        self.assertIn((ROOT / "examples/adapter.tg").read_text(), manual)
+        self.assertIn(printed, manual)
+        self.assertIn("".join(re.findall(r"^\w+ = .*\n", (self.folder / "out.tg").read_text(), re.MULTILINE)), manual)
 
     def test_values_survive_at_every_size_and_a_second_run_changes_nothing(self):
         self.save(
@@ -238,9 +238,7 @@ class Optimize(unittest.TestCase):
             value.type.tensor_type.shape.dim[axis].dim_param = "it's"
         onnx.save(model, self.source)
         hint = next(line for line in self.optimize().stdout.splitlines() if "--assume" in line)
-        self.assertLessEqual(
-            {"a $b=N", "it's=N"}, {word.rstrip(",.") for word in shlex.split(hint[hint.index("--") :])}
-        )
+        self.assertEqual({word.rpartition("=")[0] for word in shlex.split(hint)[1::2]}, {"a $b", "it's"})
 
     def test_an_index_from_the_end_is_not_written_before_opset_11(self):
         self.save("(float[n] x) => (float[n] y) { y = Exp(x) }", opset=9)

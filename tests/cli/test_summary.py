@@ -19,7 +19,8 @@ except ImportError:
     sys.exit(77)
 
 CLASSIFIER = """(float[batch,tokens,64] x) => (float[batch,64] y) <int64 first = {0}> {
-    ["/layer.5/MatMul"] h = MatMul(x, W)  ["/layer.5/Tanh"] t = Tanh(h)  ["/head/Gather"] y = Gather<axis=1>(t, first) }"""
+    ["/layer.5/MatMul"] h = MatMul(x, W)  ["/layer.5/Tanh"] t = Tanh(h)  ["/layer.5/Erf"] e = Erf(t)
+     ["/head/Gather"] y = Gather<axis=1>(e, first) }"""
 UNTIDY = """(float[n,64] x, bool fast, float[2] gate) => (float[n,64] y, float[n,64] other) {
     zero = Constant<value = int64 {0}>()  one = Constant<value = int64 {1}>()
     s = Shape(x)  r = Reshape(x, s)  unused = Exp(x)  t = Transpose(W)
@@ -28,7 +29,7 @@ UNTIDY = """(float[n,64] x, bool fast, float[2] gate) => (float[n,64] y, float[n
     y = If(fast) <then_branch = yes () => (float[n,64] v) { v = Relu(u) },
                   else_branch = no () => (float[n,64] w) { m = Sin(u)  w = Cos(m) }>
     z = Sigmoid(x)  other = Softplus(z) }"""
-FILTERED = """(float[b,64] x, bool[b] keep, float[64,8] A, float[8,64] B) => (float[?,64] y) {
+FILTERED = """(float[b,64] x, bool[b] keep, float[64,48] A, float[48,64] B) => (float[?,64] y) {
     ["/filter/Compress"] k = Compress<axis=0>(x, keep)  d = MatMul(A, B)  y = MatMul(k, d) }"""
 
 
@@ -64,7 +65,7 @@ class Case(unittest.TestCase):
 class Summary(Case):
     def test_numbers_at_stated_sizes_and_the_change_in_words(self):
         summary, _ = self.optimize(self.save(CLASSIFIER), "--assume", "batch=2")
-        flops = 2 * (2 * 64 * 64 + 64)
+        flops = 2 * (2 * 64 * 64 + 2 * 64)
         self.assertIn(f"FLOPs    {128 * flops:,} -> {flops:,}", summary)
         self.assertIn("batch=2, as given", summary)
         self.assertIn("tokens=128, as an example", summary)

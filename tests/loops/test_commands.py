@@ -69,7 +69,9 @@ class Schedule(Case):
         self.assertEqual(self.call("schedule", graph, "--trace", "t.json"), chosen)
         self.assertNotEqual(self.call("schedule", graph, "--sketch", 1), chosen)
         other = self.write("other.tg", SOFTMAX)
-        self.assertIn("t.json: block: there is no block", self.call("schedule", other, "--trace", "t.json", status=2))
+        self.assertIn(
+            "t.json: loops: it gives another number", self.call("schedule", other, "--trace", "t.json", status=2)
+        )
 
     def test_bad_choices(self):
         graph = self.write("g.tg", SQUARE)
@@ -106,7 +108,7 @@ class Run(Case):
         graph = self.write("g.tg", f'input {quoted}: f32["{size}"]\ninput int: f32[]\noutput i0 = add({quoted}, int)')
         np.save(self.folder / "a.npy", np.float32([1, 2]))
         np.save(self.folder / "b.npy", np.float32(3))
-        self.assertNotIn("touch", self.call("schedule", graph, "--emit"))
+        self.assertNotIn("touch x", self.call("schedule", graph, "--emit"))
         for device in ("cpu", "opencl"):
             printed = self.call("run", graph, "--device", device, f"--input={name}=a.npy", "--input=int=b.npy")
             self.assertIn("[4, 5]", printed)

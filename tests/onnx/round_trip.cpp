@@ -113,7 +113,7 @@ onnx::Imported read(const std::vector<std::string>& words) {
 }
 
 Json answer(const std::vector<std::string>& words) try {
-  auto [graph, writer] = read(words);
+  auto [graph, writer, data_sizes, unused_nodes] = read(words);
   const Json values = describe_values(graph);
   if (words[0] == "renew") renew(graph, writer);
   if (words[0] == "fold") fold(graph);

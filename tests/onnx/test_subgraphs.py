@@ -85,7 +85,7 @@ class Branches(RoundTripCase):
             else_branch = e () => (float[?,?] r) { r = Concat<axis=1>(x, x) }> }"""
         )
         self.check(proto, *both_ways(proto))
-        self.assertEqual(self.shape_of("y"), ["n", '"?1"'])
+        self.assertEqual(self.shape_of("y"), ["n", '"y:dim1"'])
 
     def test_the_subgraph_of_another_operator_follows_its_captures(self):
         proto = model(
@@ -135,7 +135,7 @@ class Loops(RoundTripCase):
         proto = self.loop("s = Shape<end=1>(a)  f = Cast<to=1>(s)  p = Mul(z, f)  r = Concat<axis=0>(a, p)")
         self.check_optimized(proto, *self.runs(proto, n=1))
         self.check(proto, self.runs(proto)[2])
-        self.assertEqual((self.shape_of("y")[0][:2], self.shape_of("y")[1]), ('"?', "4"))
+        self.assertEqual(self.shape_of("y"), ['"y:dim0"', "4"])
 
     def test_a_carried_value_that_keeps_its_shape_is_known(self):
         proto = self.loop("s = Shape(a)  t = Tanh(a)  r = Reshape(t, s)")

@@ -63,8 +63,8 @@ TEST_CASE("a shift leaves a softmax only if it cannot have swallowed the scores"
 
 TEST_CASE("the key's bias leaves attention") {
   const Outcome outcome = optimized(
-      "input q: f32[16,2]\ninput x: f32[32,2]\nparam W: f32[2,2]\nconst bias: f32[2] = [0.5, -0.25]\n"
-      "output y = softmax(matmul(q, transpose(add(matmul(x, W), bias))))");
+      "input q: f32[16,2]\ninput x: f32[32,2]\nparam w: f32[2,2]\nconst bias: f32[2] = [0.5, -0.25]\n"
+      "output y = softmax(matmul(q, transpose(add(matmul(x, w), bias))))");
   CHECK(outcome.term().find("bias") == std::string::npos);
 }
 

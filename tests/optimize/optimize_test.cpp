@@ -198,7 +198,7 @@ output y = matmul(mul(mul(x, add(erf(div(x, 1.4142135)), 1)), 0.5), W))",
   CHECK(outcome.is_unchanged());
   REQUIRE_FALSE(outcome.report.declined.empty());
   CHECK(outcome.report.declined.front().cause == Declined::Cause::fusion);
-  CHECK(outcome.report.declined.front().detail.ends_with("fuse into gelu"));
+  CHECK(outcome.report.declined.front().detail.ends_with("fusing gelu"));
 }
 
 TEST_CASE("a trace holds what changed, under the graph's names, and the rule that changed it") {

@@ -49,7 +49,7 @@ class Graphs(unittest.TestCase):
         self.assertRaisesRegex(Error, "nothing binds", graph.add, "(f ?a)")
         self.assertRaisesRegex(Error, "does not hold y", graph.extract, "y")
         self.assertRaisesRegex(Error, "explanations=True", graph.explain, "x", "x")
-        self.assertRaisesRegex(Error, "rules:2:4", graph.run, "a: x => y\nb: (")
+        self.assertRaisesRegex(Error, "rules:2:5", graph.run, "a: x => y\nb: (")
         self.assertRaisesRegex(Error, "not bound", Rule, "r", "x", "?a")
         self.assertRaisesRegex(Error, "no test", Rule, "r", "?a", "x", when="(big ?a)")
 

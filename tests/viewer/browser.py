@@ -28,12 +28,12 @@ class PageTest(ToolTest):
     def setUpClass(cls):
         playwright = cls.enterClassContext(sync_playwright())
         if IS_FIREFOX:
-            # The system's own Firefox, through WebDriver BiDi, which cannot emulate media features.
+            # The system's own Firefox, through WebDriver BiDi. Playwright 1.66 needs commands that ESR lacks.
             settings = {"dom.events.testing.asyncClipboard": True}
             browser = playwright.firefox.launch(
                 channel="moz-firefox", executable_path=PROGRAM, firefox_user_prefs=settings
             )
-            options = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
+            options = {}
         else:
             browser = playwright.chromium.launch(executable_path=PROGRAM)
             options = {"permissions": ["clipboard-read", "clipboard-write"]}

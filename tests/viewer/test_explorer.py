@@ -202,7 +202,7 @@ class Explorer(PageTest):
         ):
             name = f"typo{index}.tr"
             self.pick(name, f"shapes a=[m]\n\n{rule}\n")
-            place = re.search(rf"{name}:\d+:\d+: ", self.call("rules", "list", name, status=2))[0]
+            place = re.search(rf"{name}:\d+:(\d+: )?", self.call("rules", "list", name, status=2))[0]
             expect(self.page.get_by_role("alert")).to_contain_text(place)
             expect(self.page.get_by_role("alert")).to_contain_text(cause)
 

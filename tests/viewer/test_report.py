@@ -151,10 +151,10 @@ class Report(PageTest):
 
     def test_a_declined_form_names_what_is_at_stake(self):
         declined = self.optimize(UNDECIDED)["declined"][0] | {"cheaper_when": None}
-        details = {"fusion": "it would break up the nodes that run-times fuse into gelu", "numerics": "'d' is small"}
+        details = {"fusion": "it would keep a run-time from fusing gelu", "numerics": "'d' is small"}
         self.show_edited(declined=[declined | {"cause": cause, "detail": text} for cause, text in details.items()])
         expect(self.page.locator(".row-condition")).to_have_text(list(details.values()))
-        expect(self.page.locator(".aside")).to_contain_text("fuse into gelu")
+        expect(self.page.locator(".aside")).to_contain_text("fusing gelu")
 
     def test_the_account_adds_up_and_leads_to_its_rewrites(self):
         self.show(TWO_SAVINGS + "unused = exp(x)\noutput same = add(exp(u), exp(neg(neg(u))))", "--param", "u")

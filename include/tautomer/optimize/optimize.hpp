@@ -75,6 +75,8 @@ struct Rewrite {
   std::vector<std::string> tested_rules;
   /// What it does, as a sentence without its full stop. Rewrites that do the same have the same words.
   std::string effect;
+  /// Estimated at the assumed sizes, and at large ones for the rest.
+  double seconds_saved = 0;
 };
 
 struct Declined {

@@ -126,7 +126,12 @@ std::string describe_effect(const ir::Graph& graph, std::span<const NodeId> remo
   if (changes_flops &&
       (gone.count(products) > 1 || gone.count({"einsum"}) > 0 || come.count(products) > gone.count(products)))
     return "Matrix products are taken in a cheaper order";
+  if (gone.count(products) > 0 && gone.count({"broadcast_to", "tile"}) > come.count({"broadcast_to", "tile"}))
+    return "A product reads an operand once, without copies of it";
   if (come.count({"gemm"}) > gone.count({"gemm"})) return "A product and its bias are one operator";
+  if (lost.empty() && gained.empty() && !changes_flops && gone.count(convolutions) + gone.count(products) > 0)
+    return gone.count(convolutions) > 0 ? "A convolution gets the layout of a faster kernel"
+                                        : "A product gets its operands in a better layout";
   if (lost.empty() && gained.empty())
     return changes_flops ? "Arithmetic is done on smaller tensors" : "Data is transposed or reshaped less";
   if (gained.empty()) return "Does without some " + listed(lost);

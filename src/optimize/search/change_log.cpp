@@ -48,6 +48,8 @@ Rewrite ChangeLog::describe(const SearchedRegion& region, const Change& change) 
   }
   const std::vector<NodeId> removed = removed_nodes(region, change);
   rewrite.effect = describe_effect(graph_, removed, rewrite);
+  if (!change.costs.time_before.empty())
+    rewrite.seconds_saved = change.costs.time_before.front().total() - change.costs.time_after.front().total();
   for (const NodeId node : removed) {
     if (const std::string& name = display_name(graph_, node); !name.empty()) rewrite.nodes.push_back(name);
   }
@@ -75,8 +77,7 @@ void ChangeLog::declined(const SearchedRegion& region, const Change& change, Dec
                    .cost_after = change.costs.after.total};
   if (cause == Declined::Cause::fusion) {
     const std::set<std::string>& operators = change.costs.stake->operators;
-    entry->second.detail =
-        "it would break up the nodes that run-times fuse into " + listed({operators.begin(), operators.end()});
+    entry->second.detail = "it would keep a run-time from fusing " + listed({operators.begin(), operators.end()});
   }
   if (cause == Declined::Cause::sizes)
     entry->second.cheaper_when = costs_.cheaper_when(change.costs.before, change.costs.after);

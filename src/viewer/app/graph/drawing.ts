@@ -70,11 +70,14 @@ function drawBoxes(scene: Scene, boxes: Box[], picture: Picture): void {
     .text(({ text }) => text);
 }
 
-/** Around the last value of the focus, which is the one nearest the results. */
+/** Around the last values of the focus, which are those nearest the results. */
 function frameOf({ focus, results }: Picture, { boxes, width, height }: Layout): Frame {
   const wanted = new Set(focus?.length ? focus : results);
-  const box = boxes.find(({ index }) => wanted.has(index));
-  return { width, height, centre: box ? [box.x, box.y - tallestCanvas / 3] : [width / 2, height / 2] };
+  const inFocus = boxes.filter(({ index }) => wanted.has(index));
+  const y = (inFocus[0]?.y ?? height) - tallestCanvas / 2.5;
+  const near = inFocus.filter((box) => Math.abs(box.y - y) < tallestCanvas / 2);
+  const x = near.length > 0 ? near.reduce((sum, box) => sum + box.x, 0) / near.length : width / 2;
+  return { width, height, centre: [x, y] };
 }
 
 function canvasOf(picture: Picture, layout: Layout): HTMLElement {

@@ -57,7 +57,7 @@ function shortened(text: string, most: number): string {
 function wrapped(role: Line["role"], text: string): Line[] {
   const lines: string[] = [];
   const items = text ? text.split(/(?<=,) /) : [];
-  for (const piece of items.flatMap((one) => (one.length > longestLine ? one.split(" ") : one))) {
+  for (const piece of items.flatMap((one) => (one.length > longestLine ? one.split(/(?<=,)| /) : one))) {
     const joined = `${lines.at(-1) ?? ""} ${piece}`;
     if (lines.length > 0 && joined.length <= usualLine) lines[lines.length - 1] = joined;
     else lines.push(piece);

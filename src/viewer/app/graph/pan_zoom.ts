@@ -5,8 +5,10 @@ import { h, iconButton } from "../ui/dom";
 
 const zoomStep = 1.35;
 const panStep = 48;
-/** In pixels for each unit of the layout. Below it, text cannot be read. */
+/** In pixels for each unit of the layout. Text is easily read at it. */
 export const legibleScale = 0.85;
+/** Seeing all of a drawing is worth this much smaller text. */
+const leastWholeScale = 0.68;
 
 /** What a drawing keeps of the one before it. */
 export interface View {
@@ -71,7 +73,12 @@ export function panAndZoom(svg: SVGSVGElement, scene: SVGGElement, frame: Frame,
     opening.disconnect();
     behaviour.transform(
       selection,
-      openingTransform(canvas, frame, fitScale(), view.scale ?? Math.max(legibleScale, fitScale())),
+      openingTransform(
+        canvas,
+        frame,
+        fitScale(),
+        view.scale ?? (fitScale() >= leastWholeScale ? fitScale() : legibleScale),
+      ),
     );
     isOpen = true;
   });
