@@ -73,8 +73,9 @@ def egglog_programs(workload: Workload) -> tuple[str, str]:
         return " ".join(stack[0])
 
     commands = [*(f"(rewrite {translate(rule.split(':', 1)[1])})" for rule in workload.rules), translate(workload.term)]
+    variants = " ".join(f"({op}{' Term' * arity})" for (_, arity), op in operators.items())
     program = [
-        f"(datatype Term (Leaf i64) {' '.join(f'({op}' + ' Term' * arity + ')' for (_, arity), op in operators.items())})",
+        f"(datatype Term (Leaf i64) {variants})",
         *commands,
         f"(run {workload.iterations})",
     ]

@@ -67,6 +67,7 @@ Json savings_json(const OptimizeResult& result) {
                                    {"flops", to_string(row.work.flops)},
                                    {"bytes_moved", to_string(row.work.bytes)},
                                    {"nodes", row.work.operators},
+                                   {"time_share", row.time_share},
                                    {"rewrites", array_of(row.rewrites)}});
   }
   return rows;

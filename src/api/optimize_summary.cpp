@@ -97,34 +97,18 @@ Lines size_lines(const OptimizeRequest& request, const OptimizeResult& result) {
   return lines;
 }
 
-/// How much of a run's gain a row has: its share of the FLOPs, or of the time that all rewrites save if that is
-/// notable.
-struct Weight {
-  double flops = 0;
-  double time = 0;
-};
-
-Weight weight_of(const Saving& row, const optimize::Report& report) {
-  constexpr double least_time_gain = 0.02;
-  const auto notable = [](double share, double least) { return std::abs(share) < least ? 0 : share; };
+double flop_share(const Saving& row, const optimize::Report& report) {
   const auto flops = [&](const ir::Size& size) { return static_cast<double>(at_example(size, report).value_or(0)); };
-  double seconds = 0;
-  double all_seconds = 0;
-  for (const std::size_t at : row.rewrites) seconds += report.applied[at].seconds_saved;
-  for (const optimize::Rewrite& rewrite : report.applied) all_seconds += std::abs(rewrite.seconds_saved);
-  const double before = report.example_seconds_before.value_or(0);
-  const double gain = before > 0 ? 1 - (report.example_seconds_after.value_or(before) / before) : 0;
-  const double time = row.kind == "kernels" ? gain : gain * seconds / std::max(all_seconds, 1e-12);
-  return {notable(flops(row.work.flops) / std::max(flops(report.before->flops), 1.0), least_share),
-          notable(time, least_time_gain)};
+  const double share = flops(row.work.flops) / std::max(flops(report.before->flops), 1.0);
+  return std::abs(share) < least_share ? 0 : share;
 }
 
-std::string change_line(const Saving& row, const Weight& weight) {
+std::string change_line(const Saving& row, double flops) {
   std::string figures;
   const auto add = [&](const std::string& figure) { figures += (figures.empty() ? "" : ", ") + figure; };
   if (row.rewrites.size() > 1) add(counted(row.rewrites.size(), "rewrite"));
-  if (weight.flops != 0) add(fmt::format("{:+.1f}% FLOPs", -100 * weight.flops));
-  if (weight.flops == 0 && weight.time > 0) add("saves time");
+  if (flops != 0) add(fmt::format("{:+.1f}% FLOPs", -100 * flops));
+  if (flops == 0 && row.time_share > 0) add("saves time");
   if (const std::int64_t nodes = row.work.operators; nodes != 0)
     add((nodes > 0 ? "-" : "+") + counted(static_cast<std::size_t>(std::abs(nodes)), "node"));
   const std::string place = row.place.empty() ? "" : ", in " + quote(abridged(row.place, longest_name));
@@ -137,9 +121,9 @@ Lines change_lines(const OptimizeResult& result) {
   std::vector<std::pair<std::pair<double, std::int64_t>, std::string>> rows;
   for (const Saving& row : savings_of(result)) {
     if (row.kind == "constants" || (row.kind == "spelling" && row.work.operators <= 0)) continue;
-    const Weight weight = weight_of(row, report);
+    const double flops = flop_share(row, report);
     rows.push_back(
-        {{std::max(std::abs(weight.flops), weight.time), std::abs(row.work.operators)}, change_line(row, weight)});
+        {{std::max(std::abs(flops), row.time_share), std::abs(row.work.operators)}, change_line(row, flops)});
   }
   if (rows.empty() && !report.applied.empty()) return {counted(report.applied.size(), "rewrite")};
   std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.first; });

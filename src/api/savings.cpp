@@ -1,6 +1,7 @@
 #include "savings.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <ranges>
 
@@ -37,6 +38,25 @@ std::string common_place(const optimize::Report& report, const std::vector<std::
   }
   const std::vector<std::string>& nodes = report.applied[rewrites.front()].nodes;
   return rewrites.size() == 1 && !nodes.empty() ? nodes.back() : "";
+}
+
+void share_out_time(const optimize::Report& report, std::vector<Saving>& rows) {
+  constexpr double least_time_share = 0.02;
+  const double before = report.example_seconds_before.value_or(0);
+  std::vector<double> saved;
+  double all = 0;
+  for (const Saving& row : rows) {
+    double& seconds = saved.emplace_back();
+    for (const std::size_t at : row.rewrites) seconds += report.applied[at].seconds_saved;
+    if (row.kind == "kernels") {
+      for (const optimize::KernelUse& use : report.kernels) seconds += use.seconds_before - use.seconds_after;
+    }
+    all += std::abs(seconds);
+  }
+  for (std::size_t at = 0; at < rows.size() && before > 0 && all > 0; ++at) {
+    const double share = (1 - (report.example_seconds_after.value_or(before) / before)) * saved[at] / all;
+    if (saved[at] > 0 && share >= least_time_share) rows[at].time_share = share;
+  }
 }
 
 std::vector<Saving> rewrite_rows(const optimize::Report& report) {
@@ -97,6 +117,7 @@ std::vector<Saving> savings_of(const OptimizeResult& result) try {
   std::erase_if(rows, [](const Saving& row) {
     return row.rewrites.empty() && row.work.flops == 0 && row.work.bytes == 0 && row.work.operators == 0;
   });
+  share_out_time(report, rows);
   return rows;
 } catch (const Overflow&) {
   return {};

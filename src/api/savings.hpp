@@ -18,6 +18,8 @@ struct Saving {
   std::vector<std::size_t> rewrites;
   /// What the names of their nodes have in common, such as a layer. May be empty.
   std::string place;
+  /// About how much of the estimated time it saves, by its part in what all rewrites save. 0 if that is under 2%.
+  double time_share = 0;
 };
 
 /// Rows that add up to the difference between the graph before and after, in FLOPs, bytes and nodes. None is all zeros,

@@ -29,7 +29,7 @@ struct Storage {
 
 /// What a nest needs to run.
 struct NestPlan {
-  NestPlan(const loop::Program& program, const loop::Statement& nest, const Machine& machine);
+  NestPlan(const loop::Program& program, const loop::Statement& nest, const Machine& target);
 
   Machine machine;
   std::vector<loop::Site> sites;

@@ -282,7 +282,7 @@ class Lowering {
     const ElementType type = one.type.element;
     if (const std::string& buffer = stored_[id.index()]; !buffer.empty())
       return load(buffer, one.is_one_of<primitive::Operand>() ? type : working_type(type), indices);
-    const auto of_type = [&](Value whole) {
+    const auto of_type = [&](const Value& whole) {
       return type == ElementType::i64 ? whole : cast(whole, working_type(type));
     };
     if (const auto* constant = std::get_if<primitive::Number>(&one.primitive))

@@ -84,6 +84,7 @@ class CpuFinish {
       vectorize(block);
       unroll(block);
     }
+    // NOLINTNEXTLINE(modernize-loop-convert): an edit may replace the list of nests.
     for (std::size_t nest = 0; nest < program_.nests.size(); ++nest) parallelize(sites_of(program_.nests[nest]).back());
   }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "nests.hpp"
 #include "tautomer/support/error.hpp"

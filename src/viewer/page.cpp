@@ -72,7 +72,10 @@ void check_available() {
 
 std::string rules_page(const rewrite::RuleSet& rules, std::string_view title, bool is_core) {
   check_available();
-  const rewrite::RuleSet costed = rewrite::with_directions(rules);
+  rewrite::RuleSet costed = rewrite::with_directions(rules);
+  // Its text format cannot say so, and a test proves each.
+  for (rewrite::Rule& rule : is_core ? std::span(costed) : std::span<rewrite::Rule>())
+    rule.proof = rewrite::Proof::all_sizes;
   Json::Array known;
   for (const rewrite::Rule& rule : costed) {
     known.push_back(at_rule(rule, [&] { return known_about(rule.identity); }));

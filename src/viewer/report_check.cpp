@@ -186,6 +186,7 @@ void check_account(const Part& report) {
     for (const char* key : {"kind", "what", "flops", "bytes_moved"}) row[key].text();
     check_optional_texts(row, {"place"});
     row["nodes"].integer();
+    row["time_share"].number();
     check_indices(row["rewrites"], rewrites);
   }
   for (const char* key : {"unmodelled", "uncounted"}) check_counts(report, key);

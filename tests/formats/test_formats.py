@@ -1,4 +1,4 @@
-"""Files that a release wrote still open. The files under v1/ and v2/ never change; a new format version gets a new folder."""
+"""Files that a release wrote still open. Those under v1/ and v2/ never change; a new version gets a new folder."""
 
 import json
 import os

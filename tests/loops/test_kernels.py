@@ -66,14 +66,14 @@ class Kernels(unittest.TestCase):
         self.assertIn("has generated kernels already", self.optimize(source="out.onnx", status=2))
 
     def test_sizes_that_depend_on_data(self):
-        self.save(
-            f"(float[k,3] c, bool[k] keep, float[n,3] b) => (float[?] z) {{ a = Compress<axis=0>(c, keep) {SPREAD} z = Neg(y) }}"
-        )
+        nodes = f"a = Compress<axis=0>(c, keep) {SPREAD} z = Neg(y)"
+        self.save(f"(float[k,3] c, bool[k] keep, float[n,3] b) => (float[?] z) {{ {nodes} }}")
         self.assertEqual(len(self.optimize()["kernels"]), 1)
         self.check({"c": normal(50, 3), "keep": normal(50) > 0, "b": normal(7, 3)})
 
     def test_a_residual_stream_is_not_added_up_again_in_each_block(self):
-        block = "s{0} = Sin(r{0})  p{0} = Mul(s{0}, s{0})  q{0} = Add(p{0}, r{0})  m{0} = MatMul(q{0}, w)  r{1} = Add(r{0}, m{0})"
+        block = """s{0} = Sin(r{0})  p{0} = Mul(s{0}, s{0})  q{0} = Add(p{0}, r{0})
+            m{0} = MatMul(q{0}, w)  r{1} = Add(r{0}, m{0})"""
         blocks = "  ".join(block.format(at, at + 1) for at in range(4))
         self.save(f"(float[n,8] r0, float[8,8] w) => (float[n,8] r4) {{ {blocks} }}")
         self.assertNotEqual(self.optimize("--assume", "n=8192")["kernels"], [])

@@ -97,7 +97,7 @@ class Explorer(PageTest):
         self.expect_rules(NAMES[10:20])
         self.page.get_by_label("Rules on a page").select_option("5")
         self.expect_rules(NAMES[10:15])
-        self.page.get_by_label("Page", exact=True).first.fill("99")
+        self.page.get_by_label("Page", exact=True).first.press_sequentially("99")
         self.page.keyboard.press("Enter")
         self.expect_rules(NAMES[20:])
         expect(self.button("Next page")).to_be_disabled()
@@ -247,7 +247,7 @@ class Explorer(PageTest):
     def test_general_rules_are_drawn_whole_and_explained(self):
         text = """version 2
             shapes a=[*A,m,*B] x=[*B,k] u=[k,m] c=[*B,k] w=[m+p+n] q=perm(B) p>=0 t=[*B]
-            part: neg(slice(w, axis=0, start=m + p, stop=m + n + p)) => slice(neg(w), axis=0, start=m + p, stop=m + n + p)
+            part: neg(slice(w, axis=0, start=m + p, stop=m+n+p)) => slice(neg(w), axis=0, start=m + p, stop=m+n+p)
             axis: relu(max(a, axis=len(A))) => max(relu(a), axis=len(A))
             order: neg(transpose(t, perm=q)) => transpose(neg(t), perm=q)
             cancel: div(mul(x, c), c) => x when c != 0

@@ -60,19 +60,19 @@ std::vector<bool> reached_from(const Trace& trace, const Trace::Positions& resul
   return seen;
 }
 
-/// The run-time operators that the second form alone has.
-Census added_by(const Trace& trace) {
-  const std::vector<bool> was = reached_from(trace, trace.before);
-  const std::vector<bool> is = reached_from(trace, trace.after);
+/// The run-time operators that one form of a trace has, and the other lacks.
+Census only_in(const Trace& trace, const Trace::Positions& form, const Trace::Positions& other) {
+  const std::vector<bool> was = reached_from(trace, other);
+  const std::vector<bool> is = reached_from(trace, form);
   std::vector<bool> runs(trace.values.size());
-  Census added;
+  Census census;
   for (std::size_t at = 0; at < trace.values.size(); ++at) {
     const Trace::Value& value = trace.values[at];
     runs[at] = value.kind == ir::ValueKind::input ||
                std::ranges::any_of(value.operands, [&](std::size_t operand) { return runs[operand]; });
-    if (runs[at] && is[at] && !was[at] && value.operation) added.add(value.operation->name());
+    if (runs[at] && is[at] && !was[at] && value.operation) census.add(value.operation->name());
   }
-  return added;
+  return census;
 }
 
 /// Which part of its operand a node takes; empty if it is no selection.
@@ -97,9 +97,9 @@ std::optional<std::string> selected_part(const ir::Graph& graph, const ir::Node&
 }  // namespace
 
 std::string describe_effect(const ir::Graph& graph, std::span<const NodeId> removed, const Rewrite& rewrite) {
-  Census gone;
-  for (const NodeId id : removed) gone.add(graph[id].operation.name());
-  const Census come = added_by(*rewrite.trace);
+  const Trace& trace = *rewrite.trace;
+  const Census gone = only_in(trace, trace.before, trace.after);
+  const Census come = only_in(trace, trace.after, trace.before);
   for (const auto& [name, words] : fused_operators) {
     if (come.count({name}) > gone.count({name})) return fmt::format("{} is one operator", words);
   }

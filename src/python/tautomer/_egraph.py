@@ -62,7 +62,7 @@ class Match(Generic[Data]):
 
 
 class Analysis(ABC, Generic[Data]):
-    """A fact about each class. Data are compared with `==`, must not be changed in place, and may change finitely often."""
+    """A fact about each class. Data are compared with `==`, are never changed in place, and change finitely often."""
 
     @abstractmethod
     def make(self, op: str, children: Sequence[Data], /) -> Data:

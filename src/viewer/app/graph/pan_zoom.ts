@@ -1,5 +1,5 @@
 import { select } from "d3-selection";
-import { type D3ZoomEvent, zoom, zoomIdentity, type ZoomTransform } from "d3-zoom";
+import { type D3ZoomEvent, zoom, type ZoomBehavior, zoomIdentity, type ZoomTransform } from "d3-zoom";
 
 import { h, iconButton } from "../ui/dom";
 
@@ -49,6 +49,45 @@ function openingTransform(
     .translate(-clamped(centre[0], seenWidth, width), -clamped(centre[1], seenHeight, height));
 }
 
+/** Binds the keys, and returns buttons that do the same. */
+function controls(
+  svg: SVGSVGElement,
+  scene: SVGGElement,
+  behaviour: ZoomBehavior<SVGSVGElement, unknown>,
+): HTMLElement {
+  const selection = select(svg);
+  const scale = (factor: number) => () => behaviour.scaleBy(selection, factor);
+  const fit = () => behaviour.transform(selection, zoomIdentity);
+  const pan = (x: number, y: number) => () => {
+    const step = panStep / (scene.getScreenCTM()?.a ?? 1);
+    behaviour.translateBy(selection, x * step, y * step);
+  };
+  const keys = new Map([
+    ["+", scale(zoomStep)],
+    ["=", scale(zoomStep)],
+    ["-", scale(1 / zoomStep)],
+    ["0", fit],
+    ["ArrowLeft", pan(1, 0)],
+    ["ArrowRight", pan(-1, 0)],
+    ["ArrowUp", pan(0, 1)],
+    ["ArrowDown", pan(0, -1)],
+  ]);
+  svg.addEventListener("keydown", (event) => {
+    const action = event.ctrlKey || event.metaKey || event.altKey ? undefined : keys.get(event.key);
+    if (action) event.preventDefault();
+    action?.();
+  });
+
+  const buttons = [
+    iconButton("plus", "Zoom in (+)", scale(zoomStep)),
+    iconButton("minus", "Zoom out (-)", scale(1 / zoomStep)),
+    iconButton("fit", "Fit (0)", fit),
+  ];
+  // The graph itself takes these keys, so the buttons would only lengthen the way through the page.
+  for (const button of buttons) button.tabIndex = -1;
+  return h("div", "zoom-buttons", ...buttons);
+}
+
 /**
  * Lets the mouse, touch and keys move `scene` within `svg`, and returns buttons that do the same. A drawing that would be
  * illegible as a whole opens around its centre.
@@ -84,34 +123,5 @@ export function panAndZoom(svg: SVGSVGElement, scene: SVGGElement, frame: Frame,
   });
   opening.observe(svg);
 
-  const scale = (factor: number) => () => behaviour.scaleBy(selection, factor);
-  const fit = () => behaviour.transform(selection, zoomIdentity);
-  const pan = (x: number, y: number) => () => {
-    const step = panStep / (scene.getScreenCTM()?.a ?? 1);
-    behaviour.translateBy(selection, x * step, y * step);
-  };
-  const keys = new Map([
-    ["+", scale(zoomStep)],
-    ["=", scale(zoomStep)],
-    ["-", scale(1 / zoomStep)],
-    ["0", fit],
-    ["ArrowLeft", pan(1, 0)],
-    ["ArrowRight", pan(-1, 0)],
-    ["ArrowUp", pan(0, 1)],
-    ["ArrowDown", pan(0, -1)],
-  ]);
-  svg.addEventListener("keydown", (event) => {
-    const action = event.ctrlKey || event.metaKey || event.altKey ? undefined : keys.get(event.key);
-    if (action) event.preventDefault();
-    action?.();
-  });
-
-  const buttons = [
-    iconButton("plus", "Zoom in (+)", scale(zoomStep)),
-    iconButton("minus", "Zoom out (-)", scale(1 / zoomStep)),
-    iconButton("fit", "Fit (0)", fit),
-  ];
-  // The graph itself takes these keys, so the buttons would only lengthen the way through the page.
-  for (const button of buttons) button.tabIndex = -1;
-  return h("div", "zoom-buttons", ...buttons);
+  return controls(svg, scene, behaviour);
 }

@@ -37,8 +37,9 @@ function row(label: Child[], [flops = null, bytes = null, nodes = null]: Amounts
 export function ledger(report: Report, sizing: Sizing, show: (rewrites: number[]) => void): Child {
   const savings = report.savings?.filter(({ kind }) => kind !== "constants") ?? [];
   if (savings.length === 0) return null;
-  const label = ({ what, place, rewrites }: Saving): Child[] => [
+  const label = ({ what, place, rewrites, time_share }: Saving): Child[] => [
     what,
+    time_share > 0 && h("span", "badge gain", `about ${Math.round(100 * time_share)}% of the time`),
     place && h("code", "muted", place),
     rewrites.length > 0 &&
       h("button", { class: "link", click: () => show(rewrites) }, counted(rewrites.length, "rewrite")),
@@ -52,7 +53,12 @@ export function ledger(report: Report, sizing: Sizing, show: (rewrites: number[]
     const total = (name: string, totals: Report["before"]) =>
       row([name], [sizing.amount(totals, "flops"), sizing.amount(totals, "bytes_moved"), nodesOf(totals)], totalCell);
     const rows = savings.map((saving) => ({ saving, flops: lost(saving.flops) }));
-    rows.sort((a, b) => Number((a.flops ?? 0n) - (b.flops ?? 0n)) || b.saving.nodes - a.saving.nodes);
+    rows.sort(
+      (a, b) =>
+        b.saving.time_share - a.saving.time_share ||
+        Number((a.flops ?? 0n) - (b.flops ?? 0n)) ||
+        b.saving.nodes - a.saving.nodes,
+    );
     const changes = rows.map(({ saving, flops }) =>
       row(label(saving), [flops, lost(saving.bytes_moved), BigInt(-saving.nodes)], changeCell),
     );

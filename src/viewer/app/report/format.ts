@@ -50,6 +50,7 @@ export interface Saving {
   flops: string;
   bytes_moved: string;
   nodes: number;
+  time_share: number;
   rewrites: number[];
 }
 
