@@ -3,14 +3,13 @@
 TVM tunes first, in rounds, until SECONDS have passed. Tautomer then gets as long as that took.
 """
 
-import contextlib
 import ctypes
 import logging
 import os
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,9 @@ from tvm.s_tir import meta_schedule
 from bench import TOOL, measure
 from bench.kernel_graphs import GRAPHS, Graph
 
-TRIALS_PER_ROUND = 16
+TRIALS_PER_ROUND = 64
+BUILD_SECONDS = 120
+"""A builder may take longer than TVM's default limit just to start."""
 
 
 def tuned_by_tvm(graph: Graph, seconds: float, folder: str) -> tuple[Any, int]:
@@ -32,7 +33,7 @@ def tuned_by_tvm(graph: Graph, seconds: float, folder: str) -> tuple[Any, int]:
     inputs = [tvm.te.placeholder(shape, name=name) for name, shape in graph.inputs.items()]
     function = tvm.te.create_prim_func([*inputs, *graph.for_tvm(*inputs)])
     target = tvm.target.Target({"kind": "llvm", "mcpu": tvm.target.codegen.llvm_get_system_cpu(), "num-cores": 1})
-    end = time.monotonic() + seconds
+    end, cores = time.monotonic() + seconds, len(os.sched_getaffinity(0))
 
     def stop_when_due(*_arguments: object) -> None:
         if time.monotonic() > end:
@@ -41,7 +42,7 @@ def tuned_by_tvm(graph: Graph, seconds: float, folder: str) -> tuple[Any, int]:
     base = meta_schedule.measure_callback.PyMeasureCallback
     deadline = derived_object(type("Deadline", (base,), {"apply": stop_when_due}))()
     database = meta_schedule.database.MemoryDatabase()
-    with contextlib.suppress(TimeoutError):
+    try:
         meta_schedule.tune_tir(
             function,
             target,
@@ -49,10 +50,14 @@ def tuned_by_tvm(graph: Graph, seconds: float, folder: str) -> tuple[Any, int]:
             max_trials_global=10**6,
             num_trials_per_iter=TRIALS_PER_ROUND,
             database=database,
+            builder=meta_schedule.builder.LocalBuilder(max_workers=cores, timeout_sec=BUILD_SECONDS),
             measure_callbacks=[*meta_schedule.MeasureCallback.create("default"), deadline],
-            num_tuning_cores=os.cpu_count(),
+            num_tuning_cores=cores,
             seed=1,
         )
+    except RuntimeError:  # What a callback raises comes back as this, without its message.
+        if time.monotonic() <= end:
+            raise
     schedule = meta_schedule.tir_integration.compile_tir(database, function, target)
     return tvm.compile(schedule.mod, target=target), len(database)
 
@@ -98,12 +103,16 @@ def race(name: str, graph: Graph, seconds: float, folder: str) -> tuple[list[obj
 def main(arguments: Sequence[str]) -> None:
     os.environ["TVM_NUM_THREADS"] = "1"
     logging.disable(logging.INFO)
-    rows, ratios = [], []
-    for name in arguments[1:] or GRAPHS:
-        with tempfile.TemporaryDirectory() as folder:
-            tuning, times = race(name, GRAPHS[name], float(arguments[0]) if arguments else 60, folder)
-        ratios.append([other / times[0] for other in times[1:]])
-        rows.append([name, *tuning, *(f"{1e3 * one:.3g}" for one in times), *(f"{one:.2f}" for one in ratios[-1])])
-    means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*ratios, strict=True)]
+    ratios = []
+
+    def rows() -> Iterator[list[object]]:
+        for name in arguments[1:] or GRAPHS:
+            with tempfile.TemporaryDirectory() as folder:
+                tuning, times = race(name, GRAPHS[name], float(arguments[0]) if arguments else 30, folder)
+            ratios.append([other / times[0] for other in times[1:]])
+            yield [name, *tuning, *(f"{1e3 * one:.3g}" for one in times), *(f"{one:.2f}" for one in ratios[-1])]
+        means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*ratios, strict=True)]
+        yield ["geometric mean", *[""] * 6, *means]
+
     head = ["Graph", "Tuning, s", "Candidates", "TVM's", "Ours, ms", "TVM, ms", "ONNX Runtime, ms", "Over TVM"]
-    measure.print_table([*head, "Over ONNX Runtime"], [*rows, ["geometric mean", *[""] * 6, *means]])
+    measure.print_table([*head, "Over ONNX Runtime"], rows())

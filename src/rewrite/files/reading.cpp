@@ -21,7 +21,8 @@ void collect_unstarred(const ir::Size& size, std::vector<std::string>& names) {
   std::vector<std::string> found;
   ir::collect_names(size, found);
   for (std::string& name : found) {
-    if (const std::optional<std::string_view> star = ir::ranked_star(ir::Symbol(name))) name = std::string(*star);
+    const ir::Symbol symbol(name);
+    if (const std::optional<std::string_view> star = ir::ranked_star(symbol)) name = std::string(*star);
     if (name.starts_with('*')) name.erase(0, 1);
     if (std::ranges::find(names, name) == names.end()) names.push_back(std::move(name));
   }
