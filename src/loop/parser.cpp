@@ -101,12 +101,12 @@ class ProgramParser {
   std::vector<Statement> body(std::size_t outer_indent) {
     const Reader::Nesting nesting(in_);
     std::vector<Statement> statements;
-    while (in_.indent().value_or(0) > outer_indent) statements.push_back(in_.accept("for") ? loop() : block());
+    for (std::size_t indent = 0; (indent = in_.indent().value_or(0)) > outer_indent;)
+      statements.push_back(in_.accept("for") ? loop(indent) : block());
     return statements;
   }
 
-  Statement loop() {
-    const std::size_t indent = in_.indent().value();
+  Statement loop(std::size_t indent) {
     const Index::Atom counter = variable('i');
     Loop result{counter.name, counter.size};
     if (!loops_.insert(result.name).second) Reader::fail("another loop has that name");

@@ -223,7 +223,7 @@ class Optimize(unittest.TestCase):
     def test_no_report_overwrites_weights(self):
         self.save("(float[n,32] x) => (float[n,32] y) { y = MatMul(x, W) }", W=normal(32, 32))
         onnx.save(onnx.load(self.source), self.source, save_as_external_data=True, location="weights.bin")
-        for flag in ("--report", "--html"):
+        for flag in ("--report",) if "TAUTOMER_SANITIZED" in os.environ else ("--report", "--html"):
             for name in ("weights.bin", "out.onnx.data"):
                 self.assertIn(name, self.optimize(flag, self.folder / name, status=2).stderr)
         self.assertEqual((self.folder / "weights.bin").read_bytes(), normal(32, 32).tobytes())

@@ -36,6 +36,7 @@ class SizeParser {
   Size name(const std::string& prefix) {
     const Token token = lexer_.expect_name("a size");
     const std::string name = prefix + token.text;
+    if (ranked_star(Symbol(name))) lexer_.fail(token.offset, "this name is reserved");
     if (scope_ == nullptr || scope_->is_size(name)) return Size::named(name);
     if (scope_->is_tensor(name)) {
       lexer_.fail(token.offset,
