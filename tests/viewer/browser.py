@@ -54,7 +54,8 @@ class PageTest(ToolTest):
 
     def tearDown(self):
         self.assertEqual(self.faults, [])
-        self.assertLessEqual({url.split("#")[0] for url in self.requests}, self.opened)
+        # Firefox reports no request for a file.
+        self.assertEqual({url.split("#")[0] for url in self.requests}, set() if IS_FIREFOX else self.opened)
 
     def open(self, path, fragment=""):
         self.opened.add(path.as_uri())
