@@ -22,14 +22,16 @@ constexpr std::size_t max_printed = 1000;
 /// Two of three axes each.
 constexpr std::size_t max_permutations = 36;
 
-std::vector<Claim> claims_by_rank(const Identity& identity) {
+std::vector<Claim> claims_at(const Identity& identity, const std::vector<std::vector<std::size_t>>& choices) {
   std::vector<Claim> claims;
-  for (const std::vector<std::size_t>& ranks : rank_choices(identity)) {
+  for (const std::vector<std::size_t>& ranks : choices) {
     for (std::vector<ir::Axes>& orders : rewrite::permutation_choices(identity, ranks, max_permutations))
       claims.push_back(make_claim(identity, ranks, std::move(orders)));
   }
   return claims;
 }
+
+std::vector<Claim> claims_by_rank(const Identity& identity) { return claims_at(identity, rank_choices(identity)); }
 
 std::size_t greatest_rank(const Claim& claim) {
   return claim.star_ranks.empty() ? 0 : std::ranges::max(claim.star_ranks);
@@ -52,6 +54,10 @@ std::optional<Counterexample> named(std::optional<Counterexample> found, const I
 /// For an identity that `holds_for_all_sizes` has not proved, and that evaluation has not refuted.
 Verdict prove_bounded(const Identity& identity, std::vector<Claim> claims, const Stop& stop) {
   if (std::optional<std::vector<Claim>> enough = claims_for_all_ranks(identity)) return solve_bounded(*enough, stop);
+  // Of several stars, only one at a time has had many axes.
+  if (ir::starred_names(identity.shapes).size() > 1)
+    claims = claims_at(identity, all_rank_choices(identity, max_solver_rank));
+  if (claims.empty()) return {.detail = "it has too many starred names"};
   // Not all permutations of many axes are among the claims.
   const auto is_sampled = [](const Claim& claim) {
     return !claim.permutations.empty() && greatest_rank(claim) > max_solver_rank;

@@ -50,6 +50,23 @@ std::string shape_fault(const Claim& claim, std::span<const ir::Size> required, 
   return fmt::format("the left side has shape {} and the right side {}", to_string(left.shape), to_string(right.shape));
 }
 
+/// Sums and products of positions and sizes do not count, since they do not wrap.
+bool computes_with_integers(const Program& program) {
+  using namespace ir::primitive;
+  std::vector<bool> is_index;
+  for (const ir::Step& step : program) {
+    const auto* map = std::get_if<Map>(&step.primitive);
+    const bool keeps_indices = map != nullptr
+                                   ? is_ring_operation(map->function)
+                                   : step.is_one_of<Positions, Sizes, Number, Reshape, Broadcast, Permute, Slice>();
+    is_index.push_back(step.type.element == ir::ElementType::i64 && keeps_indices &&
+                       std::ranges::all_of(step.inputs, [&](ir::StepId input) { return is_index[input.index()]; }));
+    const bool computes = map != nullptr ? map->function != ir::Function::select : step.is_one_of<Reduce, Contract>();
+    if (computes && ir::is_integer(step.type.element) && !is_index.back()) return true;
+  }
+  return false;
+}
+
 class Searcher {
  public:
   Refutation result;
@@ -83,7 +100,8 @@ class Searcher {
   bool refutes_at(const Claim& claim, const ir::SizeValues& sizes, int trials) {
     for (int trial = 0; trial < trials && !result.counterexample; ++trial) {
       const Inputs inputs = sample_inputs(claim, sizes, trial % input_styles, random_);
-      if (satisfy(inputs, claim.given)) result = {try_inputs(claim, sizes, inputs), true};
+      Refutation tried = try_inputs(claim, sizes, inputs);
+      if (tried.tested) result = std::move(tried);
     }
     return result.counterexample.has_value();
   }
@@ -94,16 +112,11 @@ class Searcher {
 }  // namespace
 
 bool uses_integer_arithmetic(const Claim& claim) {
-  const auto computes = [](const ir::Step& step) {
-    const auto* map = std::get_if<ir::primitive::Map>(&step.primitive);
-    return ir::is_integer(step.type.element) && ((map != nullptr && map->function != ir::Function::select) ||
-                                                 step.is_one_of<ir::primitive::Reduce, ir::primitive::Contract>());
-  };
-  return std::ranges::any_of(claim.lhs, computes) || std::ranges::any_of(claim.rhs, computes);
+  return computes_with_integers(claim.lhs) || computes_with_integers(claim.rhs);
 }
 
-std::optional<Counterexample> try_inputs(const Claim& claim, const ir::SizeValues& sizes, const Inputs& inputs) {
-  if (!satisfy(inputs, claim.given)) return std::nullopt;
+Refutation try_inputs(const Claim& claim, const ir::SizeValues& sizes, const Inputs& inputs) {
+  if (!satisfy(inputs, claim.given)) return {};
   std::vector<EnclosureKernels::Buffer> buffers;
   for (const std::vector<double>& input : inputs) {
     std::vector<Enclosure> numbers(input.size());
@@ -119,10 +132,10 @@ std::optional<Counterexample> try_inputs(const Claim& claim, const ir::SizeValue
     left = interpreter.run(claim.lhs, buffers);
     right = interpreter.run(claim.rhs, buffers);
   } catch (const Error&) {  // These inputs are no indices.
-    return std::nullopt;
+    return {};
   }
   const auto [x, y] = std::ranges::mismatch(*left.buffer, *right.buffer, std::not_fn(certainly_differ));
-  if (x == left.buffer->end()) return std::nullopt;
+  if (x == left.buffer->end()) return {.tested = true};
 
   const auto position = static_cast<std::size_t>(x - left.buffer->begin());
   Counterexample found{sizes,
@@ -133,7 +146,7 @@ std::optional<Counterexample> try_inputs(const Claim& claim, const ir::SizeValue
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     found.variables.push_back({{}, ir::evaluate(claim.lhs[i].type.shape, sizes), inputs[i]});
   }
-  return found;
+  return {std::move(found), true};
 }
 
 Refutation search_counterexample(std::span<const Claim> claims) {

@@ -11,15 +11,15 @@ namespace tautomer::prove {
 /// Whether the claim computes with integers, which wrap and truncate. The prover's numbers are real.
 bool uses_integer_arithmetic(const Claim& claim);
 
-/// Evaluates both sides, at sizes that meet the claim's `requirements`. The variables of the result have no names.
-std::optional<Counterexample> try_inputs(const Claim& claim, const ir::SizeValues& sizes, const Inputs& inputs);
-
 struct Refutation {
   /// Its variables have no names.
   std::optional<Counterexample> counterexample;
   /// Whether the sides were evaluated at all.
   bool tested = false;
 };
+
+/// Evaluates both sides, at sizes that meet the claim's `requirements`.
+Refutation try_inputs(const Claim& claim, const ir::SizeValues& sizes, const Inputs& inputs);
 
 Refutation search_counterexample(std::span<const Claim> claims);
 

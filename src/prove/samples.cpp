@@ -196,13 +196,13 @@ double evaluation_work(const Claim& claim, const ir::SizeValues& sizes) {
   return work;
 }
 
-Inputs sample_inputs(const Claim& claim, const ir::SizeValues& sizes, int style, Random& random) {
+Inputs sample_inputs(const Claim& claim, const ir::SizeValues& sizes, int style, Random& random, double most_elements) {
   std::vector<double> constants = style == 9 ? constants_of(claim) : std::vector<double>();
   std::erase_if(constants, [](double constant) { return constant > 1e300; });
   constants.push_back(0);
   Inputs inputs;
   for (const ir::Step& variable : claim.variables()) {
-    const auto count = static_cast<std::size_t>(element_count(variable.type.shape, sizes));
+    const auto count = static_cast<std::size_t>(std::min(element_count(variable.type.shape, sizes), most_elements));
     inputs.push_back(sample_tensor(count, style, constants, random));
     if (is_float(variable.type.element)) continue;
     // The first and the last are indices of any axis.
@@ -229,7 +229,8 @@ bool can_be_met(const Claim& claim) {
   if (samples.empty() || claim.given.empty()) return !samples.empty();
   Random random(0);
   for (int style = 0; style < input_styles; ++style) {
-    if (satisfy(sample_inputs(claim, samples.front(), style, random), claim.given)) return true;
+    // An assumption is about each element alone.
+    if (satisfy(sample_inputs(claim, samples.front(), style, random, 1), claim.given)) return true;
   }
   return false;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "claim.hpp"
@@ -28,8 +29,9 @@ using Inputs = std::vector<std::vector<double>>;
 /// Styles mix signs, scales, fractions and ties, since a false rule about order can hold for nearly all inputs of one
 /// distribution. The first give the most readable numbers.
 inline constexpr int input_styles = 13;
-/// They meet the claim's assumptions, unless those are hard to meet.
-Inputs sample_inputs(const Claim& claim, const ir::SizeValues& sizes, int style, Random& random);
+/// They meet the claim's assumptions, unless those are hard to meet. Each is cut off after `most_elements`.
+Inputs sample_inputs(const Claim& claim, const ir::SizeValues& sizes, int style, Random& random,
+                     double most_elements = std::numeric_limits<double>::infinity());
 bool satisfy(const Inputs& inputs, std::span<const Assumption> given);
 /// Whether some of the samples meet all of its conditions.
 bool can_be_met(const Claim& claim);

@@ -178,7 +178,7 @@ class BoundedSolver {
           satisfy(x_defined != y_defined || (x_defined && x != y), arithmetic.facts());
       if (!model) continue;
       // The model may rest on a function's unknown values, or on irrational inputs: only evaluation refutes.
-      std::optional<Counterexample> found = try_inputs(claim, sizes, inputs_of(*model, variables));
+      std::optional<Counterexample> found = try_inputs(claim, sizes, inputs_of(*model, variables)).counterexample;
       if (!found) throw Error("the solver found a difference that evaluation does not confirm");
       return found;
     }

@@ -201,4 +201,16 @@ std::vector<std::vector<std::size_t>> rank_choices(const rewrite::Identity& iden
   return choices;
 }
 
+std::vector<std::vector<std::size_t>> all_rank_choices(const rewrite::Identity& identity, std::size_t most) {
+  const std::size_t stars = ir::starred_names(identity.shapes).size();
+  if (stars > max_stars) return {};
+  std::vector<std::vector<std::size_t>> choices{std::vector<std::size_t>(stars)};
+  for (std::size_t star = 0; star < stars; ++star) {
+    for (std::vector<std::size_t> ranks : std::vector(choices)) {
+      while (ranks[star]++ < most) choices.push_back(ranks);
+    }
+  }
+  return choices;
+}
+
 }  // namespace tautomer::prove

@@ -16,4 +16,7 @@ std::optional<std::vector<Claim>> claims_for_all_ranks(const rewrite::Identity& 
 /// that an attribute can name.
 std::vector<std::vector<std::size_t>> rank_choices(const rewrite::Identity& identity);
 
+/// Every way to give each star up to `most` axes. Empty if there are too many stars.
+std::vector<std::vector<std::size_t>> all_rank_choices(const rewrite::Identity& identity, std::size_t most);
+
 }  // namespace tautomer::prove

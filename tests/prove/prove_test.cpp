@@ -49,6 +49,44 @@ halves: mean(concat(a, b, axis=0), axis=0) => div(add(mean(a, axis=0), mean(b, a
 )");
 }
 
+TEST_CASE("positions as values") {
+  check_refuted(R"(
+flat: sum(triangle(a)) => sum(triangle(reshape(a, shape=[1,m*n]))) for a=[m,n]
+turned: max(triangle(a)) => max(triangle(reshape(a, shape=[n,m]))) for a=[m,n]
+whole: triangle(a) => a for a=[m,n]
+running: cumsum(a, axis=0) => a for a=[m]
+)");
+  check_proved("twice: triangle(neg(a)) => neg(triangle(a)) for a=[m,n]");
+}
+
+TEST_CASE("a branch that is not taken may be undefined") {
+  check_refuted(R"(
+shapes c=bool[n] x=[n]
+inverse: div(1, where(c, 1, div(1, x))) => add(div(x, where(c, x, 1)), mul(0, where(c, 0, div(1, x))))
+cancel: mul(x, where(equal(x, 0), 0, div(1, x))) => add(mul(x, 0), 1)
+)");
+  check_proved(R"(
+shapes c=bool[n] x=[n] y=[n]
+scale: mul(where(c, div(1, x), 0), y) => where(c, div(y, x), 0)
+same: where(c, div(y, x), div(1, x)) => div(where(c, y, 1), x)
+)");
+}
+
+TEST_CASE("an index that is out of range proves and tests nothing") {
+  CHECK_FALSE(holds_for_all_sizes(identity("a=[3]", "mul(gather(a, 10000000000), 0)", "0")));
+  CHECK_FALSE(prove(identity("a=[3]", "gather(a, 5)", "gather(a, 6)")).proof.has_value());
+}
+
+TEST_CASE("a condition on a huge variable is tried on a part of it") {
+  CHECK(
+      prove(rewrite::parse_rules_text("r: abs(a) => a for a=[1000000,1000000] when a > 0", "r.tr")[0].identity).proof ==
+      Proof::all_sizes);
+}
+
+TEST_CASE("a bounded proof of several stars covers all that it says") {
+  CHECK(prove(identity("a=[*A,*B]", "sum(a)", "sum(transpose(a))")).detail == "all sizes, with up to 2 starred axes");
+}
+
 TEST_CASE("conditions on values") {
   check_proved(R"(
 shapes a=[*B] b=[*B] c=[*B]

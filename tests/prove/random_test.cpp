@@ -22,6 +22,7 @@ struct Workload {
   /// The weak test's; sizes that are not listed are 2.
   ir::SizeValues sizes;
   bool positive_inputs = false;
+  bool folds_all_axes = false;
 };
 
 struct Sample {
@@ -105,11 +106,13 @@ class Generator {
     const std::int64_t axis = random_.between(0, std::max<std::int64_t>(rank - 1, 0));
     const std::int64_t written = random_.below(4) == 0 ? axis : axis - rank;
     const auto position = static_cast<std::size_t>(axis);
-    if (name == "concat" || name == "expand_dims" || name == "softmax") return fmt::format(", axis={}", written);
+    if (name == "concat" || name == "expand_dims" || name == "softmax" || name == "cumsum")
+      return fmt::format(", axis={}", written);
     if (name == "swapaxes") return fmt::format(", axis1={}, axis2=-1", written);
     if (name == "reshape" && rank > 0) return ", shape=" + reshape_target(shape, position);
     if (name == "slice" && rank > 0) return fmt::format(", axis={}, {}", written, slice_range(shape[position]));
     if (!std::set<std::string>{"sum", "mean", "max", "min", "prod"}.contains(name)) return {};
+    if (workload_.folds_all_axes && random_.below(2) == 0) return {};
     return fmt::format(", axis={}{}", written, random_.below(3) == 0 ? ", keepdims=true" : "");
   }
 
@@ -155,6 +158,7 @@ std::vector<Workload> workloads() {
   const std::vector<std::string> batched{"matmul", "mul",    "swapaxes",    "transpose",
                                          "sum",    "concat", "expand_dims", "mean"};
   const std::vector<std::string> partial{"div", "mul", "add", "neg", "abs", "sqrt", "exp", "sum", "maximum", "softmax"};
+  const std::vector<std::string> placed{"triangle", "cumsum", "reshape", "transpose", "sum", "max", "mul"};
   return {{"a=[m,n] b=[m,n] c=[n,k] v=[n]", all, {{"m", 3}, {"k", 4}}},
           {"a=[n,n] b=[n,n] v=[n]", all, {}, true},
           {"a=[m,n] v=[n]", order, {{"m", 4}, {"n", 5}}},
@@ -162,7 +166,8 @@ std::vector<Workload> workloads() {
           {"a=[m+p,n] b=[m,n] c=[p,n]", moves, {{"n", 3}}},
           {"a=[m,n] b=[m*n] c=[2,n]", moves, {{"m", 1}}},
           {"a=[*B,m,m] b=[m,m] c=[*B,1,m]", batched, {{"B", 1}}},
-          {"a=[m] b=[m] s=[]", partial, {}, true}};
+          {"a=[m] b=[m] s=[]", partial, {}, true},
+          {"a=[m,n] v=[n]", placed, {{"m", 1}}, false, true}};
 }
 
 struct Tally {

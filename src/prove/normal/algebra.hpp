@@ -35,6 +35,7 @@ enum class Kind : std::uint8_t {
   slack,      ///< An unknown positive number.
   function,   ///< The uninterpreted `ir::Function` `tag`, of its parts.
   cast,       ///< To the element type `tag`.
+  guarded,    ///< The second part where the first is 1, and 0 where that is 0 and the second may be undefined.
   inverse,    ///< Of a polynomial.
   power,      ///< To the exponent `size`.
   maximum,    ///< Of its parts, one of which is 0.

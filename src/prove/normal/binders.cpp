@@ -13,18 +13,18 @@ constexpr std::int64_t max_bound_variables = 64;
 /// Beyond this many orders of the variables, a binder's form may depend on how it was reached.
 constexpr int max_orders = 120;
 
-/// Every index within `formula` that depends on `variables`.
+/// Every sum within `formula` that depends on `variables`, and each of those that stands outside a sum. A position may
+/// be a value too, so this is more than the indices of elements.
 Formulas indices_in(const Algebra& algebra, Formula formula, const Formulas& variables) {
-  Formulas indices;
+  Formulas indices{formula};
   boost::unordered_flat_set<Formula> seen;
   for (Formulas work{formula}; !work.empty();) {
     const Node& node = algebra[work.back()];
     work.pop_back();
-    const bool of_index = node.kind == Kind::element || node.kind == Kind::quotient || node.kind == Kind::remainder ||
-                          node.kind == Kind::is_within;
     for (const Part& part : node.parts) {
       if (!algebra.depends_on(part.formula, variables)) continue;
-      if (of_index) indices.push_back(part.formula);
+      const Kind kind = algebra[part.formula].kind;
+      if (node.kind != Kind::sum && (kind == Kind::sum || kind == Kind::variable)) indices.push_back(part.formula);
       if (seen.insert(part.formula).second) work.push_back(part.formula);
     }
   }

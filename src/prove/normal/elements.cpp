@@ -91,7 +91,7 @@ class ElementComparer {
       const Formula difference = algebra_.subtract(left.value, right.value);
       agree = agree && left.poles == right.poles && vanishes(algebra_, algebra_.subtract(left.above, right.above)) &&
               vanishes(algebra_, algebra_.subtract(left.below, right.below)) &&
-              vanishes(algebra_, hides_poles_ ? difference : without_denominators(algebra_, difference));
+              vanishes(algebra_, without_denominators(algebra_, difference));
     });
     return agree;
   }
@@ -153,9 +153,18 @@ class ElementComparer {
 
   Formula unite(Formula a, Formula b) { return support(algebra_, algebra_.add(a, b)); }
 
-  Formula masked(Formula poles, Formula mask) {
-    hides_poles_ = hides_poles_ || poles != Algebra::zero();
-    return algebra_.multiply(poles, mask);
+  /// `part` where `mask` is 1, and a defined 0 where it is 0.
+  Element masked(const Element& part, Formula mask) {
+    const auto kept = [&](Formula formula) {
+      return part.poles == Algebra::zero() ? algebra_.multiply(mask, formula) : guarded(algebra_, mask, formula);
+    };
+    return {kept(part.value), algebra_.multiply(part.poles, mask), false, kept(part.above), kept(part.below)};
+  }
+
+  /// Of two masked elements, of which at most one is not 0.
+  Element either(const Element& a, const Element& b) {
+    return {algebra_.add(a.value, b.value), unite(a.poles, b.poles), false, algebra_.add(a.above, b.above),
+            algebra_.add(a.below, b.below)};
   }
 
   Element compute(Function function, const Element& a, const Element& b, const Element& c = {}) {
@@ -224,9 +233,10 @@ class ElementComparer {
       return {.value = apply(algebra_, map.function, a.value, b.value, c.value), .is_index = true};
     }
     if (map.function != Function::select) require_reals(place);
-    if (map.function == Function::select && unite(b.poles, c.poles) != Algebra::zero()) {
-      b.poles = masked(b.poles, is_positive(algebra_, a.value));
-      c.poles = masked(c.poles, is_zero(algebra_, a.value));
+    if (map.function == Function::select && b.poles != c.poles) {
+      Element chosen = either(masked(b, is_positive(algebra_, a.value)), masked(c, is_zero(algebra_, a.value)));
+      chosen.poles = unite(chosen.poles, a.poles);
+      return chosen;
     }
     return compute(map.function, a, b, c);
   }
@@ -328,11 +338,7 @@ class ElementComparer {
       }
       if (const Formula mask = is_masked ? is_within(algebra_, index, length) : Algebra::zero();
           mask != Algebra::zero()) {
-        const Element part = read_input(place, i, indices);
-        for (const auto member : {&Element::value, &Element::above, &Element::below}) {
-          total.*member = algebra_.add(total.*member, algebra_.multiply(mask, part.*member));
-        }
-        total.poles = unite(total.poles, masked(part.poles, mask));
+        total = either(total, masked(read_input(place, i, indices), mask));
       }
     }
     return total;
@@ -345,8 +351,10 @@ class ElementComparer {
 
   bool is_linear_index(Formula value) const {
     return std::ranges::all_of(algebra_.terms(value), [&](const Part& term) {
+      const Kind kind = algebra_[term.formula].kind;
       return term.weight.denominator() == 1 &&
-             (term.formula == Algebra::one() || algebra_[term.formula].kind != Kind::product);
+             (term.formula == Algebra::one() || kind == Kind::variable || kind == Kind::quotient ||
+              kind == Kind::remainder || kind == Kind::lookup);
     });
   }
 
@@ -380,8 +388,6 @@ class ElementComparer {
   std::map<std::pair<std::int64_t, std::size_t>, std::set<Size, ir::SizeOrder>> cuts_;
   std::size_t cut_count_ = 0;
   bool is_thorough_ = false;
-  /// A denominator may be 0 where the element is defined, since it is in a branch that is not taken.
-  bool hides_poles_ = false;
 };
 
 }  // namespace

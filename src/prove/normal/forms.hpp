@@ -65,6 +65,9 @@ Formula uninterpreted(Algebra& algebra, Kind kind, ir::Function function, const 
 std::optional<std::int64_t> small_integer(const Ratio& ratio);
 /// Of a finite value.
 Formula number(Algebra& algebra, double value);
+/// `mask * value`, for a mask of 1 or 0 and a value that may be undefined where that is 0. The laws of the normal form
+/// hold only where a value is defined, so they must not see into it until the mask is known.
+Formula guarded(Algebra& algebra, Formula mask, Formula value);
 /// Operands that `function` does not take are ignored.
 Formula apply(Algebra& algebra, ir::Function function, Formula a, Formula b, Formula c);
 /// Only for a `value` without poles, since what follows from an origin is used everywhere.

@@ -67,6 +67,11 @@ Formula number(Algebra& algebra, double value) {
   return algebra.scale(algebra.atom(Kind::constant, std::span<const Formula>(), bits), value < 0 ? -1 : 1);
 }
 
+Formula guarded(Algebra& algebra, Formula mask, Formula value) {
+  if (mask == Algebra::zero() || value == Algebra::zero()) return Algebra::zero();
+  return mask == Algebra::one() ? value : algebra.atom(Kind::guarded, span_of({mask, value}));
+}
+
 Formula apply(Algebra& algebra, Function function, Formula a, Formula b, Formula c) {
   switch (function) {
     case Function::add: return algebra.add(a, b);

@@ -29,7 +29,7 @@ class Ratio {
 
   const ir::Size& numerator() const { return numerator_; }
   const ir::Size& denominator() const { return denominator_; }
-  bool is_constant() const { return numerator_.is_constant() && denominator_.is_constant(); }
+
   std::optional<std::int64_t> as_integer() const;
   Signs signs() const;
   /// The sign for very large sizes: enough to choose between a ratio and its negation.

@@ -28,6 +28,7 @@ class Replacer {
   Formula rebuild(const Node& node) {
     const Algebra::Nesting nesting(algebra_);
     if (is_binder(node.kind)) return rebuild_binder(node);
+    if (node.kind == Kind::guarded && (*this)(node.parts[0].formula) == Algebra::zero()) return Algebra::zero();
     Formulas parts;
     for (const Part& part : node.parts) parts.push_back((*this)(part.formula));
     switch (node.kind) {
@@ -37,6 +38,7 @@ class Replacer {
       case Kind::remainder: return divide_index(algebra_, parts[0], node.size).remainder;
       case Kind::element: return algebra_.atom(node.kind, recombine(algebra_, parts[0]), node.tag, node.size);
       case Kind::function: return apply(algebra_, static_cast<ir::Function>(node.tag), parts[0], parts.back(), {});
+      case Kind::guarded: return guarded(algebra_, parts[0], parts[1]);
       case Kind::inverse: return algebra_.raise(parts[0], -1);
       case Kind::power: return power(algebra_, parts[0], node.size);
       case Kind::maximum: return maximum(algebra_, parts);
@@ -98,6 +100,7 @@ Formula find_discriminant(Algebra& algebra, Formula formula) {
   algebra.spend(1);
   const Node& node = algebra[formula];
   if (is_binder(node.kind) || node.kind == Kind::element) return {};
+  if (node.kind == Kind::guarded) return find_discriminant(algebra, node.parts[0].formula);
   for (const Part& part : node.parts) {
     if (const Formula inner = find_discriminant(algebra, part.formula); inner.valid()) return inner;
   }
