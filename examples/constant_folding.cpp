@@ -23,6 +23,7 @@ struct Constants : Analysis<Value> {
       const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), value);
       return error == std::errc() && end == name.data() + name.size() ? Value(value) : std::nullopt;
     }
+    if (node.children.size() != 2) return std::nullopt;
     const Value a = data(node.children.front());
     const Value b = data(node.children.back());
     if (name == "+" && a && b && !__builtin_add_overflow(*a, *b, &value)) return value;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -8,9 +10,6 @@
 
 #ifdef __SSE2__
 #include <emmintrin.h>
-
-#include <array>
-#include <bit>
 #endif
 
 #include "program.hpp"

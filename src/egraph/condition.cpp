@@ -8,23 +8,6 @@
 #include "store.hpp"
 
 namespace tautomer::egraph {
-namespace {
-
-/// Whether `is_wanted` accepts the operator of a leaf of the class. A leaf is the last row of its operator.
-bool has_leaf(const EGraph& graph, ClassId id, const auto& is_wanted) {
-  const Store& store = Store::of(graph);
-  id = store.as_indexed(id);
-  if (!id.valid()) return false;
-  const RowRange members = store.index().members(id);
-  for (std::span<const Row> rows = store.index().rows().subspan(members.first, members.size()); !rows.empty();) {
-    const auto end = std::ranges::upper_bound(rows, rows.front().op, {}, &Row::op);
-    if (!std::prev(end)->child[0].valid() && is_wanted(rows.front().op)) return true;
-    rows = {end, rows.end()};
-  }
-  return false;
-}
-
-}  // namespace
 
 Condition::Condition(Pattern test, Language& language)
     : test_(std::move(test)), language_(std::make_shared<Language>()), tests_(test_.size()) {
@@ -79,7 +62,7 @@ bool Condition::holds(Term::Index node, const Match& match) const {
     }
     case Test::symbol: {
       const std::optional<ClassId> id = class_of(operands[0], match);
-      return id && has_leaf(match.graph, *id, [&](Op op) { return !read_number(language_->name(op)); });
+      return id && Store::of(match.graph).has_leaf(*id, [&](Op op) { return !read_number(language_->name(op)); });
     }
     case Test::equal: {
       const std::optional<ClassId> left = class_of(operands[0], match);
@@ -108,7 +91,9 @@ std::optional<Number> Condition::number_of(Term::Index node, const Match& match)
   if (arithmetic_[node] == Arithmetic::none || test_.children(node).empty()) {
     std::optional<Number> number;
     if (const std::optional<ClassId> id = class_of(node, match))
-      has_leaf(match.graph, *id, [&](Op op) { return (number = read_number(language_->name(op))).has_value(); });
+      Store::of(match.graph).has_leaf(*id, [&](Op op) {
+        return (number = read_number(language_->name(op))).has_value();
+      });
     return number;
   }
   std::vector<Number> values;

@@ -96,7 +96,11 @@ ClassId EGraph::add(Op op, std::span<const ClassId> children) {
   Ids subterms;
   for (const ClassId child : children) subterms.push_back(history->term_of(child));
   const TermId term = history->intern({op, view(subterms)});
-  if (history->id_of(term).valid()) return history->id_of(term);
+  if (const ClassId known = history->id_of(term); known.valid()) {
+    // Its node may have been removed. With merges pending, it may also be there under other children.
+    if (store_->has_removed() && !lookup(op, view(roots))) store_->add_to(find(known), {op, view(roots)});
+    return known;
+  }
   const std::size_t first_new = id_bound();
   const ClassId id = store_->add({op, view(roots)});
   if (id.index() == first_new) history->bind(id, term);

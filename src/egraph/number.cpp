@@ -34,7 +34,7 @@ std::optional<Number> read_magnitude(std::string_view name) {
       letter == name.size()
           ? 0
           : to_number<std::int16_t>(name.substr(letter + (name.substr(letter + 1).starts_with('+') ? 2 : 1)));
-  if (!digits || !exponent) return std::nullopt;
+  if (!digits || !exponent || name.find("+-") != std::string_view::npos) return std::nullopt;
   const int shift = *exponent - static_cast<int>(decimals.size());
   const Number scale(pow(Integer(10), static_cast<unsigned>(std::abs(shift))));
   return shift < 0 ? Number(*digits) / scale : Number(*digits) * scale;

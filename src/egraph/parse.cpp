@@ -222,9 +222,13 @@ std::optional<std::size_t> end_of_name(std::string_view line) {
   const std::size_t colon = line.find_first_of(":(");
   if (colon == 0 || colon == std::string_view::npos || line[colon] != ':' || line[0] == '#' || line[0] == ';')
     return {};
-  const bool is_plain = line.substr(0, colon).find_first_of("?=);#\"") == std::string_view::npos &&
-                        !line.substr(colon).starts_with(":subsume");
-  return is_plain || line.find("=>", colon) != std::string_view::npos ? std::optional(colon) : std::nullopt;
+  const std::string_view name = line.substr(0, colon);
+  const bool is_plain =
+      name.find_first_of("?=);#\"") == std::string_view::npos && !line.substr(colon).starts_with(":subsume");
+  const bool is_comment = name.find(" ;") != std::string_view::npos || name.find("\t;") != std::string_view::npos ||
+                          name.find(");") != std::string_view::npos;
+  return is_plain || (!is_comment && line.find("=>", colon) != std::string_view::npos) ? std::optional(colon)
+                                                                                       : std::nullopt;
 }
 
 /// Where a rule's name starts and ends, and where its text ends.

@@ -59,6 +59,7 @@ void Store::update_index(ThreadPool& workers) {
   shorten_paths();
   index_.update(log_, unindexed_, sets_, workers);
   unindexed_.clear();
+  if (std::exchange(leaves_followed_, 0) > 0) merged_leaves_.clear();
 }
 
 std::vector<std::uint32_t> Store::users(std::span<const ClassId> ids, ThreadPool& workers) {

@@ -160,7 +160,32 @@ void Store::subsume(const Node& node) {
 void Store::remove(const Node& node) {
   if (unrepaired_.empty() && !locate(node)) return;
   to_remove_.append(node, 0);
+  has_removed_ = true;
   ++changes_;
+}
+
+bool Store::has_leaf(ClassId id, const std::function<bool(Op)>& is_wanted) const {
+  // A leaf is the last row of its operator.
+  const auto shows_leaf = [&](ClassId indexed, const auto& accepts) {
+    if (!index_.covers(indexed)) return false;
+    const RowRange members = index_.members(indexed);
+    for (std::span<const Row> rows = index_.rows().subspan(members.first, members.size()); !rows.empty();) {
+      const auto end = std::ranges::upper_bound(rows, rows.front().op, {}, &Row::op);
+      if (!std::prev(end)->child[0].valid() && accepts(rows.front().op)) return true;
+      rows = {end, rows.end()};
+    }
+    return false;
+  };
+  for (; leaves_followed_ < unindexed_.size(); ++leaves_followed_) {
+    const ClassId lost = unindexed_[leaves_followed_];
+    if (auto earlier = merged_leaves_.extract(lost))
+      std::ranges::copy(earlier.mapped(), std::back_inserter(merged_leaves_[find(lost)]));
+    if (shows_leaf(lost, [](Op) { return true; })) merged_leaves_[find(lost)].push_back(lost);
+  }
+  id = find(id);
+  const auto has_wanted = [&](ClassId indexed) { return shows_leaf(indexed, is_wanted); };
+  const auto merged = merged_leaves_.find(id);
+  return has_wanted(id) || (merged != merged_leaves_.end() && std::ranges::any_of(merged->second, has_wanted));
 }
 
 ClassId Store::name_term(TermId term, ClassId id) {

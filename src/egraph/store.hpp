@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "analyses.hpp"
@@ -62,6 +64,9 @@ class Store {
     return index_.covers(id) ? id : ClassId();
   }
 
+  /// Whether `is_wanted` accepts the operator of a leaf that the index has in a class, or in one merged with it since.
+  bool has_leaf(ClassId id, const std::function<bool(Op)>& is_wanted) const;
+
   bool is_indexed() const { return log_.rows.empty() && unindexed_.empty(); }
   /// The class in which the index has a node that is not subsumed; else invalid.
   ClassId class_showing(const Node& node) const;
@@ -104,6 +109,7 @@ class Store {
   /// These two take effect in the next rebuild.
   void subsume(const Node& node);
   void remove(const Node& node);
+  bool has_removed() const { return has_removed_; }
 
   /// The id that stands for a term of the history, which lies in the class `id`.
   ClassId name_term(TermId term, ClassId id);
@@ -159,11 +165,16 @@ class Store {
   std::vector<ClassId> unrepaired_;
   std::vector<ClassId> unindexed_;
   std::size_t merges_since_rehash_ = 0;
+  /// By class, those of the first `leaves_followed_` of `unindexed_` that have a leaf and now lie in it. Few runs ask,
+  /// so `has_leaf` catches up and merges cost nothing.
+  mutable std::unordered_map<ClassId, std::vector<ClassId>> merged_leaves_;
+  mutable std::size_t leaves_followed_ = 0;
   /// Empty between calls.
   Marks marks_;
 
   RowList to_subsume_;
   RowList to_remove_;
+  bool has_removed_ = false;
 
   std::optional<History> history_;
   Analyses analyses_;

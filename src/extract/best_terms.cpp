@@ -80,7 +80,9 @@ class TermRanking {
     if (classes_[candidate.owner].terms.size() == count_) return;
     costs_.clear();
     for (const Pick pick : picks) costs_.push_back(candidates_[picked(pick)].cost);
-    candidate.cost = cost_ ? cost_(candidate.node, costs_) : std::accumulate(costs_.begin(), costs_.end(), 1.0);
+    candidate.cost =
+        cost_ ? cost_(candidate.node, costs_)
+              : std::min(std::accumulate(costs_.begin(), costs_.end(), 1.0), std::numeric_limits<double>::max());
     if (std::isnan(candidate.cost) || std::ranges::any_of(costs_, [&](double part) { return part > candidate.cost; }))
       throw Error(fmt::format("a term cannot cost {}, since it must cost at least as much as each of its children",
                               candidate.cost));

@@ -66,6 +66,16 @@ class UsablePart {
   }
 
  private:
+  /// A node for each class that has a term of admitted nodes alone.
+  Choice choice_among(const Trees& trees, const auto& admits) const {
+    if (std::ranges::all_of(trees.choice, [&](NodeIndex node) { return node == no_node || admits(node); }))
+      return trees.choice;
+    Problem admitted = problem_;
+    for (const NodeIndex node : indices(problem_.node_count()))
+      admitted.set_cost(node, admits(node) ? 1 : std::numeric_limits<double>::infinity());
+    return cheapest_trees(admitted).choice;
+  }
+
   /// By class. Leaving out nodes that are dearer than a whole known choice keeps a "never choose me" cost such as
   /// 1e300 from taking all the precision.
   Lists usable_nodes(const Trees& trees) const {
@@ -74,11 +84,12 @@ class UsablePart {
       ceiling += std::abs(problem_.cost(trees.choice[chosen]));
     }
     for (const NodeIndex node : indices(problem_.node_count())) ceiling -= std::min(problem_.cost(node), 0.0);
+    const auto is_affordable = [&](NodeIndex node) { return problem_.cost(node) <= 2 * ceiling; };
+    const Choice finite = choice_among(trees, is_affordable);
     const auto usable = [&](NodeIndex node) {
-      return std::isfinite(problem_.cost(node)) &&
-             (problem_.cost(node) <= 2 * ceiling || node == trees.choice[problem_.owner(node)]) &&
+      return std::isfinite(problem_.cost(node)) && is_affordable(node) &&
              std::ranges::all_of(problem_.children(node), [&](ClassIndex child) {
-               return child != problem_.owner(node) && trees.choice[child] != no_node;
+               return child != problem_.owner(node) && finite[child] != no_node;
              });
     };
     return Lists::gather(problem_.class_count(), [&](const auto& add) {

@@ -119,6 +119,17 @@ class Saturate(unittest.TestCase):
         self.assertEqual(out.count("add"), 40)
         self.assertIn("interrupted", err)
 
+    def test_a_condition_sees_the_numbers_of_a_class_that_was_just_merged(self):
+        rules = "g: (g ?x) => -5\nabs: (abs ?a) => ?a if (not (< ?a 0))"
+        for term in ("(pair (g x) (abs -5))", "(pair (abs -5) (g x))"):
+            self.assertIn("(abs -5)", self.saturate(term, rules).stdout)
+
+    def test_a_comment_may_look_like_a_rule(self):
+        self.assertEqual(self.saturate("(f x)", "r: (f ?a)\n  => ?a ; note: f x => x").stdout, "x\n")
+
+    def test_a_report_has_standard_output_to_itself(self):
+        self.assertEqual(json.loads(self.saturate("x", SUM, "--report", "-").stdout)["stop"], "saturated")
+
 
 def catches_interrupts(pid):
     mask = Path(f"/proc/{pid}/status").read_text().split("SigCgt:")[1].split()[0]

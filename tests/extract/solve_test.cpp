@@ -177,4 +177,16 @@ TEST_CASE("an e-graph gives a term with its sharing") {
 }
 
 }  // namespace
+TEST_CASE("a class of huge costs alone takes no precision") {
+  Problem problem(4);
+  const NodeIndex shared = problem.add_node(0, 1, {1, 1});
+  problem.add_node(0, 1, {2});
+  problem.add_node(0, 1, {3});
+  problem.add_node(1, 10);
+  problem.add_node(2, 19);
+  problem.add_node(3, 1e300);
+  problem.add_root(0);
+  CHECK(solve(problem).choice[0] == shared);
+}
+
 }  // namespace tautomer::extract

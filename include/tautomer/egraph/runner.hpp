@@ -32,8 +32,7 @@ enum class Scheduler : std::uint8_t {
   /// Rests the rules that grow the e-graph fastest.
   backoff,
   /// egg's `BackoffScheduler`. A rule with more than `Backoff::applications` matches, old and idle ones included,
-  /// applies
-  /// none and is searched for again `Backoff::iterations` later.
+  /// applies none and is searched for again `Backoff::iterations` later.
   egg,
 };
 

@@ -28,7 +28,7 @@ EGraphProblem problem_of(const egraph::EGraph& graph, std::span<const egraph::Cl
 /// The term that `choice` gives a canonical class, with each chosen node once. Throws as `chosen_classes` does.
 egraph::Term term_of(const EGraphProblem& source, const Choice& choice, egraph::ClassId root);
 
-/// The cost of a term, from its root and the costs of its children. It may be less than none of those, and must not
+/// The cost of a term, from its root and the costs of its children. It must be at least each of those, and must not
 /// fall when one rises. Infinity rules the term out.
 using TermCost = std::function<double(const egraph::Node& root, std::span<const double> children)>;
 
