@@ -50,6 +50,13 @@ class Compare(Files):
             with self.subTest(message), self.assertRaisesRegex(tautomer.Error, message):
                 tautomer.compare(*models, **keywords)
 
+    def test_nothing_is_concluded_from_nans_or_a_missing_file(self):
+        root = "(float[n,4] x) => (float[n,4] y) { a = Exp(x)  b = Neg(a)  y = Sqrt(b) }"
+        with self.assertRaisesRegex(tautomer.Error, "nothing but NaN"):
+            tautomer.compare(parse(root), parse(root.replace("Sqrt", "Log")))
+        with self.assertRaisesRegex(tautomer.Error, "no such file"):
+            tautomer.compare(parse(RELU), self.folder / "missing.onnx")
+
 
 class Command(Files):
     def test_the_exit_status_is_the_verdict(self):

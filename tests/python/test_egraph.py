@@ -108,6 +108,36 @@ class Graphs(unittest.TestCase):
         self.assertIn("<svg", graph._repr_html_())
         self.assertIn("&lt;script&gt;", graph._repr_html_())
 
+    def test_a_removed_node_can_be_added_again(self):
+        for explanations in (False, True):
+            graph = EGraph(explanations=explanations)
+            graph.merge("(f x)", "y")
+            graph.remove(Node("f", (graph.find("x"),)))
+            self.assertIsNotNone(graph.add("(f x)"))
+            self.assertIsNotNone(graph.lookup("(f x)"))
+
+    def test_what_could_be_misread_in_a_rule_is_refused(self):
+        with self.assertRaisesRegex(TypeError, "`when` is a text or a function"):
+            Rule("r", "(div ?a ?a)", "1", when=Term.parse("(!= ?a 0)"))
+        graph = EGraph()
+        graph.add("(id x)")
+        with self.assertRaisesRegex(TypeError, "a class or a number"):
+            graph.run([Rule("id", "(id ?a)", lambda match: match["?a"])])
+
+    def test_a_failed_explanation_adds_nothing(self):
+        graph = EGraph(explanations=True)
+        with self.assertRaisesRegex(Error, "not known to be equal"):
+            graph.explain(graph.add("x"), "(typo y)")
+        self.assertEqual(len(graph), 1)
+
+    def test_a_term_whose_tree_is_huge_is_extracted_but_not_written(self):
+        term = Term("x")
+        for _ in range(1100):
+            term = Term("f", term, term)
+        graph = EGraph()
+        self.assertEqual(repr(graph.extract(graph.add(term))), "<Term 'f' of 1,101 distinct nodes>")
+        self.assertRaisesRegex(Error, "too many to write", str, term)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -111,6 +111,10 @@ def _difference(expected: Any, actual: Any) -> float:
     return float(np.abs(before - after).max(initial=0) / np.abs(before).max(initial=_LEAST_SCALE))
 
 
+def _is_all_nan(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.size > 0 and bool(np.isnan(value).all())
+
+
 def _describe(expected: Any, actual: Any, difference: float, tolerance: float) -> str:
     if np.isfinite(difference):
         return f"by {difference:.3g} of its largest element, and the tolerance is {tolerance:g}"
@@ -131,6 +135,8 @@ class Outcome(NamedTuple):
     fault: str | None = None
     runs: bool = True
     """Whether the second model gave a result."""
+    is_vacuous: bool = False
+    """Whether the first model gave nothing but NaNs."""
 
 
 class Pair:
@@ -176,6 +182,8 @@ class Pair:
                     failure = error
         if not outcomes:
             raise Error(f"{self._name} does not run on random inputs; give your own: {failure}")
+        if all(outcome.is_vacuous for outcome in outcomes):
+            raise Error(f"{self._name} gives nothing but NaN on random inputs; give your own")
         return outcomes
 
     def _expected(self, sample: Sample) -> dict[str, Any]:
@@ -199,7 +207,7 @@ class Pair:
                 raise Error(f"the output {name!r} of {self._name} is random, so it cannot be compared")
             how = _describe(expected[name], actual[name], difference, tolerance)
             return Outcome(sample, largest, f"the output {name!r} differs{where} {how}")
-        return Outcome(sample, largest)
+        return Outcome(sample, largest, is_vacuous=all(map(_is_all_nan, expected.values())))
 
 
 def check(

@@ -91,6 +91,8 @@ def compare(
     with Scratch() as scratch:
         paths = [scratch.onnx_file(label, model) for label, model in (("first", first), ("second", second))]
         sampler = Sampler(_native.read_signature(_native.Request(os.fsencode(paths[0]), b"")))
+        if not os.path.isfile(paths[1]):
+            raise Error(f"{paths[1]}: there is no such file")
         with _check.errors_of("compare"):
             pair = _check.Pair(
                 paths[0], paths[1], library, tolerance=tolerance, names=("the first model", "the second model")

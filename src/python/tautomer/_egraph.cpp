@@ -185,6 +185,8 @@ class Engine {
     for (const std::int64_t child : children) ids.push_back(checked(child));
     const egraph::Node node{state_.language.op(op), ids};
     removes ? graph_.remove(node) : graph_.subsume(node);
+    // An `add` before the next rebuild would be lost.
+    if (removes && state_.access == Access::rebuild) graph_.rebuild();
   }
 
   std::int64_t find(std::int64_t id) {

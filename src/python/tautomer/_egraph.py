@@ -85,6 +85,7 @@ class EGraph(Generic[Data]):
     """A set of terms in classes of equal ones. A class goes by a number; a term may stand for it wherever one is asked.
 
     What is read is up to date, except in callbacks, which see the classes' nodes as of the start of the iteration.
+    There a new class shows none, and one that has just been merged may show those of one part alone.
     """
 
     @overload
@@ -188,7 +189,9 @@ class EGraph(Generic[Data]):
         """The cheapest term of a class; see `best`."""
         best = self.best(of, 1, cost=cost)
         if not best:
-            raise Error("each term of the class has a subsumed node or an infinite cost")
+            raise Error(
+                "each term of the class has a subsumed node, an infinite cost, or a node that a callback has just added"
+            )
         return best[0][0]
 
     def best(self, of: ClassOrTerm, count: int, /, *, cost: Cost | None = None) -> list[tuple[Term, float]]:
@@ -202,6 +205,8 @@ class EGraph(Generic[Data]):
 
     def explain(self, start: ClassOrTerm, end: ClassOrTerm, /) -> list[Step]:
         """The rewrites from one term to an equal one. A number stands for the term for which `add` returned it."""
+        if not self.equal(start, end):
+            raise Error("the terms are not known to be equal")
         steps = self._engine.explain(self._added(start), self._added(end))
         return [Step(rule, forward, from_flat(term)) for rule, forward, term in steps]
 
@@ -250,6 +255,8 @@ class EGraph(Generic[Data]):
             result = rhs(Match(self, root, bindings)) if callable(rhs) else None
             if result is None:
                 return False
+            if isinstance(result, int):
+                raise TypeError(f"rule {rule.name!r}: return a term, since {result} could be a class or a number")
             if rule._subsume:
                 lhs = rule._lhs
                 self.subsume(Node(lhs.op, tuple(self.add(child, bindings) for child in lhs.children)))

@@ -32,6 +32,8 @@ class Rule:
         when: str | Callable[["Match[Any]"], object] | None = None,
         subsume: bool = False,
     ) -> None:
+        if not (when is None or isinstance(when, str) or callable(when)):
+            raise TypeError(f"rule {name!r}: `when` is a text or a function, not {type(when).__name__}")
         self.name = name
         self._lhs = as_term(lhs)
         self._rhs = rhs if callable(rhs) else as_term(rhs)

@@ -150,8 +150,11 @@ def _describe_inputs(
     bind: Mapping[str, ArrayLike | Path],
 ) -> None:
     for name, promised in dims.items():
-        low, high = promised if isinstance(promised, tuple | list) else (promised, promised)
         place = f"dims[{name!r}]"
+        ends = promised if isinstance(promised, tuple | list) else (promised, promised)
+        if len(ends) != 2:
+            raise Error(f"{place}: a range is (low, high)")
+        low, high = ends
         request.promise(name, _calls.whole(place, low), None if high is None else _calls.whole(place, high))
     request.assumed = {name: _calls.whole(f"assume[{name!r}]", size) for name, size in assume.items()}
     for name, value in bind.items():

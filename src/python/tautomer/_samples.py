@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._calls import whole
 from ._errors import Error
 from ._tensors import DTYPE_NAMES, Array, from_raw
 
@@ -68,7 +69,7 @@ class Sampler:
         for name, size in sizes.items():
             if name not in self._ranges:
                 raise Error(f"there is no size {name!r}; the sizes are {', '.join(map(repr, self._ranges)) or 'fixed'}")
-            if self._clamp(name, size) != size:
+            if self._clamp(name, whole(f"sizes[{name!r}]", size)) != size:
                 raise Error(f"{size} is outside the range of {name!r}")
         return self.random(self._settle(dict.fromkeys(self._ranges, 1) | dict(sizes), self._bound) | dict(sizes))
 

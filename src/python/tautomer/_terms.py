@@ -11,6 +11,10 @@ Atom: TypeAlias = str | int | float | Fraction
 FlatTerm: TypeAlias = Sequence[tuple[str, Sequence[int] | None]]
 
 
+_MOST_WRITTEN = 100_000_000
+_MOST_SHOWN = 1_000_000
+
+
 class Term:
     """An operator and its children, as in `Term("+", "x", Term("neg", 1))`. Terms are immutable, and of any depth."""
 
@@ -38,9 +42,14 @@ class Term:
         return self._children
 
     def __str__(self) -> str:
-        return _native.write_term(flatten(self))
+        nodes = flatten(self)
+        if _tree_size(nodes) > _MOST_WRITTEN:
+            raise Error(f"the term has over {_MOST_WRITTEN:,} nodes without its sharing, too many to write")
+        return _native.write_term(nodes)
 
     def __repr__(self) -> str:
+        if _tree_size(nodes := flatten(self)) > _MOST_SHOWN:
+            return f"<Term {self.op!r} of {len(nodes):,} distinct nodes>"
         return f"Term.parse({str(self)!r})"
 
     def __hash__(self) -> int:
@@ -83,6 +92,13 @@ def flatten(root: Term) -> FlatTerm:
         children = None if isinstance(term, Variable) else tuple(positions[id(child)] for child in term.children)
         positions[id(work.pop())] = nodes.setdefault((term.op, children), len(nodes))
     return list(nodes)
+
+
+def _tree_size(nodes: FlatTerm) -> int:
+    sizes: list[int] = []
+    for _, children in nodes:
+        sizes.append(1 + sum(sizes[child] for child in children or ()))
+    return sizes[-1]
 
 
 def from_flat(nodes: FlatTerm) -> Term:

@@ -51,10 +51,10 @@ class TimedModel:
         return lambda: self._session.run(None, feeds)
 
 
-def least_seconds(runs: Sequence[Callable[[], Any]], seconds: float, least_rounds: int = 3) -> list[float]:
+def least_seconds(runs: Sequence[Callable[[], Any]], seconds: float) -> list[float]:
     """The shortest time of each. They take turns for about `seconds`, so that noise falls on all alike."""
     least, rounds, end = [math.inf] * len(runs), 0, time.perf_counter() + seconds
-    while rounds < least_rounds or time.perf_counter() < end:
+    while rounds < 3 or time.perf_counter() < end:
         for index, run in enumerate(runs):
             start = time.perf_counter()
             run()
