@@ -19,7 +19,8 @@ struct LevelResult {
   std::optional<std::vector<Candidate>> candidates;
 };
 
-/// A level's signature covers all that its result depends on: `previous` is that of the level before, or 0.
+/// A level's signature covers all that its result depends on but `max_ops`, which only bounds how far its rules are
+/// generalized. `previous` is that of the level before, or 0.
 std::uint64_t level_signature(std::uint64_t previous, const Workload& workload, std::size_t ops);
 
 /// Files are named by signature, so searches may share a folder. Throws `Error` if it cannot be written.

@@ -112,6 +112,7 @@ class Synthesizer {
   void join_outputs(const TermStore& store) {
     const std::size_t first_rule = known_.rules().size();
     for (const Identity& identity : joint_identities(store)) {
+      if (!proceed("joining outputs")) break;
       known_.add(test_conjecture(identity, known_, store.workload()).rules, store.workload().redundancy);
       known_.compile();
     }

@@ -108,9 +108,6 @@ Workload with_members(Workload workload, const Json& members, const ir::Operator
   for (const auto& member : members.as_object()) {
     at_place(quote(member.first), [&] { read_member(workload, member.first, member.second, operators); });
   }
-  // It names the variables, wherever they stand.
-  if (const Json* when = members.find("when"))
-    at_place("'when'", [&] { workload.given = parse_given(when->as_string(), workload.variables); });
   return workload;
 }
 
@@ -174,12 +171,23 @@ std::vector<Workload> parse_recipe(std::string_view text, const std::string& fil
         !version.is_integer() || version.as_integer() < 1 || version.as_integer() > 2) {
       throw Error("this program reads only versions 1 and 2 of the format tautomer-recipe");
     }
+    // Version 1 let any other member stand, as a remark.
+    for (const auto& [key, value] : recipe.as_object()) {
+      const std::vector<std::string> known{"format", "version", "defaults", "workloads"};
+      if (recipe.at("version").as_integer() > 1 && std::ranges::count(known, key) == 0)
+        throw Error(fmt::format("unknown member {}{}", quote(key), suggestion(key, known)));
+    }
     const Json* defaults = recipe.find("defaults");
     const Workload base = defaults != nullptr ? with_members({}, *defaults, operators) : Workload();
     for (const Json& entry : recipe.at("workloads").as_array()) {
       place = fmt::format("{}: workload {}", file, workloads.size() + 1);
-      workloads.push_back(with_members(base, entry, operators));
-      check_workload(workloads.back());
+      Workload& workload = workloads.emplace_back(with_members(base, entry, operators));
+      // A condition names the variables, wherever they stand.
+      const Json* when =
+          entry.find("when") != nullptr || defaults == nullptr ? entry.find("when") : defaults->find("when");
+      if (when != nullptr)
+        at_place("'when'", [&] { workload.given = parse_given(when->as_string(), workload.variables); });
+      check_workload(workload);
     }
     if (workloads.empty()) throw Error("it has no workload");
   } catch (const Error& error) {

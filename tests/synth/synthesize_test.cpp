@@ -175,23 +175,21 @@ TEST_CASE("a search that would pass the memory limit is refused before its large
 }
 
 TEST_CASE("an operator from outside the library gets rules") {
-  const ir::Operator sum_of_squares{
-      .name = "sum_of_squares",
-      .attributes = {{"axis", ir::AttributeKind::axis}},
-      .define = [](ir::Definition& steps, const ir::Operation& operation) {
-        const ir::StepId operand = ir::Definition::operand(0);
-        return steps.reduce(ir::Fold::sum, steps.map(ir::Function::mul, {operand, operand}), {operation.axis()}, false);
-      }};
+  const ir::Operator energy{.name = "energy",
+                            .attributes = {{"axis", ir::AttributeKind::axis}},
+                            .define = [](ir::Definition& steps, const ir::Operation& operation) {
+                              const ir::StepId operand = ir::Definition::operand(0);
+                              return steps.reduce(ir::Fold::sum, steps.map(ir::Function::mul, {operand, operand}),
+                                                  {operation.axis()}, false);
+                            }};
   ir::OperatorTable operators = ir::builtin_operators();
-  operators.add(sum_of_squares);
+  operators.add(energy);
   Workload search = workload("a=[m,n]", "neg transpose", 2);
-  search.operators.push_back(&sum_of_squares);
+  search.operators.push_back(&energy);
 
   const Synthesis result = synthesize(std::vector{search});
-  CHECK(derives(
-      result, identity("a=[p,m,n]", "sum_of_squares(neg(a), axis=2)", "sum_of_squares(a, axis=2)", "true", operators)));
-  CHECK(derives(result, identity("a=[m,n]", "sum_of_squares(transpose(a), axis=0)", "sum_of_squares(a, axis=1)", "true",
-                                 operators)));
+  CHECK(derives(result, identity("a=[p,m,n]", "energy(neg(a), axis=2)", "energy(a, axis=2)", "true", operators)));
+  CHECK(derives(result, identity("a=[m,n]", "energy(transpose(a), axis=0)", "energy(a, axis=1)", "true", operators)));
   CHECK(std::ranges::count(result.rules, rewrite::Proof::all_sizes, &rewrite::Rule::proof) == std::ssize(result.rules));
 }
 
@@ -209,6 +207,11 @@ TEST_CASE("bad recipes are refused with their place") {
   CHECK_ERROR(parse(R"("shapes": "a=[1000,1000]", "ops": "add")"), "too large");
   CHECK_ERROR(parse(R"("shapes": "a=[n]")"), "no operator");
   CHECK_ERROR(parse_recipe(R"({"format": "tautomer-recipe", "version": 3})", "r.json"), "versions 1 and 2");
+  CHECK_ERROR(parse_recipe(R"({"format": "tautomer-recipe", "version": 2, "default": {}})", "r.json"), "'defaults'");
+  CHECK(parse_recipe(R"({"format": "tautomer-recipe", "version": 2, "defaults": {"general": true, "when": "a > 0"},
+                         "workloads": [{"shapes": "a=[n]", "ops": "log"}]})",
+                     "r.json")[0]
+            .given.size() == 1);
 }
 
 }  // namespace

@@ -228,6 +228,14 @@ class Explorer(PageTest):
         self.page.goto(link)
         expect(self.page.locator(".linked .term").first).to_have_text("add(add(a, b), c)")
 
+    def test_a_copy_keeps_starred_axes_of_attributes_and_the_level_of_proof(self):
+        self.show([ASSOC])
+        rule = "neg(broadcast_to(a, shape=[*C,m])) => broadcast_to(neg(a), shape=[*C,m]) proof all-sizes"
+        self.pick("mine.tr", f"shapes a=[m] *C\nr: {rule}")
+        expect(self.page.locator("h1")).to_have_text("mine.tr")
+        self.assertIn("proof all-sizes", text := self.copied("Copy as text"))
+        self.assertIn("1 proved for all sizes", self.call("rules", "check", self.write("copy.tr", text)))
+
     def test_a_typed_size_is_seen_whole_and_outlasts_paging(self):
         self.show([ASSOC, *FILLERS])
         field = self.page.get_by_label("k", exact=True)

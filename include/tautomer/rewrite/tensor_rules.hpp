@@ -41,6 +41,8 @@ Risk risk_of(const Identity& identity);
 class PreparedRule;
 using PreparedRules = std::vector<std::shared_ptr<const PreparedRule>>;
 std::shared_ptr<const PreparedRule> prepare(const Identity& identity, Usage usage = {});
+/// Whether a match of one of its sides can tell all that the other needs.
+bool can_match(const PreparedRule& rule);
 
 /// The reason under which a rule merges classes.
 struct RuleUse {

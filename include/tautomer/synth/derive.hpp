@@ -45,7 +45,8 @@ struct DeriveOptions {
 };
 
 /// Rewrites both sides with the rules, in both directions, until they meet. An identity with starred names must be
-/// derived with none, one and two axes for them, and the steps are those for one. Throws an `Error` without a place if
+/// derived with none, one and two axes for them, and the steps are those for one. One with permutations must follow
+/// for three axes too, and is tried at one permutation alone. Throws an `Error` without a place if
 /// a side is ill-formed.
 Derivation derive(const rewrite::Identity& identity, std::span<const rewrite::Rule> rules,
                   const DeriveOptions& options = {});

@@ -130,7 +130,7 @@ std::string egglog_rule(const ExportPattern& pattern) {
   for (const std::string& star : pattern.stars) {
     query += fmt::format("\n   (= {} (elements {}))", variable(star), variable("*" + star));
   }
-  std::vector<std::string> bound = size_names(pattern.shapes);
+  std::vector<std::string> bound = unstarred_size_names(pattern.shapes);
   collect_size_names(pattern.lhs, bound);
   if (!bound.empty()) query += "\n  ";
   for (const std::string& name : bound)

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view format_name = "tautomer-rules";
 constexpr std::array<std::string_view, 3> direction_names{"forward", "both", "conditional"};
-constexpr std::array<std::string_view, 3> proof_names{"all-sizes", "bounded", "tested"};
+
 constexpr std::array<std::string_view, 10> member_names{"name",      "shapes",    "lhs",       "rhs",          "when",
                                                         "lhs_flops", "rhs_flops", "direction", "cheaper_when", "proof"};
 

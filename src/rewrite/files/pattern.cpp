@@ -158,7 +158,7 @@ ExportPattern make_pattern(const Rule& rule) {
                         .rhs = portable(identity.rhs, identity.shapes),
                         .stars = ir::starred_names(identity.shapes),
                         .ranges = size_ranges(identity)};
-  std::vector<std::string> taken = size_names(identity.shapes);
+  std::vector<std::string> taken = unstarred_size_names(identity.shapes);
   for (const ir::Declaration& variable : identity.shapes) taken.push_back(variable.name);
   SizeFinder solver(pattern, std::move(taken));
   const auto observe = [&](const Size& size) { return solver.observe(size); };
@@ -179,7 +179,7 @@ ExportPattern make_pattern(const Rule& rule) {
   collect_size_names(identity.when, needed);
   for (const ir::Declaration& variable : identity.shapes) {
     if (!mentions(identity.lhs, variable.name)) continue;
-    for (std::string& name : size_names({variable})) needed.push_back(std::move(name));
+    for (std::string& name : unstarred_size_names({variable})) needed.push_back(std::move(name));
   }
   solver.solve(needed);
   std::erase_if(pattern.stars, [&](const std::string& star) { return !has(needed, star); });

@@ -29,7 +29,7 @@ void collect_unstarred(const ir::Size& size, std::vector<std::string>& names) {
 }
 
 ir::Condition on_declared_sizes(ir::Condition condition, const ir::Declarations& shapes, const Location& start) {
-  const std::vector<std::string> declared = rewrite::size_names(shapes);
+  const std::vector<std::string> declared = unstarred_size_names(shapes);
   std::vector<std::string> names = declared;
   collect_size_names(condition, names);
   if (names.size() > declared.size()) {
@@ -76,7 +76,7 @@ void check_distinct_names(const RuleSet& rules) {
   }
 }
 
-std::vector<std::string> size_names(const ir::Declarations& shapes) {
+std::vector<std::string> unstarred_size_names(const ir::Declarations& shapes) {
   std::vector<std::string> names;
   for (const ir::Declaration& variable : shapes) {
     for (const ir::Size& size : variable.shape) collect_unstarred(size, names);

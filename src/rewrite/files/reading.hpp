@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -22,13 +23,16 @@ std::string_view released_text();
 std::string_view simplifying_text();
 std::string_view synthesized_text();
 
+/// By `Proof`.
+inline constexpr std::array<std::string_view, 3> proof_names{"all-sizes", "bounded", "tested"};
+
 /// Throws an `Error` without a place unless this program reads `version`.
 void check_version(std::int64_t version);
 /// Throws a located `Error` if two rules share a name.
 void check_distinct_names(const RuleSet& rules);
 
 /// The names of the sizes in `shapes`, without stars.
-std::vector<std::string> size_names(const ir::Declarations& shapes);
+std::vector<std::string> unstarred_size_names(const ir::Declarations& shapes);
 /// Appends the names of the sizes in `term`, without stars, that `names` lacks.
 void collect_size_names(const ir::Term& term, std::vector<std::string>& names);
 void collect_size_names(const ir::Condition& condition, std::vector<std::string>& names);

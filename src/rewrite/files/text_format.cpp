@@ -7,6 +7,7 @@
 #include "tautomer/ir/attribute_variables.hpp"
 #include "tautomer/rewrite/identities.hpp"
 #include "tautomer/rewrite/rule_file.hpp"
+#include "tautomer/rewrite/tensor_rules.hpp"
 #include "tautomer/support/json.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/text.hpp"
@@ -82,14 +83,14 @@ void drop_unused_variables(Identity& identity) {
   std::vector<std::string> sizes = wanted;
   for (const ir::Declaration& variable : identity.shapes) {
     if (std::ranges::count(mentioned, variable.name) > 0)
-      std::ranges::copy(size_names({variable}), std::back_inserter(sizes));
+      std::ranges::copy(unstarred_size_names({variable}), std::back_inserter(sizes));
   }
   const auto is_mentioned = [&](const ir::Declaration& variable) {
     return std::ranges::count(variable.kind == ir::Declaration::Kind::offset ? sizes : mentioned, variable.name) > 0;
   };
   const auto supplies_wanted = [&](const ir::Declaration& variable) {
     std::size_t supplied = 0;
-    for (const std::string& name : size_names({variable})) supplied += std::erase(wanted, name);
+    for (const std::string& name : unstarred_size_names({variable})) supplied += std::erase(wanted, name);
     return supplied > 0;
   };
   for (const ir::Declaration& variable : identity.shapes) {
@@ -100,6 +101,30 @@ void drop_unused_variables(Identity& identity) {
     if (is_mentioned(variable) || supplies_wanted(variable)) kept.push_back(variable);
   }
   identity.shapes = std::move(kept);
+}
+
+/// Takes a `proof LEVEL` off the end of a rule.
+std::optional<Proof> take_proof(std::string_view& body) {
+  const auto last_word = [](std::string_view text) { return text.substr(text.find_last_of(blanks) + 1); };
+  const auto before = [](std::string_view text, std::string_view end) {
+    return trimmed(text.substr(0, text.size() - end.size()));
+  };
+  const std::string_view level = last_word(body);
+  const auto* const known = std::ranges::find(proof_names, level);
+  const std::string_view rest = before(body, level);
+  if (known == proof_names.end() || last_word(rest) != "proof") return std::nullopt;
+  body = before(rest, "proof");
+  return static_cast<Proof>(known - proof_names.begin());
+}
+
+/// Whether `optimize` would use the rule more freely if it lost its level of proof.
+bool needs_level(const Rule& rule) try {
+  if (!rule.proof) return false;
+  Identity reversed = rule.identity;
+  std::swap(reversed.lhs, reversed.rhs);
+  return risk_of(rule.identity) != Risk::none || risk_of(reversed) != Risk::none;
+} catch (const Error&) {  // An ill-formed rule is not used at all.
+  return false;
 }
 
 class TextReader {
@@ -158,6 +183,7 @@ class TextReader {
   }
 
   void read_rule(std::string_view name, std::string_view body) {
+    const std::optional<Proof> proof = take_proof(body);
     const std::size_t arrow = find_token(body, "=>");
     if (arrow == nowhere) throw Error(place_of(name), "the rule has no '=>' between its sides");
     const std::string_view lhs = body.substr(0, arrow > 0 && body[arrow - 1] == '<' ? arrow - 1 : arrow);
@@ -170,6 +196,7 @@ class TextReader {
     };
 
     Rule rule{.name = read_name(name), .place = to_string(Location{file_, place_of(name).line})};
+    rule.proof = proof;
     Identity& identity = rule.identity;
     if (for_at != nowhere) {
       const std::string_view text = clause(for_at, 3, when_at);
@@ -222,18 +249,23 @@ RuleSet parse_rules_text(std::string_view text, const std::string& file, const i
 }
 
 std::string write_rules_text(std::span<const Rule> rules) {
-  std::string text = fmt::format("version {}\n", version_needed(rules));
+  std::string text;
+  std::int64_t version = version_needed(rules);
   for (const Rule& rule : rules) {
     const Identity& identity = rule.identity;
     text += fmt::format("\n{}: {} {} {}\n  for {}\n", written_name(rule.name), ir::to_string(identity.lhs),
                         rule.direction.value_or(Direction::forward) == Direction::forward ? "=>" : "<=>",
                         ir::to_string(identity.rhs), ir::to_string(identity.shapes));
     if (const std::string when = conditions_text(identity); !when.empty()) text += fmt::format("  when {}\n", when);
+    if (needs_level(rule)) {
+      text += fmt::format("  proof {}\n", proof_names.at(static_cast<std::size_t>(*rule.proof)));
+      version = 2;
+    }
     if (rule.direction == Direction::conditional) {
       text += fmt::format("  # The right side is cheaper when {}\n", ir::to_string(rule.cheaper_when));
     }
   }
-  return text;
+  return fmt::format("version {}\n{}", version, text);
 }
 
 }  // namespace tautomer::rewrite

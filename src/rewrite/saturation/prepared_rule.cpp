@@ -108,6 +108,17 @@ std::optional<RewritePlan> PreparedRule::plan(const DirectedRule& rule, RuleUse 
   return std::nullopt;  // The rule has nothing to offer at such sizes.
 }
 
+bool PreparedRule::can_match() const {
+  for (const bool reversed : {false, true}) {
+    for (const std::size_t rank : {1, 0, 2}) {
+      if (skeleton(reversed) && directed({reversed, std::vector(star_count_, rank)}) != nullptr) return true;
+    }
+  }
+  return false;
+}
+
+bool can_match(const PreparedRule& rule) { return rule.can_match(); }
+
 std::shared_ptr<const PreparedRule> prepare(const Identity& identity, Usage usage) {
   return std::make_shared<const PreparedRule>(identity, usage);
 }

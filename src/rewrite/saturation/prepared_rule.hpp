@@ -24,6 +24,8 @@ class PreparedRule {
   std::optional<RewritePlan> plan(const DirectedRule& rule, RuleUse use, const MatchFacts& match,
                                   Vocabulary& vocabulary) const;
 
+  bool can_match() const;
+
  private:
   /// Null if the rule is ill-formed so, or cannot be used that way.
   const DirectedRule* directed(const RuleChoice& choice) const;

@@ -126,7 +126,7 @@ export function assumptions(report: Report): HTMLElement {
   const operators = (counts?: Counts | null) =>
     Object.entries(counts ?? {}).map(([name, number]) => `${name} × ${exact(number)}`);
   const tested = report.rewrites.filter(({ proof }) => proof === "tested").length;
-  const proofs = `Each is checked on sample values. ${tested === 0 ? "All are proved." : `${exact(tested)} had a step that was tested, not proved.`}`;
+  const proofs = `Each is checked on sample values, unless a warning says otherwise. ${tested === 0 ? "All are proved." : `${exact(tested)} had a step that was tested, not proved.`}`;
   const unfolded = `${counted(report.too_large_to_fold, "constant")}, to keep the model small. --max-growth allows more.`;
   const cost = `FLOPs, plus ${exact(report.op_cost)} for each operator that runs.`;
   const formula = (label: string, text?: string | null) =>

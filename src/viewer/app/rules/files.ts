@@ -3,7 +3,7 @@ import { parseCondition } from "../notation/expression";
 import type { Operators } from "../notation/operators";
 import { conditionOnSizes, parseShapes, parseTerm } from "../notation/term";
 import { at, from, InputError, isName, isSign, type Token, tokenize } from "../notation/tokens";
-import { checkVersion, readRule, readRuleSet, type Rule, version } from "./rule";
+import { checkVersion, proofs, readRule, readRuleSet, type Rule, version } from "./rule";
 
 const quoted = /"(?:[^"\\\n]|\\.)*"/.source;
 const plainName = /^[\w./-]+$/;
@@ -30,7 +30,7 @@ function keyword(tokens: Token[], word: string): Token | undefined {
 function shapesFor(declarations: string, uses: string): string {
   const namesIn = (text: string) => tokenize(text).flatMap((token) => (isName(token) ? token.text : []));
   const wanted = new Set(namesIn(uses));
-  const declaration = String.raw`(?:${quoted}|[^\]"])+?(?:\]|>=\s*\d+|=\s*perm\([^)]*\))`;
+  const declaration = String.raw`\s*\*\s*(?:\w+|${quoted})|(?:${quoted}|[^\]"])+?(?:\]|>=\s*\d+|=\s*perm\([^)]*\))`;
   const all = declarations.match(new RegExp(declaration, "g")) ?? [];
   const mentioned = all.filter((one) => wanted.has(namesIn(one)[0] ?? ""));
   const supplies = (one: string) => namesIn(one).filter((name) => wanted.delete(name)).length > 0;
@@ -71,7 +71,8 @@ function partsOf(statement: string, start: number): Record<"lhs" | "rhs", Part> 
 
 /** Each part is checked where it stands first, so that an error has its place in the file. */
 function parseRule(name: string, statement: string, start: number, shared: string | null, operators: Operators): Rule {
-  const { lhs, rhs, own, when } = partsOf(statement, start);
+  const level = new RegExp(String.raw`\sproof\s+(${proofs.join("|")})$`).exec(statement);
+  const { lhs, rhs, own, when } = partsOf(statement.slice(0, level?.index), start);
   const declarations = own?.text ?? shared;
   if (declarations === null)
     throw new InputError("the rule has no shapes: add 'for a=[m,n] ...', or a 'shapes' line above");
@@ -85,7 +86,7 @@ function parseRule(name: string, statement: string, start: number, shared: strin
   }
   const parts = { lhs: oneLine(lhs.text), rhs: oneLine(rhs.text), when: when && oneLine(when.text) };
   const used = own ? declarations : shapesFor(declarations, Object.values(parts).join(" "));
-  return readRule({ name, shapes: oneLine(used), ...parts }, operators);
+  return readRule({ name, shapes: oneLine(used), ...parts, ...(level && { proof: level[1] }) }, operators);
 }
 
 /** The offset of an `InputError` is one in `text`. */
@@ -135,10 +136,10 @@ export function parseRuleFile(fileName: string, text: string, operators: Operato
 }
 
 /** The rule as a `.tr` file has it. */
-export function asText({ name, lhs, rhs, direction, shapesText, when }: Rule): string {
+export function asText({ name, lhs, rhs, direction, shapesText, when, proof }: Rule): string {
   const arrow = direction === "both" || direction === "conditional" ? "<=>" : "=>";
   const head = `${plainName.test(name) ? name : JSON.stringify(name)}: ${lhs.text} ${arrow} ${rhs.text}`;
-  return `${head}\n  for ${shapesText}\n${when ? `  when ${when.text}\n` : ""}`;
+  return `${head}\n  for ${shapesText}\n${when ? `  when ${when.text}\n` : ""}${proof ? `  proof ${proof}\n` : ""}`;
 }
 
 /** A JSON rule file with this one rule. */
