@@ -40,7 +40,7 @@ Compilation::Compilation(const CompileRequest& request)
   if (tuned.candidates > 0 && !request.records.empty()) tune::write_records(request.records, records);
 }
 
-codegen::Library Compilation::library(std::string_view name) const {
+codegen::Library Compilation::build_library(std::string_view name) const {
   std::vector<ir::Tensor> constants;
   for (const ir::ValueId operand : std::span(lowered.operands).subspan(graph.inputs().size()))
     constants.push_back(graph[operand].data.value());
@@ -57,7 +57,7 @@ std::vector<std::string> Compilation::warnings() const {
 
 std::string Compilation::summary() const {
   std::vector<std::string> sizes;
-  for (const auto& [name, size] : typical) sizes.push_back(fmt::format("{}={}", name, size));
+  for (const auto& [name, size] : typical) sizes.push_back(fmt::format("{}={}", printable(name), size));
   return fmt::format("{:.4g} ms{}{}, {}\n", 1e3 * tuned.seconds, sizes.empty() ? "" : " at ", fmt::join(sizes, ", "),
                      tuned.candidates == 0 ? "as recorded" : "the best of " + counted(tuned.candidates, "candidate"));
 }

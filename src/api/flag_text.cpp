@@ -6,6 +6,8 @@
 #include <cctype>
 #include <filesystem>
 
+#include "tautomer/support/text.hpp"
+
 namespace tautomer::api {
 namespace {
 
@@ -15,6 +17,12 @@ std::string shell_word(const std::string& text) {
            std::string_view("_.,=-/:").find(c) != std::string_view::npos;
   };
   if (std::ranges::all_of(text, is_plain)) return text;
+  // In `$'...'`, a shell reads the escapes that keep control characters off the terminal.
+  if (printable(text) != text) {
+    std::string escaped;
+    for (const char c : text) escaped += c == '\\' || c == '\'' ? std::string{'\\', c} : printable({&c, 1});
+    return "$'" + escaped + "'";
+  }
   std::string word = "'";
   for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
   return word + "'";

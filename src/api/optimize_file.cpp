@@ -132,7 +132,7 @@ GraphFormat Optimization::output_format(const std::string& path) const {
 void Optimization::read_onnx() {
   const onnx::Model model = onnx::Model::read(request_.input);
   size_ = {model.node_count(), model.byte_size(), model.operators()};
-  signature_ = signature_of(request_, model.inputs(), {});
+  signature_ = signature_of(request_, model.inputs());
   onnx::Imported imported = onnx::import_graph(model, import_options());
   check_assumed_names(request_, model.inputs(), imported.data_sizes);
   data_sizes_ = std::move(imported.data_sizes);

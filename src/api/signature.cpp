@@ -79,7 +79,7 @@ optimize::Bindings read_bindings(const OptimizeRequest& request, Inputs& inputs)
 }
 
 /// Two shapes may differ on a name, since nothing makes axes of one name equal. It then stays open in other inputs.
-void give_shapes(const OptimizeRequest& request, Signature& signature) {
+void give_shapes(const OptimizeRequest& request, GraphFormat format, Signature& signature) {
   const std::string place = request.input + ": --input-shape";
   std::set<std::string> disputed;
   for (const auto& [name, extents] : request.input_shapes) {
@@ -103,9 +103,18 @@ void give_shapes(const OptimizeRequest& request, Signature& signature) {
   }
   for (const std::string& name : disputed) signature.shaped.erase(name);
   for (const auto& [name, size] : signature.shaped) signature.ranges.declared[name] = {size, size};
-  if (!disputed.empty() && graph_format(request.input) == GraphFormat::text) {
+  if (!disputed.empty() && format == GraphFormat::text) {
     throw Error(place, fmt::format("the shapes differ on {}", quote(*disputed.begin())));
   }
+}
+
+Signature promised_signature(const OptimizeRequest& request, GraphFormat format, std::vector<onnx::Input> inputs,
+                             const ir::Ranges& declared) {
+  Signature signature{.ranges = promised_ranges(request, inputs, declared)};
+  signature.inputs = std::move(inputs);
+  give_shapes(request, format, signature);
+  signature.bindings = read_bindings(request, signature.inputs);
+  return signature;
 }
 
 }  // namespace
@@ -118,25 +127,21 @@ void check_assumed_names(const OptimizeRequest& request, const std::vector<onnx:
     at_place(request.input + ": --assume", [&] { require_size(entry.first, names); });
 }
 
-Signature signature_of(const OptimizeRequest& request, std::vector<onnx::Input> inputs, const ir::Ranges& declared) {
-  Signature signature{.ranges = promised_ranges(request, inputs, declared)};
-  signature.inputs = std::move(inputs);
-  give_shapes(request, signature);
-  signature.bindings = read_bindings(request, signature.inputs);
-  return signature;
+Signature signature_of(const OptimizeRequest& request, std::vector<onnx::Input> inputs) {
+  return promised_signature(request, GraphFormat::onnx, std::move(inputs), {});
 }
 
 Signature signature_of(const OptimizeRequest& request, const ir::Graph& graph) {
   std::vector<onnx::Input> inputs;
   for (const ir::ValueId input : graph.inputs()) inputs.push_back({graph[input].name, graph[input].type});
   check_assumed_names(request, inputs, {});
-  return signature_of(request, std::move(inputs), graph.ranges);
+  return promised_signature(request, GraphFormat::text, std::move(inputs), graph.ranges);
 }
 
 Signature read_signature(const OptimizeRequest& request) {
   return graph_format(request.input) == GraphFormat::text
              ? signature_of(request, read_graph(request.input))
-             : signature_of(request, onnx::Model::read(request.input).inputs(), {});
+             : signature_of(request, onnx::Model::read(request.input).inputs());
 }
 
 }  // namespace tautomer::api

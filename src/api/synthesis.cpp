@@ -43,9 +43,8 @@ std::string summary(const synth::Synthesis& result) {
   std::uint64_t candidates = 0;
   for (const synth::Level& level : result.levels) candidates += level.candidates;
   const std::ptrdiff_t resumed = std::ranges::count(result.levels, true, &synth::Level::resumed);
-  return fmt::format("{} rules from {} candidates: {} proved for all sizes, {} at bounded sizes{}", result.rules.size(),
-                     candidates, count_proofs(result, rewrite::Proof::all_sizes),
-                     count_proofs(result, rewrite::Proof::bounded),
+  return fmt::format("{} rules from {} candidates: {} proved for all sizes{}", result.rules.size(), candidates,
+                     count_proofs(result, rewrite::Proof::all_sizes),
                      resumed == 0 ? "" : fmt::format("; {} of {} levels resumed", resumed, result.levels.size()));
 }
 

@@ -147,6 +147,8 @@ int run_command_line(const std::vector<Command>& commands, int argc, const char*
     note(fmt::format("error: {}", error.what()));
   } catch (const std::bad_alloc&) {
     note("error: out of memory");
+  } catch (const std::exception& error) {
+    note(fmt::format("error: a fault in Tautomer: {}", error.what()));
   }
   return static_cast<int>(Exit::bad_input);
 }

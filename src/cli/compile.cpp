@@ -35,7 +35,7 @@ Exit run_compile(CompileFlags& flags) {
   const api::Compilation compilation(request);
   const std::string stem = std::filesystem::path(flags.output).stem();
   const codegen::Library library =
-      compilation.library(stem.starts_with("lib") && stem.size() > 3 ? stem.substr(3) : stem);
+      compilation.build_library(stem.starts_with("lib") && stem.size() > 3 ? stem.substr(3) : stem);
   library_file.write(library.bytes);
   header_file.write(library.header);
   for (const std::string& warning : compilation.warnings()) warn(warning);

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <tuple>
 
 #include "tautomer/support/error.hpp"
 
@@ -14,11 +15,14 @@ namespace {
 
 std::atomic<bool> interrupted;  // A signal handler can reach nothing but a global.
 
+/// If this fails, there is nowhere left to say so.
+void write_error(std::string_view text) { std::ignore = std::fwrite(text.data(), 1, text.size(), stderr); }
+
 /// Overwrites the status with spaces, which needs no escape codes and so suits any terminal and NO_COLOR.
 void show_status(std::string_view status) {
   static std::atomic<std::size_t> shown;
   if (const std::size_t old = shown.exchange(status.size()); old > 0 || !status.empty()) {
-    fmt::print(stderr, "\r{}\r{}", std::string(old, ' '), status);
+    write_error(fmt::format("\r{}\r{}", std::string(old, ' '), status));
   }
 }
 
@@ -41,7 +45,13 @@ void print(std::string_view text) {
 
 void note(std::string_view line) {
   erase_status();
-  fmt::print(stderr, "{}\n", line);
+  write_error(fmt::format("{}\n", line));
+}
+
+void print_aside(std::string_view text, bool is_output_taken) {
+  if (!is_output_taken) return print(text);
+  erase_status();
+  write_error(text);
 }
 
 void warn(std::string_view message) { note(fmt::format("warning: {}", message)); }

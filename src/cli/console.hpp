@@ -9,6 +9,8 @@ namespace tautomer::cli {
 
 /// Writes results to standard output.
 void print(std::string_view text);
+/// As `print`, but to standard error if a file goes to standard output.
+void print_aside(std::string_view text, bool is_output_taken);
 /// Writes a line to standard error.
 void note(std::string_view line);
 void warn(std::string_view message);

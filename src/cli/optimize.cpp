@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <memory>
 
 #include "check.hpp"
@@ -57,7 +58,9 @@ void check_paths(const OptimizeFlags& flags) {
   const api::OptimizeRequest& request = flags.request;
   std::vector<std::string> inputs = rule_files(request.rules);
   if (!request.profile.empty()) inputs.push_back(request.profile);
-  for (const auto& [name, value] : request.bindings) inputs.push_back(std::get<std::string>(value));
+  for (const auto& [name, value] : request.bindings) {
+    if (const auto& text = std::get<std::string>(value); extension_of(text) == ".npy") inputs.push_back(text);
+  }
   const bool writes_onnx = extension_of(request.output) == ".onnx";
   const std::string side_file = writes_onnx ? onnx::side_file_of(request.output) : "";
   const std::string records = request.kernels.empty() ? "" : tune::records_beside(request.kernels);
@@ -83,6 +86,10 @@ Exit run_optimize(OptimizeFlags& flags) {
   read_pairs("--assume", flags.assumed, parse_size, request.assumed);
   read_pairs("--bind", flags.bindings, [](std::string_view text) { return std::string(text); }, request.bindings);
   check_paths(flags);
+  if (const auto folder = std::filesystem::path(request.output).parent_path(); !request.dry_run && !folder.empty()) {
+    std::error_code failure;
+    if (!is_directory(folder, failure)) throw Error(request.output, "cannot write: there is no such folder");
+  }
   if (flags.check && (request.dry_run || request.input == "-"))
     throw Error("--check", "this needs an input file, and no --dry-run");
   if (flags.check && hand_over("--check") != Exit::yes) return Exit::bad_input;
@@ -103,11 +110,7 @@ Exit run_optimize(OptimizeFlags& flags) {
   for (const std::string& warning : api::warnings(result)) warn(warning);
   const std::string summary =
       api::summary(request, result) + (flags.check ? "It agrees with the input in ONNX Runtime.\n" : "");
-  if (request.output == "-" || flags.search.report == "-" || flags.html == "-") {
-    note(std::string_view(summary).substr(0, summary.size() - 1));
-  } else {
-    print(summary);
-  }
+  print_aside(summary, request.output == "-" || flags.search.report == "-" || flags.html == "-");
   return Exit::yes;
 }
 

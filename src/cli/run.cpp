@@ -14,6 +14,7 @@
 #include "tautomer/support/error.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/support/suggest.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::cli {
 namespace {
@@ -127,7 +128,8 @@ Exit run_graph(const RunFlags& flags) {
       });
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (files.empty()) {
-      print(fmt::format("{}: {}\n{}\n", names[i], to_string(results[i].type()), block_text(results[i], 0, 0)));
+      print(
+          fmt::format("{}: {}\n{}\n", printable(names[i]), to_string(results[i].type()), block_text(results[i], 0, 0)));
     } else {
       eval::write_npy(files[i], results[i]);
     }

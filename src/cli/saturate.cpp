@@ -137,13 +137,12 @@ egraph::RunReport pursue(egraph::EGraph& graph, bool folds, const egraph::RuleSe
   return ours;
 }
 
-void print_steps(const egraph::Explainer& explainer, egraph::ClassId from, egraph::ClassId to,
-                 const egraph::RuleSet& rules, const egraph::Language& language) {
+std::string steps_text(const egraph::Explainer& explainer, egraph::ClassId from, egraph::ClassId to,
+                       const egraph::RuleSet& rules, const egraph::Language& language) {
   const auto steps = explainer.steps(from, to);
   if (!steps) {
     warn("the explanation is too long to print");
-    print(to_string(explainer.term(to), language) + "\n");
-    return;
+    return to_string(explainer.term(to), language) + "\n";
   }
   std::string text = to_string(explainer.term(from), language) + "\n";
   for (const egraph::Step& step : *steps) {
@@ -152,7 +151,7 @@ void print_steps(const egraph::Explainer& explainer, egraph::ClassId from, egrap
                         step.reason >= folded ? builtin : rules.rules()[step.reason].name,
                         step.forward || step.reason == egraph::no_reason ? "" : ", backwards");
   }
-  print(text);
+  return text;
 }
 
 Json report_of(const egraph::RunReport& run, const egraph::EGraph& graph, const egraph::RuleSet& rules,
@@ -220,10 +219,10 @@ Exit run_saturate(const SaturateFlags& flags) {
     for (const egraph::Term& term : smallest) ends.push_back(reached && ends.empty() ? met : graph.add(term));
     const egraph::Explainer explainer(graph);
     for (std::size_t root = 0; root < ends.size(); ++root) {
-      print_steps(explainer, roots[root], ends[root], rules, language);
+      print_aside(steps_text(explainer, roots[root], ends[root], rules, language), flags.search.report == "-");
     }
   } else {
-    for (const egraph::Term& term : smallest) print(to_string(term, language) + "\n");
+    for (const egraph::Term& term : smallest) print_aside(to_string(term, language) + "\n", flags.search.report == "-");
   }
   if (!goal || reached) return Exit::yes;
   return outcome.stop == egraph::StopReason::saturated ? Exit::no : Exit::undecided;

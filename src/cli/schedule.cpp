@@ -78,7 +78,8 @@ Exit run_schedule(const ScheduleFlags& flags) {
       flags.finishes || flags.emits ? finish(chosen, flags.loops.rule_parameters()) : chosen.program();
   if (!flags.saved_trace.empty()) write_file(flags.saved_trace, to_json(without_unused_queries(chosen.trace())).dump());
   if (flags.saved_trace != "-")
-    print(flags.emits ? codegen::device_source(program, flags.loops.machine()) : to_string(program));
+    print_aside(flags.emits ? codegen::device_source(program, flags.loops.machine()) : to_string(program),
+                flags.report == "-");
   return Exit::yes;
 }
 

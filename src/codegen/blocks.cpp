@@ -25,7 +25,7 @@ BlockWriter::BlockWriter(Code& code, const NestPlan& plan, const loop::Site& sit
       plan_(plan),
       site_(site),
       block_(*site.block),
-      type_(loop::is_half(block_.value->type) ? ir::ElementType::f32 : block_.value->type),
+      type_(loop::working_type(block_.value->type)),
       value_(substitute(block_.value, block_.bindings())),
       own_depth_(site.loops.size() - site.own_loops().size()),
       takes_vectors_(!plan.machine.is_gpu() && type_ == ir::ElementType::f32 && !site.loops.empty() &&

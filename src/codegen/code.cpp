@@ -49,7 +49,7 @@ std::string_view stored_type(ir::ElementType type) {
   return names.at(static_cast<std::size_t>(type));
 }
 
-std::string_view value_type(ir::ElementType type) { return loop::is_half(type) ? "float" : stored_type(type); }
+std::string_view value_type(ir::ElementType type) { return stored_type(loop::working_type(type)); }
 
 std::string c_index(const loop::Index& index) {
   std::vector<std::string> terms;

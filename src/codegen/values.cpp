@@ -140,7 +140,8 @@ void ValueWriter::branch(const loop::Expression& node, const std::string& result
   }
   const std::string index = scalar(node.operands[0]);
   const std::string length = c_index(node.variable().size);
-  code_->guarded(fmt::format("(int64_t){0} >= -{1} && (int64_t){0} < {1}", index, length), [&] {
+  const std::string lowest = is_unsigned(node.operands[0]->type) ? "0" : "-" + length;
+  code_->guarded(fmt::format("(int64_t){0} >= {1} && (int64_t){0} < {2}", index, lowest, length), [&] {
     code_->line("const int64_t {0} = {1} < 0 ? {1} + {2} : {1};", node.variable().name, index, length);
     take(1);
   });

@@ -176,9 +176,18 @@ class BoundBuilder {
 
   StepId bound(const primitive::Scatter& how) {
     if (!how.fold) return bound<primitive::Scatter>(how);
-    const auto term = [&](StepId part) { return plus(magnitude(part), error(part), part); };
-    const StepId data = term(input(0));
-    return rounded(append(primitive::Scatter{ir::Fold::sum}, {data, input(1), term(input(2))}, step_.type));
+    const auto scattered = [&](ir::Fold fold, const auto& term) {
+      const StepId data = term(input(0));
+      return append(primitive::Scatter{fold}, {data, input(1), term(input(2))}, step_.type);
+    };
+    const auto with_rounding = [&](StepId part) { return plus(magnitude(part), error(part), part); };
+    if (how.fold == ir::Fold::sum) return rounded(scattered(ir::Fold::sum, with_rounding));
+    if (how.fold == ir::Fold::prod) {
+      const auto relative = [&](StepId part) { return map(div, {with_rounding(part), magnitude(part)}, part); };
+      return rounded_product(scaled(scattered(ir::Fold::sum, relative), mul, value_));
+    }
+    if (!error(input(0)).valid() && !error(input(2)).valid()) return {};
+    return scattered(ir::Fold::max, [&](StepId part) { return plus(or_zero(error(part)), {}, part); });
   }
 
   /// Errors move as their values do.

@@ -4,6 +4,7 @@
 
 #include "tautomer/eval/evaluate.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::eval {
 namespace {
@@ -21,7 +22,8 @@ struct AxisConstraint {
   for (const ir::Size& size : value.type.shape) ir::collect_names(size, names);
   std::string known;
   for (const std::string& name : names) {
-    if (sizes.contains(name)) known += fmt::format("{} {} = {}", known.empty() ? " with" : ",", name, sizes.at(name));
+    if (sizes.contains(name))
+      known += fmt::format("{} {} = {}", known.empty() ? " with" : ",", printable(name), sizes.at(name));
   }
   throw Error(fmt::format("{} must be {}{}, but is {}", quote(value.name), to_string(value.type), known,
                           to_string(tensor.type())));
@@ -54,8 +56,8 @@ void check_ranges(const ir::Ranges& ranges, const AxisConstraint& equation, cons
     if (found == sizes.end() || (found->second >= range.low && found->second <= range.high.value_or(INT64_MAX))) {
       continue;
     }
-    throw Error(fmt::format("{} makes {} = {}, outside its declared range {}..{}", quote(equation.value->name), name,
-                            found->second, range.low, range.high ? std::to_string(*range.high) : ""));
+    throw Error(fmt::format("{} makes {} = {}, outside its declared range {}..{}", quote(equation.value->name),
+                            printable(name), found->second, range.low, range.high ? std::to_string(*range.high) : ""));
   }
 }
 

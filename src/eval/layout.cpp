@@ -179,6 +179,13 @@ ProductPlan plan_product(const Layout& left, const Layout& right, const std::vec
           Layout::dense(left.permuted(result_labels).extents).labelled(result_labels, result_extents)};
 }
 
+void check_element_count(ir::ElementType element, std::size_t count) {
+  constexpr std::size_t max_bytes = std::size_t{16} << 30U;
+  if (count <= max_bytes / ir::byte_width(element)) return;
+  throw Error(fmt::format("a tensor of {} {} elements is over the limit of {} GiB", count, ir::to_string(element),
+                          max_bytes >> 30U));
+}
+
 void resolve_indices(std::span<std::int64_t> indices, std::size_t length) {
   const auto end = static_cast<std::int64_t>(length);
   for (std::int64_t& index : indices) {
@@ -188,6 +195,7 @@ void resolve_indices(std::span<std::int64_t> indices, std::size_t length) {
 }
 
 ScatterPlan plan_scatter(std::span<const std::int64_t> targets, std::size_t rows, bool takes_all) {
+  check_element_count(ir::ElementType::i64, rows);
   std::vector<std::size_t> counts(rows);
   ScatterPlan plan{.sources = std::vector<std::int64_t>(rows)};
   std::iota(plan.sources.begin(), plan.sources.end(), 0);

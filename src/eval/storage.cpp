@@ -13,7 +13,6 @@ namespace {
 using ir::ElementType;
 
 /// Beyond this a request is refused at once, since the system may grant it and end the process later.
-constexpr std::size_t max_bytes = std::size_t{16} << 30U;
 
 bool is_half(ElementType element) { return element == ElementType::f16 || element == ElementType::bf16; }
 
@@ -111,11 +110,8 @@ Storage constant(const Storage& values, ElementType element) {
 }  // namespace
 
 Storage allocate(ElementType element, std::size_t count) {
+  check_element_count(element, count);
   const std::size_t width = ir::byte_width(element);
-  if (count > max_bytes / width) {
-    throw Error(fmt::format("a tensor of {} {} elements is over the limit of {} GiB", count, ir::to_string(element),
-                            max_bytes >> 30U));
-  }
   void* data = std::malloc(std::max<std::size_t>(count * width, 1));
   if (data == nullptr) throw std::bad_alloc();
   return {element, count, std::shared_ptr<const void>(data, [](void* block) { std::free(block); })};

@@ -188,6 +188,7 @@ StepId Definition::broadcast(StepId input, Shape shape) {
 
 StepId Definition::slice(StepId input, std::size_t axis, const Size& start, const Size& stop) {
   Type type = steps_[input.index()].type;
+  if (axis >= type.rank()) throw Error(fmt::format("{} has no axis {}", to_string(type), axis));
   if (is_negative(start) || is_negative(stop - start) || is_negative(type.shape[axis] - stop)) {
     throw Error(fmt::format("{}..{} is no part of an axis of size {}", to_string(start), to_string(stop),
                             to_string(type.shape[axis])));
@@ -263,6 +264,14 @@ void Definition::finish(StepId result) {
   Axes unchanged(rank(result));
   std::iota(unchanged.begin(), unchanged.end(), 0);
   permute(result, std::move(unchanged));
+}
+
+bool may_fail_on_values(const Definition& definition) {
+  return std::ranges::any_of(definition.steps(), [](const Step& step) {
+    const auto* map = std::get_if<primitive::Map>(&step.primitive);
+    const bool divides = map != nullptr && (map->function == Function::div || map->function == Function::remainder);
+    return divides ? !is_float(step.type.element) : step.is_one_of<primitive::Gather, primitive::Scatter>();
+  });
 }
 
 }  // namespace tautomer::ir

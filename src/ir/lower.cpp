@@ -10,7 +10,7 @@ namespace {
 
 Primitive scalar_primitive(const Tensor& scalar) {
   const double value = scalar.real_at(0);
-  if (is_float(scalar.element()) || std::abs(value) <= 0x1p53) return primitive::Number{value};
+  if (is_float(scalar.element()) || std::abs(value) < 0x1p53) return primitive::Number{value};
   return primitive::Sizes{{scalar.integer_at(0)}};
 }
 

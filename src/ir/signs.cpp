@@ -45,7 +45,7 @@ Signs signs_of_map(Function function, const Step& step, std::span<const Signs> e
     case round:
     case remainder: return maybe_zero(a);
     case equal:
-    case less: return at_least_zero;
+    case less:
     case log:
     case sin:
     case cos: break;
@@ -53,10 +53,21 @@ Signs signs_of_map(Function function, const Step& step, std::span<const Signs> e
   return {};
 }
 
+/// Whether integers may wrap in it.
+bool may_wrap(const Step& step) {
+  using namespace primitive;
+  if (!is_integer(step.type.element)) return false;
+  const auto* map = std::get_if<Map>(&step.primitive);
+  if (map == nullptr) return step.is_one_of<Reduce, Contract, Scatter, Cast>();
+  return map->function != Function::maximum && map->function != Function::minimum && map->function != Function::select;
+}
+
 /// The sizes that an operator with operands computes with are their lengths.
 Signs signs_of_step(const Step& step, std::span<const Signs> earlier, bool has_operands, bool rounds) {
   using namespace primitive;
   if (const auto* number = std::get_if<Number>(&step.primitive)) return Signs::between(number->value, number->value);
+  if (step.type.element == ElementType::boolean) return at_least_zero;
+  if (may_wrap(step)) return {};
   if (const auto* map = std::get_if<Map>(&step.primitive)) return signs_of_map(map->function, step, earlier, rounds);
   if (const auto* sizes = std::get_if<Sizes>(&step.primitive); sizes != nullptr && !sizes->values.empty()) {
     Signs all{true, true, true};
@@ -71,7 +82,10 @@ Signs signs_of_step(const Step& step, std::span<const Signs> earlier, bool has_o
   Signs all = earlier[step.inputs.front().index()];
   if (step.is_one_of<Gather>()) return all;
   for (const StepId input : step.inputs) all = either(all, earlier[input.index()]);
-  // A fold of nothing is 0, 1 or the end of the range.
+  // A fold of nothing is 0, 1 or the end of the range. Only a run meets one, since proofs take sizes from 1.
+  if (const auto* reduce = std::get_if<Reduce>(&step.primitive);
+      reduce != nullptr && reduce->fold == Fold::max && rounds)
+    return {};
   if (step.is_one_of<Reduce, Contract, Scatter>()) return {all.nonnegative, false, all.positive() && !rounds};
   return step.is_one_of<Cast>() ? maybe_zero(all) : all;
 }

@@ -66,6 +66,12 @@ class Scalars {
   std::map<std::pair<std::size_t, ElementType>, ValueId> values_;
 };
 
+/// Tells -0.0 from 0.0, which are equal.
+bool is_negative_real(const Term::Node& node) {
+  const auto* real = std::get_if<double>(&node);
+  return real != nullptr && std::signbit(*real);
+}
+
 /// How a term writes `value` if it is a plain scalar.
 std::optional<Term::Node> scalar_node(const Graph& graph, const Value& value) {
   if (value.type.rank() != 0) return std::nullopt;
@@ -76,7 +82,7 @@ std::optional<Term::Node> scalar_node(const Graph& graph, const Value& value) {
   if (value.kind != ValueKind::constant || !value.name.empty()) return std::nullopt;
   if (!is_float(value.type.element)) return Size(value.data->integer_at(0));
   const double real = value.data->real_at(0);
-  const bool is_whole = real == std::trunc(real) && std::abs(real) < 0x1p53;
+  const bool is_whole = real == std::trunc(real) && std::abs(real) < 0x1p53 && !(real == 0 && std::signbit(real));
   return is_whole ? Term::Node(Size(static_cast<std::int64_t>(real))) : Term::Node(real);
 }
 
@@ -85,7 +91,8 @@ std::optional<Term::Node> scalar_node(const Graph& graph, const Value& value) {
 std::size_t TermBuilder::add(Term::Node node) {
   const std::size_t hash = hash_of(node);
   for (auto [at, end] = positions_by_hash_.equal_range(hash); at != end; ++at) {
-    if (term_.nodes[at->second] == node) return at->second;
+    if (term_.nodes[at->second] == node && is_negative_real(term_.nodes[at->second]) == is_negative_real(node))
+      return at->second;
   }
   term_.nodes.push_back(std::move(node));
   return positions_by_hash_.emplace(hash, term_.nodes.size() - 1)->second;

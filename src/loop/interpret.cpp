@@ -265,7 +265,7 @@ class LoopInterpreter {
     }
     const std::int64_t length = ir::evaluate(node.variable().size, values_);
     const std::int64_t index = value_of(node.operands[0], known).whole;
-    if (index < -length || index >= length)
+    if (index < (is_unsigned(node.operands[0]->type) ? 0 : -length) || index >= length)
       throw Error(fmt::format("the index {} is out of range for {} elements", index, length));
     values_[node.variable().name] = index < 0 ? index + length : index;
     Known inside = known;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <numeric>
 
 #include "names.hpp"
@@ -23,15 +24,13 @@ using Indices = std::vector<Index>;
 /// Movements are stored once they would take more nodes than this to spell out.
 constexpr std::size_t largest_view = 48;
 
-std::string identifier_or(const std::string& name, const std::string& fallback) {
-  const bool is_plain =
-      !name.empty() && name.size() <= 40 && (name[0] < '0' || name[0] > '9') &&
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos;
+/// `name` with `_` for what no identifier has, or `fallback` if that is not enough.
+std::string identifier_or(std::string name, const std::string& fallback) {
+  std::ranges::replace_if(name, [](char c) { return c < 0 || std::isalnum(c) == 0; }, '_');
+  const bool is_plain = !name.empty() && name.size() <= 40 && (name[0] < '0' || name[0] > '9');
   const bool is_taken = is_variable_name(name) || name == "min" || name == "max" || name == "root";
   return is_plain && !is_taken ? name : fallback;
 }
-
-ElementType working_type(ElementType type) { return is_half(type) ? ElementType::f32 : type; }
 
 Indices accessed(const ir::Access& access, const Indices& loops) {
   Indices indices;
@@ -126,6 +125,8 @@ class Lowering {
       require(slice->start);
       require(step(one.inputs[0]).type.shape[slice->axis] - slice->start - one.type.shape[slice->axis]);
     }
+    if (const auto* windows = std::get_if<primitive::Windows>(&one.primitive))
+      require(step(one.inputs[0]).type.shape[windows->axis] - (windows->dilation * (one.type.shape.back() - 1)) - 1);
   }
 
   std::vector<bool> steps_with_blocks() const {
@@ -142,6 +143,8 @@ class Lowering {
         view_sizes[at] += has_block[input.index()] ? 1 : view_sizes[input.index()];
         has_choice[at] = has_choice[at] || has_choice[input.index()] || one.is_one_of<primitive::Concat>();
       }
+      // A reshape spells its index once for a quotient, and again for a remainder.
+      if (one.is_one_of<primitive::Reshape>()) view_sizes[at] *= 2;
       has_block[at] = one.is_one_of<primitive::Map, primitive::Cast, primitive::Reduce, primitive::Contract,
                                     primitive::Scatter>() ||
                       view_sizes[at] > largest_view;

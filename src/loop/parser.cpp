@@ -16,8 +16,6 @@ std::size_t operand_count(ir::Function function) {
   return function < ir::Function::select || function == ir::Function::remainder ? 2 : 1;
 }
 
-ir::ElementType computed_as(ir::ElementType type) { return is_half(type) ? ir::ElementType::f32 : type; }
-
 class ProgramParser {
  public:
   explicit ProgramParser(Reader& reader) : in_(reader) {}
@@ -38,7 +36,10 @@ class ProgramParser {
     for (const Buffer& buffer : program_.buffers) {
       if (!written_.contains(buffer.name)) Reader::fail(fmt::format("no block writes {}", quote(buffer.name)));
     }
-    for (const Statement& nest : program_.nests) check_nest(nest, program_);
+    for (std::size_t nest = 0; nest < program_.nests.size(); ++nest) {
+      in_.return_to(nest_starts_[nest]);
+      check_nest(program_.nests[nest], program_);
+    }
     return std::move(program_);
   }
 
@@ -101,8 +102,10 @@ class ProgramParser {
   std::vector<Statement> body(std::size_t outer_indent) {
     const Reader::Nesting nesting(in_);
     std::vector<Statement> statements;
-    for (std::size_t indent = 0; (indent = in_.indent().value_or(0)) > outer_indent;)
+    for (std::size_t indent = 0; (indent = in_.indent().value_or(0)) > outer_indent;) {
+      if (outer_indent == 0) nest_starts_.push_back(in_.offset());
       statements.push_back(in_.accept("for") ? loop(indent) : block());
+    }
     return statements;
   }
 
@@ -184,7 +187,7 @@ class ProgramParser {
       Reader::fail("a block folds exactly if it has reduce axes");
     in_.expect("=");
     result.set_value(value(parts_.size()));
-    if (computed_as(result.value->type) != computed_as(buffer.type.element))
+    if (working_type(result.value->type) != working_type(buffer.type.element))
       Reader::fail("the value is not of the buffer's type");
     if (!written_.insert(result.name).second) Reader::fail("the buffer is written already");
     in_.end_line();
@@ -222,7 +225,9 @@ class ProgramParser {
     if (word == "if") {
       const Less test = condition();
       Value if_true = next();
-      return choice(test, std::move(if_true), next());
+      Value if_false = next();
+      if (working_type(if_true->type) != working_type(if_false->type)) Reader::fail("the branches' types differ");
+      return choice(test, std::move(if_true), std::move(if_false));
     }
     if (word == "lookup") {
       const Index::Atom own = variable('k');
@@ -242,8 +247,11 @@ class ProgramParser {
     const auto function = static_cast<ir::Function>(name - function_names.begin());
     std::vector<Value> operands{value(parts)};
     while (operands.size() < operand_count(function)) operands.push_back(next());
+    if (function == ir::Function::select && operands[0]->type != ir::ElementType::boolean)
+      Reader::fail("a select needs a condition of type bool");
     for (const Value& operand : std::span(operands).subspan(function == ir::Function::select ? 1 : 0)) {
-      if (computed_as(operand->type) != computed_as(operands.back()->type)) Reader::fail("the operands' types differ");
+      if (working_type(operand->type) != working_type(operands.back()->type))
+        Reader::fail("the operands' types differ");
     }
     return call(function, std::move(operands));
   }
@@ -254,6 +262,7 @@ class ProgramParser {
   };
 
   Reader& in_;
+  std::vector<std::size_t> nest_starts_;
   Program program_;
   Substitution sizes_;
   std::set<std::string> written_;

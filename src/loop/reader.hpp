@@ -39,6 +39,10 @@ class Reader {
     return result;
   }
 
+  std::size_t offset() const { return at_; }
+  /// For an error about what was read earlier.
+  void return_to(std::size_t offset) { at_ = offset; }
+
   char peek();
   /// A word must be whole.
   bool accept(std::string_view token);

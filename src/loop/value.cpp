@@ -52,7 +52,7 @@ Value load(std::string buffer, ElementType type, std::vector<Index> indices) {
 Value call(ir::Function function, std::vector<Value> operands) {
   const bool compares = function == ir::Function::equal || function == ir::Function::less;
   // A load of a temporary gives the type in which half-width floats are computed.
-  const ElementType type = is_half(operands.back()->type) ? ElementType::f32 : operands.back()->type;
+  const ElementType type = working_type(operands.back()->type);
   return made({.kind = ValueKind::call,
                .type = compares ? ElementType::boolean : type,
                .function = function,
@@ -66,7 +66,7 @@ Value cast(Value operand, ElementType type) {
 Value choice(const Less& condition, Value if_true, Value if_false) {
   if (condition.is_always()) return if_true;
   if (condition.is_never()) return if_false;
-  const ElementType type = is_half(if_true->type) ? ElementType::f32 : if_true->type;
+  const ElementType type = working_type(if_true->type);
   return made({.kind = ValueKind::choice,
                .type = type,
                .indices = {condition.left, condition.right},

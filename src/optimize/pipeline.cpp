@@ -52,7 +52,7 @@ class Pipeline {
   Report run() {
     report_.warnings = rules_.compiled().warnings;
     report_.example = example_sizes(graph_, vocabulary_.ranges(), options_.assumed);
-    const std::optional<Outlook> before = measure(report_.before);
+    const std::optional<Outlook> before = measure(analyse(), report_.before);
     if (costs_.target().leaves_attention_to_tools()) keep_attention_scales(graph_, vocabulary_);
     const std::uint64_t most_constant_bytes = constant_bytes(analyse()) + options_.growth_allowance;
     bool has_settled = false;
@@ -71,8 +71,7 @@ class Pipeline {
  private:
   GraphInfo analyse() { return {graph_, vocabulary_}; }
 
-  std::optional<Outlook> measure(std::optional<Work>& work) try {
-    const GraphInfo info = analyse();
+  std::optional<Outlook> measure(const GraphInfo& info, std::optional<Work>& work) try {
     work = count_work(info, info.order());
     return outlook_of(info, *work, costs_, recognizer_, report_.example);
   } catch (const Overflow&) {
@@ -81,8 +80,9 @@ class Pipeline {
 
   void finish_report(const std::optional<Outlook>& before) {
     log_.finish(rules_.compiled().texts);
-    count_unmodelled(analyse(), report_);
-    const std::optional<Outlook> after = measure(report_.after);
+    const GraphInfo info = analyse();
+    count_unmodelled(info, report_);
+    const std::optional<Outlook> after = measure(info, report_.after);
     report_.advice = advise(report_, vocabulary_.ranges());
     if (!before || !after) return;
     report_.seconds_before = before->seconds;
@@ -127,10 +127,13 @@ class Pipeline {
     bool has_tightened = false;
     for (const std::vector<NodeId>& nodes : applied.failed) has_tightened |= numerics_.tighten(graph_, nodes);
     graph_.replace(applied.replacements);
-    if (!applied.replacements.empty())
-      making == Making::accepted ? ledger_.record_rewrites(analyse(), applied.removed)
-                                 : ledger_.record_dispatch(analyse());
-    return has_tightened || !applied.replacements.empty();
+    if (applied.replacements.empty()) return has_tightened;
+    if (making == Making::accepted) {
+      ledger_.record_rewrites(analyse(), applied.removed);
+    } else {
+      ledger_.record_dispatch(analyse());
+    }
+    return true;
   }
 
   /// A fused kernel rounds in its own way, so none makes a value whose bits matter.

@@ -167,7 +167,7 @@ loop::Statement copying(Program& program, const std::string& to, const loop::Buf
 }
 
 loop::Buffer add_temporary(Program& program, const std::string& stem, ir::Type type) {
-  if (loop::is_half(type.element)) type.element = ir::ElementType::f32;
+  type.element = loop::working_type(type.element);
   return program.buffers.emplace_back(loop::Buffer{program.new_buffer_name(stem), std::move(type)});
 }
 

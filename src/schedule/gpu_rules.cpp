@@ -101,7 +101,8 @@ Fork auto_bind(Schedule& schedule, const std::string& block, const Parameters& p
     parts = schedule.run(
         "split", {fused, inferred, widths.size() == 1 ? Argument(widths[0]) : sample_among(schedule, widths, 256)});
   } else {
-    parts = schedule.run("split", {fused, inferred, parameters.most_blocks, loop::max_gpu_threads});
+    parts = schedule.run("split", {fused, inferred, parameters.most_blocks,
+                                   std::min(std::ranges::max(parameters.block_widths), parameters.sure_threads)});
     std::ranges::rotate(parts, parts.begin() + 1);
     schedule.run("reorder", as_arguments(parts));
   }

@@ -26,12 +26,21 @@ double iterations_of(const Schedule& schedule, const loop::Block& block) {
   return count;
 }
 
+constexpr std::size_t most_inlined_atoms = 24;
+
+std::size_t atom_count(const loop::Index& index) {
+  std::size_t count = 0;
+  for (const loop::Index::Term& term : index.terms())
+    count += 1 + (term.atom.dividend ? atom_count(*term.atom.dividend) : 0);
+  return count;
+}
+
 }  // namespace
 
 bool is_unscheduled(const loop::Site& site) {
   return site.is_alone() &&
          std::ranges::equal(site.loops, site.block->axes, [](const loop::Loop* one, const loop::Axis& axis) {
-           return one->kind == loop::LoopKind::serial && axis.binding == one->variable();
+           return one->kind == loop::LoopKind::serial && axis.binding == one->variable() && one->extent == axis.extent;
          });
 }
 
@@ -72,6 +81,12 @@ Fork auto_inline(Schedule& schedule, const std::string& block, const Parameters&
   constexpr double most_cheap_repeats = 4;
   if (block == "root" || !can_inline(schedule.program(), block)) return {};
   const loop::Block& own = *site_of(schedule.program(), block).block;
+  // Inlining puts one index into another, so along a chain of reshapes they would grow exponentially.
+  for (const loop::Expression* load : loads_of(own.value)) {
+    if (std::ranges::any_of(load->indices,
+                            [](const loop::Index& index) { return atom_count(index) > most_inlined_atoms; }))
+      return {};
+  }
   double terms = 1;
   for (const loop::Axis& axis : own.axes) terms *= axis.reduces ? schedule.typical(axis.extent) : 1;
   double reads = 0;

@@ -75,7 +75,20 @@ bool swaps_last_two(const ir::Axes& order) {
          std::is_sorted(order.begin(), order.end() - 2);
 }
 
+/// The shape of the first operand before the transpose that makes it.
+std::vector<double> untransposed_shape(const SizedNode& node) {
+  std::vector<double> shape = node.operands[0].shape;
+  for (std::size_t axis = 0; axis < node.transposed_by.size(); ++axis)
+    shape[node.transposed_by[axis]] = node.operands[0].shape[axis];
+  return shape;
+}
+
+/// For a transpose of a transpose, which the run-time makes one.
+KernelWork merged_transposes(const SizedNode& node);
+
 KernelWork transpose(const SizedNode& node) {
+  if (node.is_merged_with_next) return {};
+  if (!node.transposed_by.empty()) return merged_transposes(node);
   const std::vector<double>& shape = node.operands[0].shape;
   ir::Axes order = node.operation.axes("perm");
   const std::size_t rank = order.size();
@@ -106,6 +119,18 @@ KernelWork transpose(const SizedNode& node) {
     return std::ranges::is_sorted(others);
   };
   return {std::ranges::any_of(order, moves_alone) ? "transpose_axis" : "transpose", 0, traffic(node)};
+}
+
+KernelWork merged_transposes(const SizedNode& node) {
+  ir::Axes order = node.operation.axes("perm");
+  for (std::size_t& axis : order) axis = node.transposed_by[axis];
+  const ir::Operation merged = node.operation.with("perm", ir::size_list(order));
+  return transpose({merged,
+                    {{node.result.element, untransposed_shape(node)}},
+                    node.result,
+                    0,
+                    node.is_beside_product,
+                    node.pushed_to});
 }
 
 /// The runs within which each operand either moves on or stays.
@@ -147,11 +172,10 @@ KernelWork power(const SizedNode& node) {
 
 /// There are fast kernels for three arrangements of kept and folded axes, two of which need some size.
 KernelWork reduce(const SizedNode& node) {
-  std::vector<double> shape = node.operands[0].shape;
+  const std::vector<double> shape = untransposed_shape(node);
   ir::Axes axes = node.operation.axes();
-  if (const ir::Axes& order = node.transposed_by; !order.empty()) {
-    for (std::size_t axis = 0; axis < order.size(); ++axis) shape[order[axis]] = node.operands[0].shape[axis];
-    for (std::size_t& axis : axes) axis = order[axis];
+  if (!node.transposed_by.empty()) {
+    for (std::size_t& axis : axes) axis = node.transposed_by[axis];
   }
   std::vector<double> runs;
   std::string kinds;
@@ -178,8 +202,12 @@ KernelWork reduce(const SizedNode& node) {
 KernelWork by_rows(std::string_view kernel, const SizedNode& node, std::size_t first_axis) {
   return {kernel, count(node.result.shape), traffic(node), count(Lengths(node.result.shape).first(first_axis))};
 }
+/// Another axis changes places with the last, and back. Unless they are neighbours, that takes nearly all the time.
 KernelWork softmax(const SizedNode& node) {
   const std::size_t axis = node.operation.axis();
+  const Lengths shape = node.result.shape;
+  if (axis + 2 < shape.size() && std::ranges::count_if(shape.subspan(axis), [](double size) { return size > 1; }) > 1)
+    return {"transpose", 0, 2 * traffic(node)};
   KernelWork work = by_rows("softmax", node, 0);
   work.pieces = ratio(work.flops, node.result.shape[axis]);
   work.packed_bytes = axis + 1 == node.result.shape.size() ? 0 : work.bytes;

@@ -9,6 +9,7 @@
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/json.hpp"
 #include "tautomer/support/place.hpp"
+#include "tautomer/support/suggest.hpp"
 
 namespace tautomer::target {
 
@@ -51,8 +52,14 @@ void Profile::update(std::string_view text, const std::string& file) {
     return json.at("kernels").as_object();
   });
   seconds_per_node_ = at_place(file + ": node", [&] { return seconds_of(json.at("node")); });
+  // The shipped profile names every kernel but the one that takes no time.
+  std::vector<std::string> known;
+  for (const auto& kernel : kernels_) known.push_back(kernel.first);
+  if (!known.empty()) known.emplace_back("view");
   for (const auto& kernel : kernels) {
     at_place(fmt::format("{}: kernel {}", file, quote(kernel.first)), [&] {
+      if (!known.empty() && std::ranges::count(known, kernel.first) == 0)
+        throw Error("there is no such kernel" + suggestion(kernel.first, known));
       auto& rates = kernels_[kernel.first] = {};
       for (const auto& [term, picoseconds] : kernel.second.as_object()) {
         const auto* found = std::ranges::find(work_terms, term);

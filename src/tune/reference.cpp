@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "jumps.hpp"
 #include "tautomer/eval/error_bound.hpp"
 #include "tautomer/eval/evaluate.hpp"
 #include "tautomer/ir/lower.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 /// An element may be off by this multiple of the bound on its rounding error.
 constexpr double error_multiple = 16;
-/// A comparison of two rounded numbers may go either way, so one integer in this many may differ.
+/// Whether two rounded numbers are equal may go either way, so one integer in this many may differ.
 constexpr std::size_t integers_per_tie = 10'000;
 
 /// Each kind suits graphs that are undefined, or not finite, on those before it.
@@ -35,7 +36,8 @@ ir::Tensor random_tensor(ir::ElementType type, const ir::Extents& extents, Draw 
   return ir::Tensor::of_reals(type, extents, values);
 }
 
-std::string real_difference(const ir::Tensor& wanted, const ir::Tensor& got, const std::optional<ir::Tensor>& bound) {
+std::string real_difference(const ir::Tensor& wanted, const ir::Tensor& got, const std::optional<ir::Tensor>& bound,
+                            const std::vector<bool>& is_open) {
   const double unit = eval::unit_roundoff(wanted.element());
   const double underflow = wanted.element() == ir::ElementType::f16 ? 0x1p-14 : 0x1p-100;
   for (std::size_t i = 0; i < wanted.element_count(); ++i) {
@@ -45,7 +47,7 @@ std::string real_difference(const ir::Tensor& wanted, const ir::Tensor& got, con
     const bool agrees = std::isnan(right)   ? std::isnan(own)
                         : std::isinf(right) ? own == right
                                             : !std::isfinite(error) || std::abs(own - right) <= error;
-    if (!agrees) return fmt::format("it gives {:.8g} for {:.8g}", own, right);
+    if (!agrees && !is_open[i]) return fmt::format("it gives {:.8g} for {:.8g}", own, right);
   }
   return {};
 }
@@ -82,8 +84,9 @@ Reference::Reference(const ir::Graph& graph, const ir::SizeValues& sizes) {
     outputs_.assign(values.begin(), next);
     bounds_.clear();
     for (const ir::StepId bound : bounds) bounds_.push_back(bound.valid() ? std::optional(*next++) : std::nullopt);
-    if (draw == Draw::positive || std::ranges::all_of(outputs_, &ir::Tensor::is_finite)) return;
+    if (draw == Draw::positive || std::ranges::all_of(outputs_, &ir::Tensor::is_finite)) break;
   }
+  is_open_ = elements_near_jumps(ir::lower(graph, roots), operands_, outputs_, sizes, error_multiple);
 }
 
 std::string Reference::difference(std::span<const ir::Tensor> got) const {
@@ -91,12 +94,12 @@ std::string Reference::difference(std::span<const ir::Tensor> got) const {
     const ir::Tensor& wanted = outputs_[at];
     if (wanted == got[at]) continue;
     if (is_float(wanted.element())) {
-      if (std::string how = real_difference(wanted, got[at], bounds_[at]); !how.empty()) return how;
+      if (std::string how = real_difference(wanted, got[at], bounds_[at], is_open_[at]); !how.empty()) return how;
       continue;
     }
     std::size_t count = 0;
     for (std::size_t i = 0; i < wanted.element_count(); ++i)
-      count += wanted.integer_at(i) != got[at].integer_at(i) ? 1 : 0;
+      count += wanted.integer_at(i) != got[at].integer_at(i) && !is_open_[at][i] ? 1 : 0;
     if (count > wanted.element_count() / integers_per_tie) return fmt::format("{} of its integers differ", count);
   }
   return {};

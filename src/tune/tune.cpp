@@ -53,8 +53,12 @@ class Search {
     add(typical);
     for (const std::int64_t base : {1, 11}) {
       ir::SizeValues small;
-      for (const std::string& name : lowered.program.sizes)
-        small[name] = base + (2 * (base > 1 ? std::ssize(small) % 3 : 0));
+      for (std::size_t at = 0; at < lowered.sizes.size(); ++at) {
+        const ir::Range range = graph.ranges.of(lowered.sizes[at]);
+        const std::int64_t size =
+            base == 1 ? std::max<std::int64_t>(range.low, 1) : (range.low + base + (2 * (std::ssize(small) % 3))) | 1;
+        small[lowered.program.sizes[at]] = std::min(size, range.high.value_or(size));
+      }
       const auto is_met = [&](const ir::Size& need) { return ir::evaluate(need, small) >= 0; };
       try {
         if (small != typical && std::ranges::all_of(lowered.program.requirements, is_met)) add(small);
@@ -169,7 +173,14 @@ class Search {
 }  // namespace
 
 schedule::Parameters parameters_for(const codegen::Machine& machine) {
-  return {.gpu = machine.is_gpu(), .lanes = machine.lanes()};
+  schedule::Parameters parameters{.gpu = machine.is_gpu(), .lanes = machine.lanes()};
+  // Many GPUs of AMD and Intel have no larger groups.
+  if (machine.device == codegen::Device::opencl) parameters.sure_threads = 256;
+  return parameters;
+  // Many GPUs of AMD and Intel have no larger groups.
+  for (std::vector<std::int64_t>* widths : {&parameters.block_widths, &parameters.reduction_widths})
+    std::erase_if(*widths, [](std::int64_t width) { return width > 256; });
+  return parameters;
 }
 
 ir::SizeValues typical_sizes(const ir::Graph& graph, const loop::Lowered& lowered, const ir::SizeValues& given) {

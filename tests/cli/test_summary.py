@@ -199,6 +199,30 @@ class Messages(Case):
         ):
             self.assertIn("'mine.tr' holds no rules", self.call(*command).stderr)
 
+    def test_many_nones_in_one_term_stay_apart(self):
+        inputs = "".join(f"input {name}: f32[None, None, None, None]\n" for name in "abcde")
+        for term, sizes in [("add(add(a, b), c)", 4), ("concat(a, b, c, d, e, axis=1)", 8)]:
+            report = self.optimize(self.write(f"{inputs}output y = exp({term})"))[1]
+            self.assertEqual(len(set(re.findall(r"None\w*", report["before"]["flops"]))), sizes, term)
+
+    def test_a_rule_that_can_never_match_gets_a_warning(self):
+        rule = "r: relu(neg(neg(a))) => slice(relu(a), axis=0, start=0, stop=m+n) for a=[m+n]"
+        source, rules = self.write("input a: f32[2]\noutput y = tanh(a)"), self.write(rule, "mine.tr")
+        self.assertIn(
+            "mine.tr:1: the rule 'r' is never used", self.call("optimize", source, "--dry-run", "--rules", rules).stderr
+        )
+
+    def test_rules_stay_held_back_when_they_are_written_as_text(self):
+        self.call("rules", "export", "synthesized", "--to", "text", "-o", "all.tr")
+        source = self.write("input a: f32[64]\ninput b: f32[64]\noutput y = mul(exp(a), exp(b))")
+        self.assertIn("as it was", self.call("optimize", source, "--dry-run", "--rules", "all.tr").stdout)
+
+    def test_long_lists_odd_names_and_bad_folders(self):
+        source = self.write('input w: f32[200]\noutput "\\x1b[31m" = tanh(w)')
+        self.call("optimize", source, "--bind", "w=" + ",".join(["1"] * 200), "-o", "out.tg")
+        self.assertNotIn("\x1b", self.call("run", "out.tg").stdout)
+        self.assertIn("no such folder", self.call("optimize", source, "-o", "no/out.tg", status=2).stderr)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -160,4 +160,15 @@ TEST_CASE("no part of an .npy file is taken for the whole") {
   }
 }
 
+TEST_CASE("numbers in a term keep their signs and their digits") {
+  CHECK(value_of("concat(div(a, 0.0), div(a, -0.0), axis=0)", "f32[1] = 1") == constant("f32[2] = [inf, -inf]"));
+  CHECK(value_of("add(a, 9007199254740993)", "i64[] = 0").integer_at(0) == 9007199254740993);
+}
+
+TEST_CASE("operands that do not fit, and results that are too large, are errors") {
+  CHECK_ERROR(value_of("resize(a, 2.0, shape=[4])", "f32[2] = 1"), "the scales must be f32[1]");
+  CHECK_ERROR(value_of("stretch(a, shape=[5])", "f32[2] = 1"), "cannot be stretched");
+  CHECK_ERROR(value_of("arange(shape=[2**61])", "f32[] = 1"), "over the limit");
+}
+
 }  // namespace tautomer::eval

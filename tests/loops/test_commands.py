@@ -100,6 +100,36 @@ class Schedule(Case):
         for file in (*files, self.write("product.tg", SQUARE), self.write("mixed.tg", mixed)):
             self.assertEqual(compile_cuda(self.call("schedule", file, "--device", "cuda", "--emit")), "")
 
+    def test_a_chain_of_reshapes_gives_short_code(self):
+        term = "a"
+        for shape in [[10, 21], [14, 15], [6, 35]] * 5:
+            term = f"transpose(reshape({term}, shape={shape}))"
+        self.assertLess(
+            len(self.call("schedule", self.write("g.tg", f"input a: f32[6, 35]\noutput y = {term}"), "--emit")), 100_000
+        )
+
+    def test_loops_that_are_written_by_hand(self):
+        text = """loops 1
+input a: f32[8,8]
+output y: f32[8,8]
+temporary p: f32[8,8]
+block root
+  for i0 < 8
+    for i1 < 8
+      for i2 < 8
+        block p(v0 < 8 = i0, v1 < 8 = i1, reduce v2 < 8 = i2)
+          p[v0, v1] sum= mul(a[v0, v2], a[v2, v1])
+  for i3 < 1
+    for i4 < 1
+      block y(v0 < 8 = i3, v1 < 8 = i4)
+        y[v0, v1] = p[v0, v1]
+"""
+        self.call("schedule", self.write("short.loops", text))
+        mixed = text.replace("= p[v0, v1]", "= if(v0 < 3, p[v0, v1], position(v0))")
+        self.assertIn("types differ", self.call("schedule", self.write("mixed.loops", mixed), status=2))
+        bound = text.replace("for i2 < 8", "for i2 < 8: parallel")
+        self.assertIn("bound.loops:6:", self.call("schedule", self.write("bound.loops", bound), status=2))
+
 
 class Run(Case):
     def test_names_stay_names(self):
@@ -123,6 +153,18 @@ class Run(Case):
         onnx.save(onnx.parser.parse_model(text), self.folder / "m.onnx")
         self.assertIn("m.onnx: 'y': cannot lower 'Det'", self.call("compile", "m.onnx", "-o", "m.so", status=2))
         self.assertFalse((self.folder / "m.so").exists())
+
+    def test_what_the_interpreter_refuses_is_refused(self):
+        gather = "const a: f32[4] = 1\ninput b: u64[1]\noutput y = gather(a, b)"
+        pool = "input b: f32[1, 1, n]\noutput y = max_pool(b, kernel=[3], strides=[2])"
+        for text, given in ((gather, np.uint64([2**64 - 1])), (pool, np.ones((1, 1, 2), "f"))):
+            np.save(self.folder / "b.npy", given)
+            self.call("run", self.write("g.tg", text), "--device", "cpu", "--input", "b=b.npy", status=2)
+
+    def test_a_device_with_small_groups(self):
+        np.save(self.folder / "a.npy", np.float32([1, 2]))
+        run = ("run", self.write("g.tg", "input a: f32[n]\noutput y = neg(a)"), "--device", "opencl", "--input=a=a.npy")
+        self.assertIn("[-1, -2]", self.call(*run, POCL_MAX_WORK_GROUP_SIZE="256"))
 
 
 class Compile(Case):
@@ -164,6 +206,11 @@ class Compile(Case):
     def test_tuning_on_opencl(self):
         graph = self.write("g.tg", SOFTMAX)
         self.assertIn("rows=64", self.call("compile", graph, "-o", "s.so", "--device", "opencl", "--time-limit", 0))
+
+    def test_rounding_may_carry_an_element_across_a_jump(self):
+        for jump in ("floor(p)", 'cast(p, to="i32")'):
+            text = f"input a: f32[64, 300]\ninput b: f32[300, 64]\np = mul(matmul(a, b), 100)\noutput y = {jump}"
+            self.assertNotIn("wrong", self.call("compile", self.write("g.tg", text), "-o", "j.so", "--time-limit", 0))
 
 
 if __name__ == "__main__":

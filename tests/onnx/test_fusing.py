@@ -72,6 +72,22 @@ class Writing(RoundTripCase):
         self.assertIn("Sqrt", ops(self.check_optimized(proto)))
         self.assertNotIn("Sqrt", all_ops(self.check_optimized(proto, flags=["onnxruntime"])))
 
+    def test_nans_that_become_another_number_are_not_taken_for_zeros(self):
+        middle = "a = Add(z, mask)  e = Softmax(a)  n = IsNaN(e)  w = Where(n, even, e)"
+        proto = attention(23, middle, ", float[b,1,s,t] mask", even=np.float32(0.25))
+        feeds = random_feeds(proto)
+        feeds["mask"][0, 0, 1] = -np.inf
+        self.check_optimized(proto, feeds, flags=LONG)
+
+    def test_a_fill_replaces_an_earlier_mask(self):
+        lowest = np.finfo(np.float32).min
+        for first in ("a = Add(z, pad)", "k0 = Less(pad, zero)  a = Where(k0, low, z)"):
+            middle = f"{first}  f = Where(causal, a, low)  w = Softmax(f)"
+            proto = attention(23, middle, ", float[b,1,1,t] pad, bool[s,t] causal", low=lowest, zero=np.float32(0))
+            feeds = random_feeds(proto) | {"causal": np.tri(3, dtype=bool), "pad": np.zeros((3, 1, 1, 3), "f")}
+            feeds["pad"][..., :2] = lowest
+            self.assertIn("Attention", all_ops(self.check_optimized(proto, feeds, flags=LONG)))
+
 
 class Reading(RoundTripCase):
     def test_fused_operators_mean_what_the_run_time_computes(self):

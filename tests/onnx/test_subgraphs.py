@@ -104,6 +104,21 @@ class Branches(RoundTripCase):
         result = self.send(proto, "optimize")
         self.assertEqual([node.attribute for node in result.graph.node], [proto.graph.node[1].attribute])
 
+    def test_what_fails_in_two_branches_stays_in_them(self):
+        for work in (
+            "n# = Shape(a)  m# = Shape(b)  d# = Div(n#, m#)  r = Add(d#, k)",
+            "g# = Gather(W, far)  r = Add(g#, k)",
+        ):
+            guarded = [
+                f"""y{i} = If(c) <then_branch = t () => (int64[1] r) {{ {work.replace("#", i)} }},
+                else_branch = e () => (int64[1] r) {{ r = Neg(k) }}>""".replace("If(c)", f"If(c{i})")
+                for i in "01"
+            ]
+            head = "(float[n] a, float[m] b, int64[1] k, bool c0, bool c1) => (int64[1] y0, int64[1] y1)"
+            proto = model(f"{head} {{ {' '.join(guarded)} }}", W=[1, 2, 3], far=[7])
+            feeds = {"a": normal(4), "b": normal(0), "k": np.int64([5])}
+            self.check_optimized(proto, feeds | {"c0": np.array(False), "c1": np.array(False)})
+
 
 class Loops(RoundTripCase):
     def loop(self, body, carried="float[?,4]", **weights):
@@ -157,6 +172,15 @@ class Loops(RoundTripCase):
         self.assertEqual(body_of(self.check_optimized(proto), "Scan"), ["Mul", "Add", "Neg"])
         self.assertEqual(self.shape_of("y"), ["t", "4"])
 
+    def test_what_fails_stays_in_a_loop_that_may_not_run(self):
+        for work in ("p = Size(a)  q = Size(b)  d = Div(p, q)", "d = Gather(W, far)"):
+            proto = model(
+                f"""(float[n] a, float[m] b, int64 trips) => (int64 y) {{ y = Loop(trips, yes, trips) <
+                body = g (int64 i, bool c, int64 s) => (bool c2, int64 s2) {{ c2 = Identity(c)  {work}  s2 = Add(s, d) }}> }}""",
+                W=[1, 2, 3], far=7, yes=np.True_,
+            )  # fmt: skip
+            self.check_optimized(proto, {"a": normal(4), "b": normal(0), "trips": np.array(0)})
+
 
 class Functions(RoundTripCase):
     def with_function(self, calls, function, **weights):
@@ -205,6 +229,12 @@ class Functions(RoundTripCase):
             proto = self.with_function("y = local.f0(x)", f" {HEADER} ".join([*levels, f"f40 (a) => (r) {{ {last} }}"]))
             self.assertEqual(self.send(proto), proto)
 
+    def test_a_second_output_that_nothing_reads(self):
+        text = (
+            f"(float[2,4] x) => (float[2,4] y) {{ y, u = local.F(x) }} {HEADER} F (p) => (q, r) {{ q, r = Dropout(p) }}"
+        )
+        self.check_optimized(model(text, more=LOCAL))
+
 
 class Sequences(RoundTripCase):
     def test_items_at_constant_places_need_no_sequence(self):
@@ -234,6 +264,11 @@ class Sequences(RoundTripCase):
             "(float[n,8] x, int64 i) => (float[n,1] y) { s = SplitToSequence<axis=1>(x)  y = SequenceAt(s, i) }"
         )
         self.assertEqual(self.check_optimized(proto, {"x": normal(2, 8), "i": np.array(3)}), proto)
+
+    def test_names_that_are_made_up_for_two_sequences_differ(self):
+        text = """(float[4,2] x) => (float[?,2] y, float[?,2] z) { s = SplitToSequence(x, two)
+            s_split = SplitToSequence(x, one)  y = SequenceAt(s, one)  z = SequenceAt(s_split, one) }"""
+        self.assertNotIn("SequenceAt", ops(self.check_optimized(model(text, one=1, two=2))))
 
 
 if __name__ == "__main__":

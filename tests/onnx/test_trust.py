@@ -31,6 +31,23 @@ class Declarations(RoundTripCase):
         onnx.checker.check_model(result, full_check=True)
         self.assert_same(abs(normal(4)), run(result, {"x": normal(4)})["y"])
 
+    def test_a_rank_that_data_decides_is_not_believed(self):
+        text = """(float[4] x, bool c) => (int64 y) <float[4] r> { k = If(c) <
+            then_branch = t () => (float[4] a) { a = Abs(x) }, else_branch = e () => (float[1,4] b) { b = Unsqueeze(x, f) }>
+            r = Relu(k)  s = Shape(r)  y = Size(s) }"""
+        self.check_optimized(model(text, f=[0]), {"x": normal(4), "c": np.array(False)})
+        text = """(float[2,3,4] x, int64[k] axes) => (int64 y) <float[2,3] r> {
+            r = ReduceSum<keepdims=0>(x, axes)  s = Shape(r)  y = Size(s) }"""
+        self.check_optimized(model(text), {"x": normal(2, 3, 4), "axes": np.int64([0, 1])})
+
+    def test_equal_products_of_sizes_may_have_other_factors(self):
+        for body in (
+            "s = Shape(b)  r = Reshape(a, s)  y = Relu(r)",
+            "p = Reshape(a, flat)  q = Reshape(b, flat)  r = Add(p, q)  s = Shape(b)  y = Reshape(r, s)",
+        ):
+            proto = model(f"(float[h,w] a, float[h,w] b) => (float[?,?] y) {{ {body} }}", flat=[-1])
+            self.check_optimized(proto, {"a": normal(2, 3), "b": normal(3, 2)})
+
 
 class Semantics(RoundTripCase):
     def test_a_computed_zero_in_a_reshape_copies_the_size(self):
@@ -51,6 +68,27 @@ class Semantics(RoundTripCase):
             proto = model(f"(float[n,3] x, float[3] z) => (float[1,3] y) {{ {body} }}", first=[0], w=np.float32(2))
             with self.subTest(body):
                 self.check_optimized(proto, {"x": normal(0, 3), "z": np.zeros(3, np.float32)})
+
+    def test_folds_agree_with_the_run_time_or_are_not_made(self):
+        crop = 'Resize<mode="linear", coordinate_transformation_mode="tf_crop_and_resize">(X, region, , same)'
+        for call in (
+            'Resize<mode="linear", antialias=1, exclude_outside=1>(X, , , less)',
+            "AveragePool<kernel_shape=[2,2], strides=[2,2], count_include_pad=1, ceil_mode=1>(X)",
+            "ReverseSequence<batch_axis=0, time_axis=1>(X, empty)",
+            crop,
+        ):
+            weights = {"X": normal(1, 2, 5, 7), "less": [1, 2, 2, 3], "same": [1, 2, 5, 7], "empty": [0]}
+            weights["region"] = np.float32([0, 0, 0.2, 0.2, 1, 1, 0.8, 0.8])
+            with self.subTest(call):
+                self.check_optimized(model(f"() => (float[?,?,?,?] y) {{ y = {call} }}", **weights), {})
+
+    def test_short_data_of_any_type_is_refused(self):
+        proto = model(
+            "(float[64] x) => (float[64] y) { d = DequantizeLinear(Q, s)  y = Mul(d, x) }", 21, 10, s=np.float32(1)
+        )
+        proto.graph.initializer.add(name="Q", data_type=onnx.TensorProto.INT4, dims=[64], raw_data=b"ab")
+        onnx.save(proto, self.folder / "in.onnx")
+        self.assertIn("needs 32 bytes", self.ask("copy", self.folder / "in.onnx", self.folder / "out.onnx")["error"])
 
 
 class Results(RoundTripCase):

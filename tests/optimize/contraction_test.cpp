@@ -98,3 +98,17 @@ output y = einsum(x, p, q, r, s, equation="i,ia,ib,aj,bj->j"))");
   CHECK(outcome.report.declined[0].cause == Declined::Cause::memory);
   CHECK(outcome.report.declined[0].detail == "it needs a tensor of f32[8000, 8000]");
 }
+
+TEST_CASE("a tensor that is too large at the end of a range is not made") {
+  const Outcome outcome = optimized(R"(
+dim n = 400..8000
+input x: f32[n]
+param p: f32[n, 400]
+param q: f32[n, 400]
+param r: f32[400, n]
+param s: f32[400, n]
+output y = einsum(x, p, q, r, s, equation="i,ia,ib,aj,bj->j"))");
+  for (const ir::NodeId id : outcome.graph.live_nodes())
+    CHECK(to_string(outcome.graph[outcome.graph[id].results.front()].type) != "f32[n, n]");
+  CHECK(std::ranges::count(outcome.report.declined, Declined::Cause::memory, &Declined::cause) == 1);
+}

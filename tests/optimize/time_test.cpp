@@ -175,3 +175,21 @@ TEST_CASE("a bad profile is refused with its place") {
   CHECK_THROWS_WITH(with_kernels(R"("conv": {"flop": -1})"), doctest::Contains("kernel 'conv': expected picoseconds"));
   CHECK_THROWS_WITH(with_kernels(R"("conv": {"flops": 1})"), doctest::Contains("unknown term 'flops'"));
 }
+
+TEST_CASE("a profile names only kernels that there are") {
+  CHECK_ERROR(with_kernels(R"("matmull": {"flop": 1})"), "did you mean 'matmul'");
+}
+
+TEST_CASE("transposes in a row, and those inside a softmax, are timed as the run-time does them") {
+  const auto seconds = [](const std::string& term) {
+    return optimized("input x: f32[2, 128, 12, 32]\noutput y = " + term).report.seconds_before.value();
+  };
+  const double general = seconds("transpose(x, perm=[2, 1, 3, 0])");
+  CHECK(seconds("transpose(transpose(x, perm=[2, 1, 0, 3]), perm=[0, 1, 3, 2])") / general == doctest::Approx(1));
+  CHECK(seconds("softmax(x, axis=1)") > general);
+  CHECK(seconds("softmax(x, axis=2)") < general);
+}
+
+TEST_CASE("a size that only moves data leaves the time open") {
+  CHECK_FALSE(optimized("input x: f32[m, n]\noutput y = transpose(x)").report.seconds_before.has_value());
+}

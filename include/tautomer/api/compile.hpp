@@ -9,7 +9,7 @@
 
 namespace tautomer::api {
 
-/// The options of `tautomer compile`, which docs/schedules.md describes.
+/// The options of `tautomer compile`, which docs/kernels.md describes.
 struct CompileRequest {
   std::string input;
   std::string device = "cpu";
@@ -28,7 +28,7 @@ struct CompileRequest {
 struct Compilation {
   explicit Compilation(const CompileRequest& request);
 
-  codegen::Library library(std::string_view name) const;
+  codegen::Library build_library(std::string_view name) const;
   std::vector<std::string> warnings() const;
   std::string summary() const;
 

@@ -102,6 +102,7 @@ class Interpreter {
     return result(kernels_.integers(ir::evaluate(sizes.values, sizes_), element()));
   }
   Value execute(const ir::primitive::Positions& /*unused*/) {
+    check_element_count(ir::ElementType::i64, static_cast<std::size_t>(extents_.front()));
     return result(kernels_.integers(counting(0, static_cast<std::size_t>(extents_.front())), element()));
   }
   Value execute(const ir::primitive::Cast& /*unused*/) {

@@ -84,4 +84,7 @@ struct ScatterPlan {
 /// Unless `takes_all`, only the last update of a row counts.
 ScatterPlan plan_scatter(std::span<const std::int64_t> targets, std::size_t rows, bool takes_all);
 
+/// Throws an `Error` if a tensor would be larger than the interpreter allows.
+void check_element_count(ir::ElementType element, std::size_t count);
+
 }  // namespace tautomer::eval

@@ -77,7 +77,7 @@ struct Map {
 };
 /// Converts each element to the step's element type.
 struct Cast {};
-/// Folds away the sorted `axes`. `max` and `min` of nothing are undefined.
+/// Folds away the sorted `axes`. The `max` of nothing is the lowest value, and the `min` the highest.
 struct Reduce {
   Fold fold;
   Axes axes;
@@ -194,5 +194,8 @@ class Definition {
   std::vector<Step> steps_;
   std::size_t operand_count_;
 };
+
+/// Whether some values of its operands make it fail: it takes them as indices, or divides integers by them.
+bool may_fail_on_values(const Definition& definition);
 
 }  // namespace tautomer::ir

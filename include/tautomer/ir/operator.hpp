@@ -92,7 +92,7 @@ class OperatorTable {
 /// Copy it to add operators of your own.
 const OperatorTable& builtin_operators();
 
-/// An operator with its attributes. Asking for an attribute that the operator lacks, or as the wrong kind, asserts.
+/// An operator with its attributes. Ask only for the attributes that it has, and as their own kinds.
 class Operation {
  public:
   using NamedAttribute = std::pair<std::string_view, Attribute>;
@@ -147,7 +147,7 @@ std::vector<Size> size_list(const std::vector<Integer>& values) {
 /// A copy with `change` applied to each size in an attribute of kind `start`, `stop` or `shape`, and to those that are
 /// no numbers in a `count`, `lengths` or `padding`.
 Operation map_sizes(const Operation& operation, const std::function<Size(const Size&)>& change);
-/// Whether any such size is no number.
+/// Whether a size in any attribute is no number.
 bool reads_named_sizes(const Operation& operation);
 /// Whether a graph can have it: each attribute that must be made of numbers there is.
 bool suits_graphs(const Operation& operation);

@@ -55,6 +55,8 @@ Value lookup(Index variable, Value index, Value body);
 Value identity_of(ir::Fold fold, ir::ElementType type);
 
 constexpr bool is_half(ir::ElementType type) { return type == ir::ElementType::f16 || type == ir::ElementType::bf16; }
+/// What values of a type are computed in.
+constexpr ir::ElementType working_type(ir::ElementType type) { return is_half(type) ? ir::ElementType::f32 : type; }
 
 /// Each distinct node once, operands first.
 std::vector<const Expression*> nodes_of(const Value& value);

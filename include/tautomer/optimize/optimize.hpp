@@ -35,13 +35,12 @@ struct Options {
   Numerics numerics = Numerics::real;
   /// The bytes by which folding may enlarge the constants.
   std::uint64_t growth_allowance = 4096;
-  /// If set, says which new nodes the output format can hold. Any thread may call it.
-  std::function<bool(const ir::Operation&, std::span<const ir::Type> operands)> can_write;
+
   /// The result does not depend on it.
   int threads = 1;
   Stop stop;
   Progress progress;
-  /// If null, the portable target with `op_cost`, which any other ignores. `can_write` restricts either further.
+  /// If null, the portable target with `op_cost`, which any other ignores.
   const target::Target* target = nullptr;
   /// Where no form wins at every size, keeps two under an opaque node that only the ONNX writer knows. `assumed` then
   /// decides nothing.
@@ -184,7 +183,7 @@ struct Report {
 };
 
 /// Rewrites `graph` into an equivalent one. Each rewrite is never dearer within the graph's ranges and cheaper
-/// somewhere, or is cheaper at the assumed sizes. It ends where no rewrite is left, so a second call changes nothing.
+/// somewhere, or is cheaper at the assumed sizes, or is estimated to be faster. It ends where no rewrite is left.
 Report optimize(ir::Graph& graph, const Rules& rules, const Options& options = {});
 
 /// The live nodes of a graph, with the parts of one run-time operator counted once.

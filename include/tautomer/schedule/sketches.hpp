@@ -11,7 +11,8 @@
 
 namespace tautomer::schedule {
 
-/// The parameters of the rules. A limit of -1 leaves its annotation out.
+/// The parameters of the rules. `jobs_per_core` and `vector_limit` may be -1, which leaves their annotations out of a
+/// sketch.
 struct Parameters {
   bool gpu = false;
   /// The `f32` numbers in one of the processor's vectors.
@@ -23,6 +24,8 @@ struct Parameters {
   std::vector<std::int64_t> unroll_limits{0, 16, 64, 512};
 
   std::int64_t most_blocks = 256;
+  /// What every device of the kind has in a block. Only a sample, which tuning can take back, asks for more.
+  std::int64_t sure_threads = loop::max_gpu_threads;
   std::vector<std::int64_t> block_widths{32, 64, 128, 256, 512, 1024};
   std::vector<std::int64_t> reduction_widths{4, 8, 16, 32, 64, 128, 256, 512};
 

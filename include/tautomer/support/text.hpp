@@ -49,4 +49,7 @@ struct Decimal {
 /// The shortest that reads back as `value`, which is finite.
 Decimal shortest_decimal(double value);
 
+/// With its control characters escaped.
+std::string printable(std::string_view text);
+
 }  // namespace tautomer

@@ -32,8 +32,10 @@ struct SizedNode {
   /// ONNX Runtime transposes that instead, however much larger it is.
   std::vector<double> pushed_to;
   /// The order of a transpose that makes its first operand for it alone. ONNX Runtime does a reduction before that,
-  /// and a product may take it in.
+  /// and a product or a transpose may take it in.
   ir::Axes transposed_by;
+  /// It is a transpose that only another reads.
+  bool is_merged_with_next = false;
 };
 
 /// The names of the amounts of a `KernelWork`.

@@ -25,6 +25,8 @@ class Reference {
   std::vector<ir::Tensor> operands_;
   std::vector<ir::Tensor> outputs_;
   std::vector<std::optional<ir::Tensor>> bounds_;
+  /// By output: the elements that rounding may carry across a jump.
+  std::vector<std::vector<bool>> is_open_;
 };
 
 }  // namespace tautomer::tune

@@ -27,8 +27,14 @@ static const char* tt_open(void) {
     if (code == 0) code = TT_CALL(cuDeviceGet, int*, int)(&tt_device, 0);
     if (code == 0) code = TT_CALL(cuDevicePrimaryCtxRetain, void**, int)(&tt_context, tt_device);
   }
-  if (code == 0) code = TT_CALL(cuCtxSetCurrent, void*)(tt_context);
+  if (code == 0) code = TT_CALL(cuCtxPushCurrent_v2, void*)(tt_context);
   return tt_status(code, "open a GPU");
+}
+
+/* Gives the caller's thread back the context that it had. */
+static void tt_close(void) {
+  void* context = NULL;
+  TT_CALL(cuCtxPopCurrent_v2, void**)(&context);
 }
 
 /* To machine code, which a driver older than NVRTC can still load. */

@@ -16,11 +16,10 @@ typedef struct {
 } tt_launch;
 
 static const char* tt_prepare(tt_program* program) {
-  const char* error = tt_open();
-  if (error || program->kernels) return error;
+  if (program->kernels) return NULL;
   void* module = NULL;
   void** kernels = calloc(program->nests + 1, sizeof(void*));
-  error = kernels ? tt_compile(program->source, &module) : "out of memory";
+  const char* error = kernels ? tt_compile(program->source, &module) : "out of memory";
   for (int nest = 0; nest < program->nests && !error; ++nest) {
     char name[32];
     snprintf(name, sizeof name, "nest%d", nest);
@@ -65,7 +64,8 @@ static const char* tt_run(const tt_call* call, tt_program* program, const int64_
   void* memory[program->buffers + 1];
   memset(memory, 0, sizeof memory);
   pthread_mutex_lock(&lock);
-  const char* error = tt_prepare(program);
+  const char* const unopened = tt_open();
+  const char* error = unopened ? unopened : tt_prepare(program);
   for (int at = 0; at < program->buffers && !error; ++at) {
     error = tt_allocate(&memory[at], tt_max(bytes[at], 8));
     if (!error && at < program->inputs && bytes[at] > 0) error = tt_copy(memory[at], call->buffers[at], bytes[at], 1);
@@ -81,6 +81,7 @@ static const char* tt_run(const tt_call* call, tt_program* program, const int64_
   for (int at = 0; at <= program->buffers; ++at) {
     if (memory[at]) tt_release(memory[at]);
   }
+  if (!unopened) tt_close();
   pthread_mutex_unlock(&lock);
   return error ? error : tt_message(fail);
 }

@@ -32,6 +32,8 @@ static const char* tt_open(void) {
   return tt_status(code, "open the device");
 }
 
+static void tt_close(void) {}
+
 static const char* tt_compile(const char* source, void** module) {
   enum { single_precision = 0x101b, rounds_correctly = 1 << 7, build_log = 0x1183 };
   uint64_t abilities = 0;
@@ -41,10 +43,13 @@ static const char* tt_compile(const char* source, void** module) {
   void* program = TT_CALL(void*, clCreateProgramWithSource, void*, uint32_t, const char**, size_t*, int*)(tt_context, 1, &source, NULL, &code);
   if (code == 0) code = TT_CALL(int, clBuildProgram, void*, uint32_t, void**, const char*, void*, void*)(program, 1, &tt_device, options, NULL, NULL);
   if (!tt_status(code, "compile the loops")) return *module = program, NULL;
-  char* end = strchr(tt_text, 0);
-  *end++ = '\n';
-  *end = 0;
-  TT_CALL(int, clGetProgramBuildInfo, void*, void*, uint32_t, size_t, void*, size_t*)(program, tt_device, build_log, tt_text + sizeof tt_text - end, end, NULL);
+  int (*fetch)(void*, void*, uint32_t, size_t, void*, size_t*) = dlsym(tt_library, "clGetProgramBuildInfo");
+  size_t bytes = 0;
+  fetch(program, tt_device, build_log, 0, NULL, &bytes);
+  char* log = calloc(bytes + 1, 1);
+  if (log) fetch(program, tt_device, build_log, bytes, log, NULL);
+  snprintf(tt_text, sizeof tt_text, "OpenCL cannot compile the loops: error %d\n%s", code, log ? log : "");
+  free(log);
   return tt_text;
 }
 

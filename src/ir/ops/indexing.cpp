@@ -83,7 +83,10 @@ StepId stretch(Definition& d, const Operation& operation) {
   StepId result = first;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const Size length = d.shape(first)[axis];
-    if (length != shape[axis]) result = d.gather(result, positions(d, shape[axis]).clamp(0, length - 1), axis);
+    if (length == shape[axis]) continue;
+    if (length.is_constant() && length != 1 && shape[axis].is_constant())
+      throw Error(fmt::format("an axis of {} cannot be stretched to {}", to_string(length), to_string(shape[axis])));
+    result = d.gather(result, positions(d, shape[axis]).clamp(0, length - 1), axis);
   }
   return result;
 }

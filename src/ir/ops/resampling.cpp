@@ -168,6 +168,9 @@ Axes resized_axes(const Definition& d, const Operation& operation) {
 }
 
 StepId resize(Definition& d, const Operation& operation) {
+  const Type scales{ElementType::f32, {static_cast<std::int64_t>(d.rank(first))}};
+  if (d.operand_count() == 2 && Type{d.element(second), d.shape(second)} != scales)
+    throw Error(fmt::format("the scales must be {}", to_string(scales)));
   StepId result = first;
   for (const std::size_t axis : resized_axes(d, operation)) result = AxisResizer(d, operation, axis).resize(result);
   return result;

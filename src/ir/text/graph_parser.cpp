@@ -96,20 +96,16 @@ class GraphParser {
     if (size == "None" && open_sizes_.share_all()) throw SizesShared();
   }
 
-  Shape shape() {
-    lexer_.expect("[");
-    Shape sizes;
-    while (!lexer_.accept("]")) {
-      if (lexer_.peek().is("*"))
-        lexer_.fail(lexer_.peek().offset, "an input needs a fixed rank; only rules can have a '*'");
-      const bool is_open = (lexer_.peek_second().is(",") || lexer_.peek_second().is("]")) && lexer_.accept("None");
-      sizes.push_back(is_open ? open_sizes_.next() : read_size(lexer_));
-      std::vector<std::string> names;
-      if (!is_open) collect_names(sizes.back(), names);
-      for (const std::string& name : names) note_use(name);
-      if (!lexer_.peek().is("]") && !lexer_.accept(",")) lexer_.fail_expecting("',' or ']'");
-    }
-    return sizes;
+  Size axis_size() {
+    if (lexer_.peek().is("*"))
+      lexer_.fail(lexer_.peek().offset, "an input needs a fixed rank; only rules can have a '*'");
+    if ((lexer_.peek_second().is(",") || lexer_.peek_second().is("]")) && lexer_.accept("None"))
+      return open_sizes_.next();
+    Size size = read_size(lexer_);
+    std::vector<std::string> names;
+    collect_names(size, names);
+    for (const std::string& name : names) note_use(name);
+    return size;
   }
 
   Token new_name() {
@@ -121,7 +117,8 @@ class GraphParser {
   Type type() {
     lexer_.expect(":");
     const Token element = lexer_.expect_name("an element type such as f32");
-    Type type{lexer_.at(element.offset, [&] { return parse_element_type(element.text); }), shape()};
+    Type type{lexer_.at(element.offset, [&] { return parse_element_type(element.text); }),
+              read_axes(lexer_, [&] { return axis_size(); })};
     if (type.rank() > max_rank) lexer_.fail(element.offset, fmt::format("a tensor may have at most {} axes", max_rank));
     Size known_elements = 1;
     for (const Size& size : type.shape) {
@@ -217,14 +214,14 @@ class GraphParser {
   }
 
   /// Whether `term` is well formed once some sizes are replaced.
-  bool fits(const Term& term, const Substitution& equal) const try {
+  bool fits(const Term& term, ElementType ambient, const Substitution& equal) const try {
     Graph scratch;
     scratch.ranges = graph_.ranges;
     const auto lookup = [&](const std::string& variable) {
       const Type& type = graph_[values_.at(variable)].type;
       return scratch.add_input({}, {type.element, substitute(type.shape, equal)});
     };
-    add_term(scratch, term, lookup, ambient_element(term));
+    add_term(scratch, term, lookup, ambient);
     return true;
   } catch (const Error&) {
     return false;
@@ -234,14 +231,22 @@ class GraphParser {
     return add_term(
         graph_, term, [&](const std::string& variable) { return values_.at(variable); }, ambient_element(term));
   } catch (const Error&) {
-    Shape sizes;
-    for (const Term::Node& node : term.nodes) {
-      if (const auto* variable = std::get_if<Term::Variable>(&node))
-        std::ranges::copy(graph_[values_.at(variable->name)].type.shape, std::back_inserter(sizes));
-    }
-    if (open_sizes_.share_to_fit(sizes, [&](const Substitution& equal) { return fits(term, equal); }))
-      throw SizesShared();
+    if (open_sizes_.has_several() && share_sizes_for(term)) throw SizesShared();
     throw;
+  }
+
+  /// Makes those open sizes equal that the first ill-formed call of `term` needs. Returns whether there are any.
+  bool share_sizes_for(const Term& term) {
+    const ElementType ambient = ambient_element(term);
+    for (std::size_t position = 0; position < term.nodes.size(); ++position) {
+      if (!std::holds_alternative<Term::Call>(term.nodes[position])) continue;
+      const Term part = subterm(term, position);
+      if (fits(part, ambient, {})) continue;
+      std::vector<Shape> shapes;
+      for (const std::string& variable : variables_of(part)) shapes.push_back(graph_[values_.at(variable)].type.shape);
+      return open_sizes_.share_to_fit(shapes, [&](const Substitution& equal) { return fits(part, ambient, equal); });
+    }
+    return false;
   }
 
   ValueId assignment() {

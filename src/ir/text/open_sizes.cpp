@@ -6,36 +6,73 @@
 namespace tautomer::ir {
 namespace {
 
-/// Six sizes can be grouped in 203 ways. More of them in one term are all made equal.
-constexpr std::size_t most_grouped = 6;
-/// Bounds how often a file is read. Past this many, all are one size.
-constexpr std::size_t most_open_sizes = 1024;
+using Block = std::vector<std::string>;
 
-/// Every way to make some of `names` equal to earlier ones, the fewest first.
-std::vector<Substitution> groupings(const std::vector<std::string>& names) {
-  std::vector<Substitution> all(1);
-  for (std::size_t at = 1; at < names.size(); ++at) {
-    if (names.size() > most_grouped) {
-      all.front().emplace(names[at], Size::named(names.front()));
-      continue;
-    }
-    for (const Substitution& earlier : std::vector(all)) {
-      for (const std::string& leader : std::span(names).first(at)) {
-        if (!earlier.contains(leader)) all.emplace_back(earlier).emplace(names[at], Size::named(leader));
-      }
-    }
+/// Bounds how often a file is read. Past this many readings, all are one size.
+constexpr std::size_t most_readings = 1024;
+/// Enough for every way to split twelve names. Larger blocks are also split by axis.
+constexpr std::size_t most_subsets = 4096;
+
+/// Each name becomes the first of its block.
+Substitution to_leaders(const std::vector<Block>& blocks) {
+  Substitution equal;
+  for (const Block& block : blocks) {
+    for (const std::string& name : std::span(block).subspan(1)) equal.emplace(name, Size::named(block.front()));
   }
-  std::ranges::stable_sort(all, {}, [](const Substitution& grouping) { return grouping.size(); });
-  return all;
+  return equal;
+}
+
+/// The names that `shapes` have at each distance from their ends.
+std::vector<Block> by_axis(std::span<const Shape> shapes) {
+  std::vector<Block> axes;
+  for (const Shape& shape : shapes) {
+    axes.resize(std::max(axes.size(), shape.size()));
+    for (std::size_t back = 0; back < shape.size(); ++back) collect_names(shape[shape.size() - 1 - back], axes[back]);
+  }
+  return axes;
+}
+
+/// Splits one of `blocks` in two, if the node still fits then.
+bool split_block(std::vector<Block>& blocks, std::size_t index, const std::vector<Block>& axes,
+                 const OpenSizes::Fits& fits) {
+  const Block whole = blocks[index];
+  const auto parts = [&](const std::vector<bool>& is_taken) {
+    std::vector<Block> finer = blocks;
+    finer[index].clear();
+    finer.emplace_back();
+    for (std::size_t at = 0; at < whole.size(); ++at) (is_taken[at] ? finer.back() : finer[index]).push_back(whole[at]);
+    if (finer[index].empty() || finer.back().empty() || !fits(to_leaders(finer))) return false;
+    blocks = std::move(finer);
+    return true;
+  };
+  std::vector<bool> is_taken(whole.size());
+  for (const Block& axis : axes) {
+    for (std::size_t at = 0; at < whole.size(); ++at) is_taken[at] = std::ranges::count(axis, whole[at]) != 0;
+    if (parts(is_taken)) return true;
+  }
+  std::size_t tried = 0;
+  for (std::size_t count = 1; 2 * count <= whole.size() && tried < most_subsets; ++count) {
+    for (std::size_t at = 0; at < whole.size(); ++at) is_taken[at] = at < count;
+    do {
+      if (parts(is_taken)) return true;
+    } while (++tried < most_subsets && std::prev_permutation(is_taken.begin(), is_taken.end()));
+  }
+  return false;
 }
 
 }  // namespace
+
+OpenSizes::OpenSizes(std::string_view text) {
+  constexpr std::string_view stem = "None_";
+  for (std::size_t at = text.find(stem); at != std::string_view::npos; at = text.find(stem, at + 1))
+    taken_.emplace(text.substr(at, text.find_first_not_of("0123456789", at + stem.size()) - at));
+}
 
 Size OpenSizes::next() {
   if (shares_all_) return Size::named("None");
   if (next_ == names_.size()) {
     std::string name = "None";
-    while (!names_.empty() && text_.find(name) != std::string_view::npos)
+    while (!names_.empty() && (name == "None" || taken_.contains(name)))
       name = "None_" + std::to_string(++last_number_);
     names_.push_back(name);
   }
@@ -44,21 +81,23 @@ Size OpenSizes::next() {
 
 bool OpenSizes::share_all() { return !std::exchange(shares_all_, true) && names_.size() > 1; }
 
-bool OpenSizes::share_to_fit(std::span<const Size> sizes, const std::function<bool(const Substitution&)>& fits) {
-  if (shares_all_) return false;
-  if (names_.size() > most_open_sizes) return share_all();
-  std::vector<std::string> used;
-  for (const Size& size : sizes) collect_names(size, used);
-  std::vector<std::string> own;
+bool OpenSizes::share_to_fit(std::span<const Shape> shapes, const Fits& fits) {
+  const std::vector<Block> axes = by_axis(shapes);
+  std::set<std::string> used;
+  for (const Block& axis : axes) used.insert(axis.begin(), axis.end());
+  std::vector<Block> blocks(1);
   for (const std::string& name : names_) {
-    if (std::erase(used, name) != 0) own.push_back(name);
+    if (used.erase(name) != 0) blocks.front().push_back(name);
   }
-  for (const Substitution& grouping : groupings(own)) {
-    if (grouping.empty() || !fits(grouping)) continue;
-    for (std::string& name : names_) name = substitute(Size::named(name), grouping).as_symbol()->name();
-    return true;
+  if (blocks.front().size() < 2 || !fits(to_leaders(blocks))) return false;
+  if (++readings_ > most_readings) return share_all();
+  for (std::size_t index = 0; index < blocks.size(); ++index) {
+    while (split_block(blocks, index, axes, fits)) {
+    }
   }
-  return false;
+  const Substitution equal = to_leaders(blocks);
+  for (std::string& name : names_) name = substitute(Size::named(name), equal).as_symbol()->name();
+  return !equal.empty();
 }
 
 }  // namespace tautomer::ir

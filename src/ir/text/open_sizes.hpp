@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tautomer/ir/size.hpp"
+#include "tautomer/ir/type.hpp"
 
 namespace tautomer::ir {
 
@@ -14,23 +16,27 @@ namespace tautomer::ir {
 /// equal another. The file is read again whenever some are found equal.
 class OpenSizes {
  public:
-  /// No name that is made up occurs in `text`, which must outlive this.
-  explicit OpenSizes(std::string_view text) : text_(text) {}
+  using Fits = std::function<bool(const Substitution&)>;
+
+  /// No name that is made up occurs in `text`.
+  explicit OpenSizes(std::string_view text);
 
   void start_reading() { next_ = 0; }
   /// The size of the next `None` in the file. The first has that name.
   Size next();
   /// For a file that uses `None` as a name, in a range or a term. Returns whether that is news.
   bool share_all();
-  /// Makes the fewest of `sizes` equal with which `fits` holds. Returns false if no such choice helps.
-  bool share_to_fit(std::span<const Size> sizes, const std::function<bool(const Substitution&)>& fits);
+  bool has_several() const { return !shares_all_ && names_.size() > 1; }
+  /// Makes those sizes of `shapes` equal that must be for `fits` to hold. Returns false if that does not help.
+  bool share_to_fit(std::span<const Shape> shapes, const Fits& fits);
 
  private:
-  std::string_view text_;
+  std::set<std::string, std::less<>> taken_;
   /// For each `None`, in order.
   std::vector<std::string> names_;
   std::size_t next_ = 0;
   std::size_t last_number_ = 1;
+  std::size_t readings_ = 0;
   bool shares_all_ = false;
 };
 

@@ -65,7 +65,7 @@ class SizeParser {
     if (++depth_ > max_size_nesting) lexer_.fail(offset, fmt::format("a size nests deeper than {}", max_size_nesting));
     const bool negated = lexer_.accept("-");
     const Size base = negated ? factor() : atom();
-    const std::int64_t exponent = lexer_.accept("**") ? read_integer(lexer_) : 1;
+    const std::int64_t exponent = !negated && lexer_.accept("**") ? read_integer(lexer_) : 1;
     if (exponent < 0 || exponent > max_exponent)
       lexer_.fail(offset, fmt::format("a power may be 0 to {}", max_exponent));
     --depth_;
@@ -320,14 +320,19 @@ std::int64_t read_integer(Lexer& lexer) { return read_number<std::int64_t>(lexer
 double read_real(Lexer& lexer) { return read_number<double>(lexer, "a number"); }
 Size read_size(Lexer& lexer, const Scope* scope) { return SizeParser(lexer, scope).sum(); }
 
-Shape read_shape(Lexer& lexer, const Scope* scope) {
+Shape read_axes(Lexer& lexer, const std::function<Size()>& read_axis) {
   lexer.expect("[");
   Shape shape;
   while (!lexer.accept("]")) {
-    shape.push_back(lexer.accept("*") ? SizeParser(lexer, scope).name("*") : read_size(lexer, scope));
+    shape.push_back(read_axis());
     if (!lexer.peek().is("]") && !lexer.accept(",")) lexer.fail_expecting("',' or ']'");
   }
   return shape;
+}
+
+Shape read_shape(Lexer& lexer, const Scope* scope) {
+  return read_axes(lexer,
+                   [&] { return lexer.accept("*") ? SizeParser(lexer, scope).name("*") : read_size(lexer, scope); });
 }
 
 Term read_term(Lexer& lexer, const Scope& scope, const OperatorTable& operators) {

@@ -26,6 +26,8 @@ std::int64_t read_integer(Lexer& lexer);
 double read_real(Lexer& lexer);
 /// Without a scope, every name is a size.
 Size read_size(Lexer& lexer, const Scope* scope = nullptr);
+/// A list in brackets, each of whose items `read_axis` reads.
+Shape read_axes(Lexer& lexer, const std::function<Size()>& read_axis);
 /// `[*B, m + n]`
 Shape read_shape(Lexer& lexer, const Scope* scope = nullptr);
 /// The names of the variables' sizes, starred ones with their star and without.

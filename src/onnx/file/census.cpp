@@ -10,10 +10,7 @@ namespace tautomer::onnx {
 OperatorCounts count_operators(const pb::GraphProto& graph) {
   OperatorCounts counts;
   for (const pb::NodeProto& outer : graph.node()) {
-    for_each_node(outer, [&](const pb::NodeProto& node) {
-      const bool is_standard = node.domain().empty() || node.domain() == "ai.onnx";
-      ++counts[is_standard ? node.op_type() : node.domain() + "." + node.op_type()];
-    });
+    for_each_node(outer, [&](const pb::NodeProto& node) { ++counts[qualified(node.domain(), node.op_type())]; });
   }
   return counts;
 }

@@ -77,6 +77,10 @@ struct Document {
 void parse_without_weights(Document& document, const std::string& bytes);
 
 inline bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+/// An operator's name, after its domain unless that is the default.
+inline std::string qualified(const std::string& domain, const std::string& name) {
+  return is_default_domain(domain) ? name : domain + "." + name;
+}
 
 /// The data of a tensor of `document`, which the result keeps alive; empty unless its type is modelled.
 /// Throws an `Error` without a place if the data does not fit the shape.

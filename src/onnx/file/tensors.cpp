@@ -97,7 +97,13 @@ ir::Type stored_type(const pb::SparseTensorProto& tensor) {
 
 std::optional<ir::Tensor> to_tensor(const pb::TensorProto& tensor, const std::shared_ptr<const Document>& document) {
   const ir::Type type = stored_type(tensor);
-  if (!type.is_modelled() || tensor.has_segment()) return std::nullopt;
+  if (tensor.has_segment()) return std::nullopt;
+  if (!type.is_modelled()) {
+    const std::optional<std::uint64_t> needed = tensor.has_raw_data() ? stored_bytes(tensor) : std::nullopt;
+    if (needed && document->payloads[payload_index(tensor.raw_data())].bytes.size() < *needed)
+      throw Error(fmt::format("its shape needs {} bytes of data, and it has fewer", *needed));
+    return std::nullopt;
+  }
   const ElementType element = type.element;
   const ir::Extents extents(tensor.dims().begin(), tensor.dims().end());
   const auto in_place = [&](std::string_view bytes) { return ir::Tensor(element, extents, bytes, document); };

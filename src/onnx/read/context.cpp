@@ -148,12 +148,6 @@ std::optional<std::string> NodeContext::text(std::string_view name) {
   return found != nullptr ? std::optional(found->s()) : std::nullopt;
 }
 
-std::optional<std::vector<std::string>> NodeContext::texts(std::string_view name) {
-  const Attribute* found = attribute(name, Attribute::STRINGS);
-  if (found == nullptr) return std::nullopt;
-  return std::vector<std::string>(found->strings().begin(), found->strings().end());
-}
-
 const pb::TensorProto* NodeContext::tensor(std::string_view name) {
   const Attribute* found = attribute(name, Attribute::TENSOR);
   return found != nullptr ? &found->t() : nullptr;

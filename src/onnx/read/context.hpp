@@ -82,7 +82,7 @@ class NodeContext {
   std::optional<double> real(std::string_view name);
   std::optional<std::vector<double>> reals(std::string_view name);
   std::optional<std::string> text(std::string_view name);
-  std::optional<std::vector<std::string>> texts(std::string_view name);
+
   const pb::TensorProto* tensor(std::string_view name);
   const pb::SparseTensorProto* sparse_tensor(std::string_view name);
   /// Empty unless the type is modelled.

@@ -210,7 +210,9 @@ bool Importer::add_call(const Source& source, const pb::FunctionProto& function)
   Source whole = source;
   whole.role = Source::Role::calls;
   for (const std::string& name : source.node->output()) {
-    whole.outputs.push_back(name.empty() ? ValueId() : origin_->value_named.at(name));
+    // A reader leaves out a second output that nothing reads.
+    const auto found = origin_->value_named.find(name);
+    whole.outputs.push_back(name.empty() || found == origin_->value_named.end() ? ValueId() : found->second);
   }
   call.source = SourceId(origin_->sources.size());
   call.node_count = operator_count_ - call.node_count;

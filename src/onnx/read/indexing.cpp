@@ -124,7 +124,8 @@ void reverse_sequence(NodeContext& context) {
     for (std::int64_t row = 0; row < steps * batch; ++row) {
       const std::int64_t time = is_time_major ? row / batch : row % steps;
       const std::int64_t length = lengths[static_cast<std::size_t>(is_time_major ? row % batch : row / steps)];
-      if (length < 0 || length > steps) throw Error("a length is out of range");
+      // Run-times disagree on a length of 0.
+      if (length < 1 || length > steps) throw Error("a length is out of range");
       rows.push_back(row + (time < length ? (length - 1 - (2 * time)) * (is_time_major ? batch : 1) : 0));
     }
     ir::Extents joined(extents.begin() + 1, extents.end());

@@ -26,9 +26,9 @@ std::string Inliner::unused_name(const std::string& stem) {
   return name;
 }
 
-const std::string& Inliner::derived_name(const std::string& stem) {
-  std::string& name = derived_[stem];
-  if (name.empty()) name = unused_name(stem);
+const std::string& Inliner::derived_name(const std::string& value, const std::string& part) {
+  std::string& name = derived_[{value, part}];
+  if (name.empty()) name = unused_name(value + "_" + part);
   return name;
 }
 

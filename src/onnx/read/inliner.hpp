@@ -21,8 +21,8 @@ class Inliner {
   /// Throws an `Error` without a place if they do not fit each other.
   const pb::GraphProto& body(const pb::FunctionProto& function, const pb::NodeProto& call);
 
-  /// A name that the model lacks. The same stem gives the same name.
-  const std::string& derived_name(const std::string& stem);
+  /// A name that the model lacks, for a part of `value`. The same arguments give the same name.
+  const std::string& derived_name(const std::string& value, const std::string& part);
   /// It lasts as long as the model.
   pb::GraphProto& new_graph() const;
 
@@ -36,7 +36,7 @@ class Inliner {
 
   const Document& document_;
   std::map<std::pair<const void*, const pb::NodeProto*>, const pb::GraphProto*> copies_;
-  std::map<std::string, std::string> derived_;
+  std::map<std::pair<std::string, std::string>, std::string> derived_;
   std::size_t renamings_ = 0;
 };
 

@@ -37,10 +37,6 @@ const Reader* find_reader(const std::string& key) {
   return found == readers.end() ? nullptr : &found->second;
 }
 
-std::string qualified(const std::string& domain, const std::string& name) {
-  return is_default_domain(domain) ? name : domain + "." + name;
-}
-
 /// All that tells two nodes of one operator apart, but for their inputs' values.
 std::string signature_of(const pb::NodeProto& node) {
   std::string signature;
@@ -115,15 +111,18 @@ std::string NodeImporter::key_of(const pb::NodeProto& node) const {
   return functions_.called_by(node) != nullptr ? std::string() : qualified(node.domain(), node.op_type());
 }
 
-Trust NodeImporter::trust_in(const pb::NodeProto& node) const {
-  constexpr std::string_view data_dependent = "BeamSearch GreedySearch Range RemovePadding Sampling Tokenizer Unique";
+Trust NodeImporter::trust_in(const pb::NodeProto& node, bool knows_ranks) const {
+  constexpr std::string_view sized_by_data = "BeamSearch GreedySearch Range RemovePadding Sampling Tokenizer Unique";
+  constexpr std::string_view ranked_by_data =
+      "ConstantOfShape Expand If Loop OptionalGetElement Reshape SequenceAt Squeeze Unsqueeze";
+  const auto lists = [](std::string_view names, std::string_view name) {
+    return std::ranges::count(tautomer::split(names, ' '), name) != 0;
+  };
   const std::string key = qualified(node.domain(), node.op_type());
-  // The rank of these follows from data too.
-  if (key == "If" || key == "Reshape" || key == "Squeeze" || key == "SequenceAt") return Trust::element;
   const bool is_unknown =
       !is_default_domain(node.domain()) && functions_.called_by(node) == nullptr && find_reader(key) == nullptr;
-  return is_unknown && std::ranges::count(tautomer::split(data_dependent, ' '), node.op_type()) == 0 ? Trust::sizes
-                                                                                                     : Trust::rank;
+  if (is_unknown) return lists(sized_by_data, node.op_type()) ? Trust::rank : Trust::sizes;
+  return knows_ranks && !lists(ranked_by_data, key) && !key.starts_with("Reduce") ? Trust::rank : Trust::element;
 }
 
 void NodeImporter::note_reads(const pb::GraphProto& inlined) {
@@ -231,12 +230,14 @@ ir::NodeId NodeImporter::add_opaque(Source& source, std::vector<ir::Type> types,
   }
   const bool varies = std::ranges::any_of(
       operands, [&](ValueId operand) { return !ir::constant_extents(state_.graph[operand].type.shape); });
+  const Trust trust = trust_in(
+      *source.node, std::ranges::all_of(operands, [&](ValueId operand) { return state_.graph[operand].type.ranked; }));
   std::vector<ir::Value> results;
   std::map<ir::Size, ir::Size, ir::SizeOrder> named;
   for (std::size_t i = 0; i < types.size(); ++i) {
     const std::string_view name = source.output_names[i];
     if (name.empty()) continue;
-    declarations_.reconcile(name, types[i], trust_in(*source.node), varies);
+    declarations_.reconcile(name, types[i], trust, varies);
     // Equal nodes would differ in the names of their results' sizes.
     can_merge &= !name_sizes(name, source.node->name().empty() ? name : source.node->name(), types[i], named);
     declarations_.learn_names(name, types[i]);

@@ -37,7 +37,7 @@ class NodeImporter {
 
  private:
   std::string key_of(const pb::NodeProto& node) const;
-  Trust trust_in(const pb::NodeProto& node) const;
+  Trust trust_in(const pb::NodeProto& node, bool knows_ranks) const;
   bool is_one_node(ir::ValueId value) const;
   bool is_read(std::string_view name) const;
   bool is_shape_arithmetic(NodeContext& context, const Source& source) const;

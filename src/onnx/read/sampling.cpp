@@ -57,7 +57,7 @@ Operation resize_operation(NodeContext& context) {
        {"coordinates", is_old ? "asymmetric" : context.text("coordinate_transformation_mode").value_or("half_pixel")},
        {"rounding", rounding},
        {"cubic", context.real("cubic_coeff_a").value_or(-0.75)},
-       {"exclude_outside", as_flag(excludes && mode == "cubic")}});
+       {"exclude_outside", as_flag(excludes && (mode == "cubic" || context.integer("antialias").value_or(0) != 0))}});
 }
 
 /// The one factor by which `sizes` keep the aspect ratio; empty unless all are numbers.
@@ -82,6 +82,8 @@ void set_resize_kernel(NodeContext& context, const Operation& operation, const s
       (crops && (!region || region->element_count() != 2 * axes.size()))) {
     return;
   }
+  // ONNX Runtime copies an image that keeps its size, whatever the crop.
+  if (crops && from == to) return;
   std::vector<AxisScaling> scalings;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const std::size_t axis = axes[i];

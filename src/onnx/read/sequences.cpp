@@ -49,7 +49,7 @@ pb::NodeProto& Sequences::add_with_list(pb::GraphProto& graph, const char* op, c
                                         const char* list_name, const Integers& list) {
   pb::NodeProto& node = append_node(graph, op, std::span(&input, 1));
   if (state_.document->opset >= 13) {
-    node.add_input(inliner_.derived_name(fmt::format("{}_{}_{}", graph.name(), list_name, graph.node_size())));
+    node.add_input(inliner_.derived_name(graph.name(), fmt::format("{}_{}", list_name, graph.node_size())));
     append_constant(graph, node.input(1), list, false);
   } else {
     pb::AttributeProto& attribute = *node.add_attribute();
@@ -79,9 +79,9 @@ void Sequences::note_split(NodeContext& context, const pb::NodeProto& node) {
   pb::GraphProto& graph = *sequence.split;
   graph.set_name(node.output(0));
   for (std::size_t i = 0; i < lengths->size(); ++i) {
-    sequence.items.push_back(inliner_.derived_name(fmt::format("{}_{}", node.output(0), i)));
+    sequence.items.push_back(inliner_.derived_name(node.output(0), std::to_string(i)));
     if (!drops_axis) continue;
-    const std::array inputs{node.input(0), inliner_.derived_name(sequence.items.back() + "_index")};
+    const std::array inputs{node.input(0), inliner_.derived_name(sequence.items.back(), "index")};
     append_constant(graph, inputs[1], {static_cast<std::int64_t>(i)}, true);
     pb::NodeProto& pick = append_node(graph, "Gather", inputs);
     pick.add_output(sequence.items.back());
@@ -126,7 +126,7 @@ pb::GraphProto* Sequences::read(NodeContext& context, const pb::NodeProto& node,
     if (!axis) return nullptr;
     for (std::size_t i = 0; context.integer("new_axis").value_or(0) != 0 && i < items.size(); ++i) {
       pb::NodeProto& widen = add_with_list(graph, "Unsqueeze", items[i], "axes", {*axis});
-      widen.add_output(items[i] = inliner_.derived_name(fmt::format("{}_{}", node.output(0), i)));
+      widen.add_output(items[i] = inliner_.derived_name(node.output(0), std::to_string(i)));
     }
     pb::NodeProto& concat = append_node(graph, "Concat", items);
     concat.add_output(node.output(0));

@@ -113,6 +113,24 @@ void SizeFacts::collect(const ir::Size& size, Instances& instances) {
   });
 }
 
+void SizeFacts::keep_distinct(Instances& instances) {
+  for (auto& [name, numbers] : instances) {
+    std::ranges::sort(numbers);
+    numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  }
+  std::erase_if(instances, [](const auto& entry) { return entry.second.size() < 2; });
+}
+
+bool SizeFacts::has_several(const ir::Size& size, const Instances& instances) {
+  std::set<ir::Symbol> found;
+  map_names(size, [&](const ir::Symbol& symbol) {
+    const auto named = instances.find(symbol.name());
+    if (named != instances.end() && std::ranges::count(named->second, symbol.instance()) != 0) found.insert(symbol);
+    return ir::Size(symbol);
+  });
+  return found.size() > 1;
+}
+
 void SizeFacts::unite(const Instances& instances) {
   for (const auto& [name, numbers] : instances) {
     for (const std::uint32_t number : numbers) {
@@ -130,6 +148,9 @@ bool SizeFacts::equate(const ir::Size& a, const ir::Size& b) {
   collect(a - b, instances);
   // A size that a reader has just made up has no instances.
   std::erase_if(instances, [&](const auto& entry) { return !names_.contains(entry.first); });
+  keep_distinct(instances);
+  // `h*w` may equal `h'*w'` though no factor does.
+  if (instances.size() > 1 || (instances.size() == 1 && instances.begin()->second.size() > 2)) return false;
   unite(instances);
   return true;
 }
@@ -163,11 +184,7 @@ void SizeFacts::equate_to_fit(const ir::Operation& operation, std::span<const ir
     collect(size, equal);
     return size;
   });
-  for (auto& [name, numbers] : equal) {
-    std::ranges::sort(numbers);
-    numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
-  }
-  std::erase_if(equal, [](const auto& entry) { return entry.second.size() < 2; });
+  keep_distinct(equal);
   if (equal.empty() || !fits_if_equal(operation, operands, equal)) return;
 
   // Sets apart again each name, and then each instance, that the operation can do without. The bounds keep a node with
@@ -184,6 +201,11 @@ void SizeFacts::equate_to_fit(const ir::Operation& operation, std::span<const ir
       std::erase(numbers, number);
       if (!fits_if_equal(operation, operands, equal)) numbers = with;
     }
+  }
+  // Where one size has several of them, they may make up for each other.
+  const auto is_mixed = [&](const ir::Size& size) { return has_several(size, equal); };
+  for (const ir::Type& type : operands) {
+    if (operation.is("reshape") ? is_mixed(ir::product(type.shape)) : std::ranges::any_of(type.shape, is_mixed)) return;
   }
   unite(equal);
 }

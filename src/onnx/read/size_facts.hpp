@@ -6,13 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "file/schema.hpp"
 #include "tautomer/ir/operator.hpp"
 #include "tautomer/ir/ranges.hpp"
 #include "tautomer/support/union_find.hpp"
-
-namespace onnx {
-class GraphProto;
-}
 
 namespace tautomer::onnx {
 
@@ -41,7 +38,8 @@ class SizeFacts {
   /// `outside` for every instance in a subgraph.
   std::map<ir::Symbol, ir::Size> outer_sizes() const;
 
-  /// For sizes that a node combines. Returns whether they differ at most in instances, and notes that if so.
+  /// For sizes that a node combines. Returns whether they differ at most in one pair of instances, and notes that if
+  /// so.
   bool equate(const ir::Size& a, const ir::Size& b);
   /// For an operation that does not fit its operands: notes the fewest instances that must be equal for it to fit.
   void equate_to_fit(const ir::Operation& operation, std::span<const ir::Type> operands);
@@ -84,6 +82,9 @@ class SizeFacts {
   void learn(bool is_new);
   bool has_arisen(const ir::Size& size) const;
   static void collect(const ir::Size& size, Instances& instances);
+  /// Leaves each instance once, and only the names with two or more.
+  static void keep_distinct(Instances& instances);
+  static bool has_several(const ir::Size& size, const Instances& instances);
   static bool fits_if_equal(const ir::Operation& operation, std::span<const ir::Type> operands, const Instances& equal);
   void unite(const Instances& instances);
 

@@ -229,7 +229,10 @@ void average_pool(NodeContext& context) {
                                          {"pads", ir::size_list(windows->pads)},
                                          {"count_pads", as_flag(counts_pads)}}),
                   context.inputs());
-  } else if (context.has_constant_inputs()) {
+    return;
+  }
+  // Before opset 19, ONNX Runtime also counts what `ceil_mode` adds.
+  if (context.has_constant_inputs() && !(is_longer && counts_pads && context.opset() < 19)) {
     const Term x = input_term(context, 0);
     const Term sums = window_sums(x, *windows, is_longer);
     Shape counted = context.shape(0);

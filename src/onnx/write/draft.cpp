@@ -19,18 +19,28 @@ using ir::ValueKind;
 /// What to do with the model's own shape arithmetic.
 enum class Arithmetic : std::uint8_t { copy, renew };
 
-/// Whether the steps give a result for all operands of their types.
-bool cannot_fail(const ir::Definition& definition) {
+bool divides_by_size(const ir::Size& size) {
+  return std::ranges::any_of(size.monomials(), [](const ir::Monomial& term) {
+    return std::ranges::any_of(term.symbols, [](const ir::Symbol& symbol) {
+      if (symbol.kind() == ir::Symbol::Kind::named) return false;
+      return (symbol.kind() == ir::Symbol::Kind::floor_div && !symbol.right().is_constant()) ||
+             divides_by_size(symbol.left()) || divides_by_size(symbol.right());
+    });
+  });
+}
+
+Mobility mobility_of_steps(const ir::Definition& definition) {
   using namespace ir::primitive;
-  return std::ranges::all_of(definition.steps(), [](const ir::Step& step) {
-    const auto* map = std::get_if<Map>(&step.primitive);
-    const bool divides =
-        map != nullptr && (map->function == ir::Function::div || map->function == ir::Function::remainder);
-    if (divides) return is_float(step.type.element);
+  const auto is_total = [](const ir::Step& step) {
+    const auto* sizes = std::get_if<Sizes>(&step.primitive);
+    if (std::ranges::any_of(sizes != nullptr ? sizes->values : step.type.shape, divides_by_size)) return false;
     return step.is_one_of<Operand, Number, Sizes, Map, Cast, Reduce, Contract, Permute, Broadcast, Concat,
                           Positions>() ||
-           (!step.is_one_of<Gather, Scatter>() && ir::constant_extents(step.type.shape));
-  });
+           ir::constant_extents(step.type.shape);
+  };
+  if (may_fail_on_values(definition)) return Mobility::if_reached;
+  if (std::ranges::all_of(definition.steps(), is_total)) return Mobility::free;
+  return definition.operand_count() == 0 ? Mobility::if_reached : Mobility::if_constant;
 }
 
 /// Drafts values on demand. The graph says what is live, but a copied node also needs the inputs that became
@@ -194,13 +204,14 @@ class Drafter {
     if (node.operation.is_opaque()) {
       return node.operation.text("signature").empty() || node.operation.text("label") == "Identity"
                  ? Mobility::fixed
-                 : Mobility::if_reached;
+                 : Mobility::if_constant;
     }
-    const auto is_total = [&](ValueId part) {
-      return cannot_fail(graph_.application(graph_[part].producer).definition);
+    const auto of = [&](ValueId part) {
+      return mobility_of_steps(graph_.application(graph_[part].producer).definition);
     };
-    return !scope.constrains_sizes && is_total(value) && std::ranges::all_of(links, is_total) ? Mobility::free
-                                                                                              : Mobility::if_reached;
+    Mobility least = std::min(of(value), scope.constrains_sizes ? Mobility::if_constant : Mobility::free);
+    for (const ValueId link : links) least = std::min(least, of(link));
+    return least;
   }
 
   /// Whether the value is written by copying its source.

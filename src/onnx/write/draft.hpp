@@ -31,7 +31,8 @@ using DraftAttribute = std::pair<const char*, std::variant<std::int64_t, Integer
 /// Whether a node may leave a loop.
 enum class Mobility : std::uint8_t {
   fixed,
-  if_reached,  ///< It may fail, so the loop must be sure to run.
+  if_reached,   ///< It may fail, so the loop must be sure to run.
+  if_constant,  ///< Likewise, but it cannot fail on constants that have passed shape inference.
   free,
 };
 

@@ -51,7 +51,8 @@ class ScopePlacer {
         if (from.valid()) deepest = std::max(deepest.value_or(0), scope(from).depth);
       }
       const auto can_leave = [&](const Scope& loop) {
-        const bool is_safe = node.mobility == Mobility::free || loop.runs_at_least_once || !deepest;
+        const bool is_safe = node.mobility == Mobility::free || loop.runs_at_least_once ||
+                             (node.mobility == Mobility::if_constant && !deepest);
         return loop.repeats && node.mobility != Mobility::fixed && is_safe && loop.depth > deepest.value_or(0);
       };
       for (; can_leave(scope(node.scope)); draft_.changed = true) node.scope = scope(node.scope).parent;

@@ -129,11 +129,11 @@ WireId SizeWires::function(const Symbol& symbol, Rank rank) {
   const Size& b = symbol.right();
   const auto of = [&](const Size& size) { return element(size, rank); };
   if (symbol.kind() == Symbol::Kind::floor_div) {
-    const auto quotient = [&](WireId dividend) {
-      const WireId wire = node("Div", {dividend, of(b)});
-      if (!b.is_constant()) draft_.nodes.back().mobility = Mobility::if_reached;
-      return wire;
-    };
+    // Subgraphs share these nodes, which then run where the model did not divide.
+    Size divisor = b;
+    if (origin_.scopes.size() > 1 && !ir::provably_at_most(1, b, ranges_))
+      divisor = ir::provably_nonnegative(b, ranges_) ? ir::maximum(b, 1) : b + 1 - ir::minimum(ir::maximum(b, -b), 1);
+    const auto quotient = [&](WireId dividend) { return node("Div", {dividend, of(b.is_constant() ? b : divisor)}); };
     if (ir::provably_nonnegative(a, ranges_) && ir::provably_nonnegative(b, ranges_)) return quotient(of(a));
     // `Div` truncates, so lift the quotient above 0 by |a| first.
     const WireId lift = node("Abs", {of(a)});

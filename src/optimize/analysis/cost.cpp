@@ -8,8 +8,6 @@
 namespace tautomer::optimize {
 namespace {
 
-/// Stands for a size that has no upper bound.
-constexpr std::int64_t large_size = 1024;
 /// With more free sizes than this, each is not tried large on its own.
 constexpr std::size_t most_varied_sizes = 4;
 

@@ -40,9 +40,17 @@ MemoryLimit::MemoryLimit(const ir::Graph& graph, std::span<const SizePoint> poin
 
 double MemoryLimit::most_elements(std::size_t point) const { return std::max(bounds_[point], always_allowed); }
 
-bool MemoryLimit::fits(const ir::Shape& shape, double least_bound) const {
+bool MemoryLimit::allows(const ir::Shape& shape) const {
+  return std::ranges::all_of(points_, [&](const SizePoint& point) { return allows(shape, point); });
+}
+
+bool MemoryLimit::allows(const ir::Shape& shape, const SizePoint& point) const {
+  return point.elements(shape) <= std::max(std::ranges::max(bounds_), always_allowed);
+}
+
+bool MemoryLimit::is_worth_exploring(const ir::Shape& shape) const {
   for (std::size_t i = 0; i < points_.size(); ++i) {
-    if (points_[i].elements(shape) <= std::max(bounds_[i], least_bound)) return true;
+    if (points_[i].elements(shape) <= bounds_[i]) return true;
   }
   return false;
 }

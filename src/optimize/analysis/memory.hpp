@@ -15,15 +15,14 @@ class MemoryLimit {
 
   /// At one of the points.
   double most_elements(std::size_t point) const;
-  /// Whether a result may have a tensor of this shape. Small ones are always allowed.
-  bool allows(const ir::Shape& shape) const { return fits(shape, always_allowed); }
-  /// Whether rules should look for forms with it.
-  bool is_worth_exploring(const ir::Shape& shape) const { return fits(shape, 0); }
+  /// Whether a result may have a tensor of this shape: at no point is it larger than the limit at the graph's largest.
+  bool allows(const ir::Shape& shape) const;
+  bool allows(const ir::Shape& shape, const SizePoint& point) const;
+  /// Whether rules should look for forms with it: it is within the limit at some point.
+  bool is_worth_exploring(const ir::Shape& shape) const;
 
  private:
   static constexpr double always_allowed = 1U << 20U;
-
-  bool fits(const ir::Shape& shape, double least_bound) const;
 
   std::vector<SizePoint> points_;
   std::vector<double> bounds_;

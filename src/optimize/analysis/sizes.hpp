@@ -9,6 +9,9 @@
 
 namespace tautomer::optimize {
 
+/// Stands for a size that has no upper bound.
+inline constexpr std::int64_t large_size = 1024;
+
 /// A value for each named size, at which costs become numbers.
 class SizePoint {
  public:

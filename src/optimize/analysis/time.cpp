@@ -135,6 +135,27 @@ const ir::Operation* Timer::unshared_transpose(ValueId value) const {
   return node != nullptr && node->operation.is("transpose") && users(value).size() == 1 ? &node->operation : nullptr;
 }
 
+ir::Axes Timer::transposed_by(ValueId value) const {
+  ir::Axes order;
+  for (; unshared_transpose(value) != nullptr; value = read_for(info_.rewritable(value)->operands.front())) {
+    const ir::Axes earlier = unshared_transpose(value)->axes("perm");
+    for (std::size_t& axis : order) axis = earlier[axis];
+    if (order.empty()) order = earlier;
+  }
+  return order;
+}
+
+bool Timer::is_merged_with_next(NodeId id) const {
+  const ValueId value = info_.graph()[id].results.front();
+  const auto shows = [&](const ir::Output& output) { return read_for(output.value) == value; };
+  return unshared_transpose(value) != nullptr && info_.graph()[users(value).front()].operation.is("transpose") &&
+         std::ranges::none_of(info_.graph().outputs(), shows);
+}
+
+bool Timer::is_in_chain(NodeId id) const {
+  return is_merged_with_next(id) || unshared_transpose(read_for(info_.graph()[id].operands.front())) != nullptr;
+}
+
 ValueId Timer::pushed_to(NodeId id) const {
   const ValueId first = info_.graph()[id].results.front();
   const ir::Operation* own = unshared_transpose(first);
@@ -165,8 +186,8 @@ target::SizedNode Timer::sized_node(NodeId id, const SizePoint& point) const {
     result.flops = point(info_.inferred(id) != nullptr ? info_.inferred(id)->flops : graph.application(id).flops());
     result.is_beside_product = is_beside_product(id);
     if (const ValueId later = pushed_to(id); later.valid()) result.pushed_to = sized(graph[later].type, point).shape;
-    const ir::Operation* before = node.operands.empty() ? nullptr : unshared_transpose(read_for(node.operands.front()));
-    if (before != nullptr) result.transposed_by = before->axes("perm");
+    if (!node.operands.empty()) result.transposed_by = transposed_by(read_for(node.operands.front()));
+    result.is_merged_with_next = is_merged_with_next(id);
   }
   return result;
 }

@@ -62,6 +62,8 @@ class Timer {
   target::SizedNode sized_node(NodeId id, const SizePoint& point) const;
   /// Of those among `nodes` that run, at each of `points`. Nodes that `are_new` are written as the target needs them.
   std::vector<Time> times(std::span<const NodeId> nodes, std::span<const SizePoint> points, bool are_new = false) const;
+  /// For a transpose: whether it reads, or is read by, another that the run-time merges it with.
+  bool is_in_chain(NodeId id) const;
   Time time(std::span<const NodeId> nodes, const SizePoint& point) const { return times(nodes, {&point, 1}).front(); }
 
  private:
@@ -71,6 +73,9 @@ class Timer {
   bool is_beside_product(NodeId id) const;
   /// The transpose that makes `value` for a single user, or null.
   const ir::Operation* unshared_transpose(ValueId value) const;
+  /// The order of all such transposes in a row that end in `value`; empty if there is none.
+  ir::Axes transposed_by(ValueId value) const;
+  bool is_merged_with_next(NodeId id) const;
   /// As for `SizedNode::pushed_to`; invalid for other nodes.
   ValueId pushed_to(NodeId id) const;
 

@@ -16,9 +16,9 @@ ir::Size quotient(const ir::Size& whole, const ir::Size& part) {
 }
 
 /// A product of two run-time values as a batch of matrix products, seen from one of its operands.
-class Product {
+class BatchedProduct {
  public:
-  Product(const Neighbours& around, ValueId result, std::size_t left_operand)
+  BatchedProduct(const Neighbours& around, ValueId result, std::size_t left_operand)
       : left(around.maker(result).operands[left_operand]), right(around.maker(result).operands[1 - left_operand]) {
     const ir::Graph& graph = around.info().graph();
     const ir::Application applied = graph.application(graph[result].producer);
@@ -82,7 +82,11 @@ class AttentionGuesser {
     };
     const std::vector<ValueId> weights = around_.below(anchor_, 6, passes);
     for (const ValueId weight : weights) {
-      has_nan_test_ |= around_.is(weight, {"isnan"});
+      if (!around_.is(weight, {"isnan"})) continue;
+      if (!only_puts_zeros(weight)) return;
+      has_nan_test_ = true;
+    }
+    for (const ValueId weight : weights) {
       for (const ValueId mixed :
            around_.below(weight, 1, [&](ValueId value) { return is_product(value); }) | std::views::drop(1)) {
         if ((!path_.empty() || find_scores(around_.maker(anchor_).operands.front(), 8)) && guess_mixing(weight, mixed))
@@ -92,6 +96,17 @@ class AttentionGuesser {
   }
 
  private:
+  /// Whether each use of `test` is `where(isnan(w), 0, w)`. No real number is NaN, so the proof would hold for any
+  /// other.
+  bool only_puts_zeros(ValueId test) const {
+    return std::ranges::all_of(around_.info().users(test), [&](NodeId id) {
+      const ir::Node& user = around_.info().graph()[id];
+      if (!user.operation.is("where") || user.operands[2] != around_.maker(test).operands[0]) return false;
+      const ValueId fill = user.operands[1];
+      return around_.uniform(around_.is(fill, {"broadcast_to"}) ? around_.maker(fill).operands[0] : fill) == 0;
+    });
+  }
+
   bool is_product(ValueId value) const {
     return around_.is(value, {"matmul", "einsum"}) && around_.maker(value).operands.size() == 2 &&
            std::ranges::all_of(around_.maker(value).operands, [&](ValueId x) { return around_.info().is_run_time(x); });
@@ -124,8 +139,8 @@ class AttentionGuesser {
     for (const ValueId root : around_.below(mixed, 1, divides)) {
       for (const std::size_t queries : {0, 1}) {
         try {
-          const Product scores(around_, path_.front(), queries);
-          const Product mixing(around_, mixed, around_.maker(mixed).operands[0] == weights ? 0 : 1);
+          const BatchedProduct scores(around_, path_.front(), queries);
+          const BatchedProduct mixing(around_, mixed, around_.maker(mixed).operands[0] == weights ? 0 : 1);
           if (scores.column_count == mixing.depth_count && guess(scores, mixing, mixed, root)) return true;
         } catch (const Misfit&) {
           return false;
@@ -187,25 +202,42 @@ class AttentionGuesser {
     return unscaled(claim, scaled_operand(value), scale);
   }
 
-  /// The mask of one step as something to add.
-  ClaimValue addend(FusionClaim& claim, std::size_t step) const {
+  /// A mask of one step, with four axes that broadcast to `all`.
+  ClaimValue placed(FusionClaim& claim, ClaimValue mask, std::size_t step, const ir::Shape& all) const {
+    ir::Shape own = around_.shape(mask_at(step));
+    if (around_.shape(path_[step]) != all && own.size() > 2)
+      return claim.reshape(claim.broadcast(mask, around_.shape(path_[step])), all);
+    own.insert(own.begin(), 4 - own.size(), 1);
+    return claim.broadcast(claim.reshape(mask, own), {own[0], own[1], all[2], all[3]});
+  }
+
+  /// What is added to the scores up to this step, given `total` for the steps before it.
+  ClaimValue with_mask(FusionClaim& claim, std::optional<ClaimValue> total, std::size_t step,
+                       const ir::Shape& all) const {
     const ValueId value = path_[step];
     const ClaimValue mask = claim.copy(mask_at(step));
-    if (!around_.is(value, {"where"})) return around_.is(value, {"sub"}) ? claim.call("neg", {mask}) : mask;
+    const auto with = [&](ClaimValue addend) {
+      addend = placed(claim, addend, step, all);
+      return total ? claim.call("add", {*total, addend}) : addend;
+    };
+    if (!around_.is(value, {"where"})) return with(around_.is(value, {"sub"}) ? claim.call("neg", {mask}) : mask);
     const std::vector<ValueId>& operands = around_.maker(value).operands;
     const bool keeps_first = operands[1] == path_[step - 1];
     const std::optional<double> fill = around_.scalar(operands[keeps_first ? 2 : 1]);
     if (!fill || !(*fill <= absorbing_fill)) throw Misfit();
     const ClaimValue barred = claim.number(*fill);
-    const ClaimValue zero = claim.number(0);
-    const ClaimValue offsets =
-        claim.unknown(claim.call("where", {mask, keeps_first ? zero : barred, keeps_first ? barred : zero}),
-                      around_.shape(operands[0]));
+    const auto barring = [&](ClaimValue condition, ClaimValue kept) {
+      return claim.call("where", {condition, keeps_first ? kept : barred, keeps_first ? barred : kept});
+    };
+    const ClaimValue offsets = claim.unknown(barring(mask, claim.number(0)), around_.shape(operands[0]));
     claim.assume(value, claim.call("add", {claim.copy(path_[step - 1]), offsets}));
-    return offsets;
+    ClaimValue result = with(offsets);
+    // The fill absorbs a score, but not an earlier mask, which it replaces.
+    if (total) result.written = barring(placed(claim, mask, step, all), *total).written;
+    return result;
   }
 
-  /// The sum of the masks, for scores of the shape `all`. Also takes the scales on the path.
+  /// The masks as one, for scores of the shape `all`. Also takes the scales on the path.
   std::optional<ClaimValue> follow_path(FusionClaim& claim, const ir::Shape& all, Scale& scale) const {
     std::optional<ClaimValue> total;
     for (std::size_t step = 1; step < path_.size(); ++step) {
@@ -213,22 +245,13 @@ class AttentionGuesser {
         take_scale(claim, path_[step], scale);
         if (total) total = rescaled(claim, *total, path_[step]);
       }
-      if (!mask_at(step).valid()) continue;
-      ir::Shape own = around_.shape(mask_at(step));
-      ClaimValue mask = addend(claim, step);
-      if (around_.shape(path_[step]) == all || own.size() <= 2) {
-        own.insert(own.begin(), 4 - own.size(), 1);
-        mask = claim.broadcast(claim.reshape(mask, own), {own[0], own[1], all[2], all[3]});
-      } else {
-        mask = claim.reshape(claim.broadcast(mask, around_.shape(path_[step])), all);
-      }
-      total = total ? claim.call("add", {*total, mask}) : mask;
+      if (mask_at(step).valid()) total = with_mask(claim, total, step, all);
     }
     return total;
   }
 
   /// [batch, heads, queries, keys], as the graph has them somewhere if it does.
-  ir::Shape shape_of_scores(const Product& scores) const {
+  ir::Shape shape_of_scores(const BatchedProduct& scores) const {
     const ir::Size matrices = product(scores.batch_shape);
     for (const ValueId value : std::views::reverse(path_)) {
       const ir::Shape& shape = around_.shape(value);
@@ -244,7 +267,7 @@ class AttentionGuesser {
             scores.column_count};
   }
 
-  bool guess(const Product& scores, const Product& mixing, ValueId mixed, ValueId root) const {
+  bool guess(const BatchedProduct& scores, const BatchedProduct& mixing, ValueId mixed, ValueId root) const {
     std::vector operands{source_of(scores.left, true), source_of(scores.right, true), source_of(mixing.right, false)};
     for (std::size_t step = 1; step < path_.size(); ++step) {
       if (mask_at(step).valid()) operands.push_back(mask_at(step));
@@ -271,7 +294,7 @@ class AttentionGuesser {
   }
 
   /// Each gives [batch, heads, queries, width].
-  std::vector<ClaimValue> forms(FusionClaim& claim, const Product& scores, const Product& mixing) const {
+  std::vector<ClaimValue> forms(FusionClaim& claim, const BatchedProduct& scores, const BatchedProduct& mixing) const {
     const ir::Shape all = shape_of_scores(scores);
     // Where only one of the keys and the values is shared among heads, it is repeated.
     const bool are_shared_alike = scores.right_batch == mixing.right_batch;

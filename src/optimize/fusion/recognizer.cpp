@@ -36,9 +36,7 @@ void add_fused_forms(const Recognized& group, std::span<const rewrite::ClassId> 
 }
 
 bool is_fused_operator(const ir::Operation& operation) {
-  constexpr auto names = std::to_array<std::string_view>(
-      {"attention", "multi_head_attention", "gelu", "layer_norm", "rms_norm", "instance_norm", "rotary_embedding"});
-  return std::ranges::count(names, operation.name()) != 0;
+  return std::ranges::any_of(fused_operators, [&](const FusedOperator& op) { return operation.is(op.name); });
 }
 
 std::optional<Spelling> Recognizer::prove_claim(const FusionClaim& claim, const ir::Type& type) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -39,7 +40,23 @@ struct Recognized {
 void add_fused_forms(const Recognized& group, std::span<const rewrite::ClassId> classes, rewrite::TensorEGraph& graph,
                      egraph::Reason reason);
 
-/// Whether the recognizer looks for this operator.
+struct FusedOperator {
+  std::string_view name;
+  /// To begin a sentence with.
+  std::string_view words;
+};
+
+/// The operators that the recognizer looks for.
+inline constexpr auto fused_operators = std::to_array<FusedOperator>({
+    {"attention", "Attention"},
+    {"multi_head_attention", "Attention"},
+    {"rotary_embedding", "A rotary embedding"},
+    {"layer_norm", "A layer normalization"},
+    {"rms_norm", "An RMS normalization"},
+    {"instance_norm", "An instance normalization"},
+    {"gelu", "A GELU"},
+});
+
 bool is_fused_operator(const ir::Operation& operation);
 
 /// Finds fused operators by what nodes compute, however they spell it. It remembers its proofs from round to round.

@@ -130,7 +130,7 @@ class ConeFinder {
   }
 
   double elements_read(const Cone& cone) const {
-    const SizePoint large({}, 1024);
+    const SizePoint large({}, large_size);
     std::set<ValueId> read;
     double elements = 0;
     for (const NodeId id : cone) {

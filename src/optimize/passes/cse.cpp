@@ -92,6 +92,13 @@ class Merger {
                                                                                       : std::nullopt;
   }
 
+  /// A node that two subgraphs share runs even if neither does. Sizes may divide, and a writer shares them by itself.
+  bool may_run_anywhere(NodeId id) const {
+    const ir::Node& node = graph_[id];
+    return node.operation.is_opaque() ||
+           (!node.operands.empty() && !may_fail_on_values(graph_.application(id).definition));
+  }
+
   ValueId current(ValueId value) const { return stand_in_[value.index()].valid() ? stand_in_[value.index()] : value; }
   bool is_link(ValueId value) const { return graph_[value].producer.valid() && graph_[graph_[value].producer].is_link; }
 
@@ -121,6 +128,7 @@ class Merger {
       if (at->second.operands != operands || twin.operation != node.operation) continue;
       if (graph_.types(twin.results) != graph_.types(node.results)) continue;
       if (twin.is_link != node.is_link) continue;
+      if (twin.scope != node.scope && !may_run_anywhere(id)) continue;
       if (node.is_link) {
         // A chain is merged whole, at its last node, or not at all.
         stand_in_[node.results.front().index()] = twin.results.front();

@@ -11,7 +11,7 @@ namespace tautomer::optimize {
 namespace {
 
 constexpr std::int64_t example_size = 128;
-constexpr std::int64_t far_size = 1024;
+
 /// Of the sizes that a condition names, this many are varied at once.
 constexpr std::size_t most_varied_names = 4;
 /// Sizes further from the example are advised only if they save this many times as much.
@@ -41,7 +41,7 @@ void add_departures(const ir::SizeValues& example, std::span<const std::string> 
   std::vector<std::pair<int, ir::SizeValues>> found{{0, example}};
   for (const std::string& name : names.first(std::min(names.size(), most_varied_names))) {
     for (auto [distance, sizes] : std::vector(found)) {
-      for (const std::int64_t end : {std::int64_t{1}, far_size}) {
+      for (const std::int64_t end : {std::int64_t{1}, large_size}) {
         sizes[name] = within(ranges.of(name), end);
         found.emplace_back(distance + 1, sizes);
       }

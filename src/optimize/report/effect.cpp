@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <initializer_list>
 #include <ranges>
 
+#include "fusion/recognizer.hpp"
+#include "report/explain.hpp"
 #include "tautomer/support/text.hpp"
 
 namespace tautomer::optimize {
@@ -18,16 +19,6 @@ const Names products{"matmul", "gemm", "einsum"};
 const Names convolutions{"conv", "conv_transpose"};
 const Names reductions{"sum", "mean", "avg_pool"};
 const Names layouts{"transpose", "reshape", "expand_dims", "broadcast_to", "identity", "sizes"};
-
-constexpr auto fused_operators = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"attention", "Attention"},
-    {"multi_head_attention", "Attention"},
-    {"rotary_embedding", "A rotary embedding"},
-    {"layer_norm", "A layer normalization"},
-    {"rms_norm", "An RMS normalization"},
-    {"instance_norm", "An instance normalization"},
-    {"gelu", "A GELU"},
-});
 
 /// How many nodes of each operator a form has that the other lacks.
 class Census {
@@ -51,19 +42,11 @@ class Census {
   std::map<std::string, int> counts_;
 };
 
-std::vector<bool> reached_from(const Trace& trace, const Trace::Positions& results) {
-  std::vector<bool> seen(trace.values.size());
-  for (const std::size_t result : results) seen[result] = true;
-  for (std::size_t at = seen.size(); at-- > 0;) {
-    for (const std::size_t operand : trace.values[at].operands) seen[operand] = seen[operand] || seen[at];
-  }
-  return seen;
-}
-
 /// The run-time operators that one form of a trace has, and the other lacks.
 Census only_in(const Trace& trace, const Trace::Positions& form, const Trace::Positions& other) {
-  const std::vector<bool> was = reached_from(trace, other);
-  const std::vector<bool> is = reached_from(trace, form);
+  const auto never = [](std::size_t) { return false; };
+  const std::vector<bool> was = reached(trace.values, other, never);
+  const std::vector<bool> is = reached(trace.values, form, never);
   std::vector<bool> runs(trace.values.size());
   Census census;
   for (std::size_t at = 0; at < trace.values.size(); ++at) {

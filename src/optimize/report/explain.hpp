@@ -15,6 +15,19 @@ namespace tautomer::optimize {
 /// The scalar that each constant among a graph's new values stands for.
 using NewScalars = std::map<ValueId, rewrite::OperationId>;
 
+/// For each of `entries`, whose operands are earlier ones, whether `roots` reach it without passing through one that
+/// `stops` holds for.
+template <class Entry, class Stops>
+std::vector<bool> reached(const std::vector<Entry>& entries, const Trace::Positions& roots, const Stops& stops) {
+  std::vector<bool> seen(entries.size());
+  for (const std::size_t root : roots) seen[root] = true;
+  for (std::size_t at = entries.size(); at-- > 0;) {
+    if (!seen[at] || stops(at)) continue;
+    for (const std::size_t operand : entries[at].operands) seen[operand] = true;
+  }
+  return seen;
+}
+
 /// A graph with new nodes, and the e-graph that they were extracted from.
 struct Extracted {
   const ir::Graph& graph;

@@ -33,7 +33,7 @@ Outlook outlook_of(const GraphInfo& info, const Work& work, const CostModel& cos
       seconds -= (1 - (group.spelling->fused_seconds / unfused)) * timer.time(fusions.nodes_of(at), point).total();
   }
   outlook.example_seconds = seconds;
-  if (costs.is_settled(work.flops)) outlook.seconds = seconds;
+  if (costs.is_settled(work.flops) && costs.is_settled(work.bytes)) outlook.seconds = seconds;
   return outlook;
 }
 

@@ -75,17 +75,4 @@ class TermPool {
   std::map<std::pair<rewrite::OperationId, Positions>, std::size_t> positions_;
 };
 
-/// For each entry, whether `roots` reach it without passing through one that `stops` holds for.
-template <class Stops>
-std::vector<bool> reached(const std::vector<TermPool::Entry>& entries, const Trace::Positions& roots,
-                          const Stops& stops) {
-  std::vector<bool> seen(entries.size());
-  for (const std::size_t root : roots) seen[root] = true;
-  for (std::size_t at = entries.size(); at-- > 0;) {
-    if (!seen[at] || stops(at)) continue;
-    for (const std::size_t operand : entries[at].operands) seen[operand] = true;
-  }
-  return seen;
-}
-
 }  // namespace tautomer::optimize

@@ -100,7 +100,7 @@ class Compiler {
     const rewrite::RuleSet rules = rewrite::load_rules(set);
     if (rules.empty()) warnings_.push_back(rewrite::no_rules_warning(set));
     const bool is_builtin = rewrite::is_builtin_set(set);
-    if (is_builtin && !skipped_.empty()) skipped_ = with_current_names(skipped_, rules);
+    if (is_builtin && !skipped_.empty()) skipped_ = with_current_names(skipped_, rules, warnings_);
     for (const rewrite::Rule& rule : rules)
       add(rule, is_builtin && spells_norm(rule.identity) ? Pass::none : Pass::open, is_builtin);
   }
@@ -162,11 +162,18 @@ class Compiler {
     const bool is_proved = is_builtin || (purpose_ == Purpose::optimizing && prove_or_refuse(rule));
     reason_for(rule.name, is_proved);
     const rewrite::Identity& identity = rule.identity;
-    texts_.emplace(rule.name, RuleText{to_string(identity.lhs), to_string(identity.rhs), to_string(identity.shapes),
-                                       rewrite::conditions_text(identity)});
+    if (purpose_ == Purpose::optimizing) {
+      texts_.emplace(rule.name, RuleText{to_string(identity.lhs), to_string(identity.rhs), to_string(identity.shapes),
+                                         rewrite::conditions_text(identity)});
+    }
     rewrite::Usage usage = rewrite::Usage::of(rule);
     usage.is_one_way = pass == Pass::directed || pass == Pass::by_time;
     const auto prepared = rewrite::prepare(rule.identity, usage);
+    if (!is_builtin && !can_match(*prepared)) {
+      warnings_.push_back(
+          fmt::format("{}: the rule {} is never used, since neither side determines the other's variables and sizes",
+                      rule.place, quote(rule.name)));
+    }
     all_.push_back(pass == Pass::open || pass == Pass::directed || purpose_ == Purpose::deriving ? prepared : nullptr);
     directed_.push_back(pass == Pass::directed ? prepared : nullptr);
     by_time_.push_back(pass == Pass::by_time ? prepared : nullptr);

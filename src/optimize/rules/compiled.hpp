@@ -24,9 +24,9 @@ struct Rules::Compiled {
   rewrite::TensorRules by_time;
   /// The reasons of the rules that fuse, by name, unless they are skipped.
   std::map<std::string_view, egraph::Reason> fusions;
-  /// By name.
+  /// By name, for the report.
   std::map<std::string, RuleText> texts;
-  /// For sets without a rule.
+  /// For sets without a rule, rules that match nothing, and names that skip nothing.
   std::vector<std::string> warnings;
 };
 

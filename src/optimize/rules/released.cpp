@@ -5,6 +5,7 @@
 
 #include "tautomer/rewrite/builtin_rules.hpp"
 #include "tautomer/rewrite/tensor_rules.hpp"
+#include "tautomer/support/error.hpp"
 
 namespace tautomer::optimize {
 namespace {
@@ -26,21 +27,25 @@ void add_single_steps(const rewrite::Instance& instance, const rewrite::TensorRu
 
 }  // namespace
 
-std::vector<std::string> with_current_names(std::span<const std::string> names,
-                                            std::span<const rewrite::Rule> current) {
+std::vector<std::string> with_current_names(std::span<const std::string> names, std::span<const rewrite::Rule> current,
+                                            std::vector<std::string>& warnings) {
   const rewrite::RuleSet released = rewrite::released_rules();
   const rewrite::TensorRules rules(current);
   std::vector<std::string> result;
-  std::set<std::size_t> found;
   for (const std::string& name : names) {
     const auto old = std::ranges::find(released, name, &rewrite::Rule::name);
-    if (old == released.end()) result.push_back(name);
-    for (std::size_t rank = 0; rank <= 2 && old != released.end(); ++rank) {
+    if (old == released.end()) {
+      result.push_back(name);
+      continue;
+    }
+    std::set<std::size_t> found;
+    for (std::size_t rank = 0; rank <= 2; ++rank) {
       add_single_steps(instantiate(old->identity, std::vector(starred_names(old->identity.shapes).size(), rank)), rules,
                        found);
     }
+    for (const std::size_t rule : found) result.push_back(current[rule].name);
+    if (found.empty()) warnings.push_back(quote(name) + " skips nothing, since its step now takes several rules");
   }
-  for (const std::size_t rule : found) result.push_back(current[rule].name);
   return result;
 }
 

@@ -47,12 +47,20 @@ class ChangeCoster {
     if (costs_.target().profile() != nullptr) {
       const Timer timer_before = timer(*before, earlier);
       const Timer timer_after = timer(*after, all);
-      change.costs.time_before = timer_before.times(change.removed, points_);
+      std::vector<NodeId> timed_before = change.removed;
+      // A transpose that stays takes another time if its neighbour comes or goes.
+      for (const NodeId id : without(*after, added)) {
+        if (!graph_[id].operation.is("transpose") || timer_before.is_in_chain(id) == timer_after.is_in_chain(id))
+          continue;
+        timed_before.push_back(id);
+        newly_timed.push_back(id);
+      }
+      change.costs.time_before = timer_before.times(timed_before, points_);
       change.costs.time_after = timer_after.times(newly_timed, points_, true);
       if (const std::optional<SizePoint>& far = costs_.far()) {
         change.costs.is_slower_far_off = timer_after.times(newly_timed, {&*far, 1}, true)
                                              .front()
-                                             .is_clearly_above(timer_before.time(change.removed, *far));
+                                             .is_clearly_above(timer_before.time(timed_before, *far));
       }
     }
     const auto is_fused = [&](NodeId node) { return is_fused_operator(graph_[node].operation); };

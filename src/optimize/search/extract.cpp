@@ -51,8 +51,7 @@ bool RegionExtractor::can_write(const Entry& entry, std::span<const ClassId> ope
   if (!is_new) return known->second;
   const std::vector<ir::Type> types = types_of(operands);
   const ir::Operation& made = operation(entry);
-  return known->second = rewrite::scalar_constant(made) || is_fence(made) ||
-                         (target_.can_write({made, types}) && (!options_.can_write || options_.can_write(made, types)));
+  return known->second = rewrite::scalar_constant(made) || is_fence(made) || target_.can_write({made, types});
 }
 
 target::NodeCost RegionExtractor::cost_of(const Entry& entry, std::span<const ClassId> operands, bool charged) {

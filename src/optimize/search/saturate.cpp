@@ -22,7 +22,10 @@ SaturatedRegion::SaturatedRegion(const Outline& outline, const Rules::Compiled& 
   vocabulary.rounds = true;
   load(outline);
   vocabulary.admits = [this](const rewrite::Inferred& inferred) {
-    return memory.is_worth_exploring(vocabulary[inferred.type].shape);
+    const ir::Shape& shape = vocabulary[inferred.type].shape;
+    if (!memory.is_worth_exploring(shape)) return false;
+    has_oversized |= !memory.allows(shape);
+    return true;
   };
   const auto within = [&](std::size_t iterations, std::size_t nodes) -> egraph::RunOptions {
     return {.limits = {.iterations = iterations,

@@ -61,6 +61,24 @@ bool is_better(const std::vector<Change>& a, const std::vector<Change>& b, const
   return merit(a, costs, points) > merit(b, costs, points);
 }
 
+/// Declines what only the lack of a memory limit has found. A conditional may still take a form where it is small.
+void hold_back_oversized(SearchResult& result, const Outline& outline, const MemoryLimit& memory,
+                         std::span<const SizePoint> points) {
+  const auto fits_at = [&](const SizePoint& point) {
+    for (std::size_t index = outline.graph.value_count(); index < result.graph.value_count(); ++index) {
+      if (!memory.allows(result.graph[ValueId(index)].type.shape, point)) return false;
+    }
+    return true;
+  };
+  for (Change& change : result.changes) {
+    change.declined = change.declined.value_or(Declined::Cause::memory);
+    for (const SizePoint& point : points) {
+      if (change.dispatch_margin && point(*change.dispatch_margin) > 0 && !fits_at(point))
+        change.dispatch_margin.reset();
+    }
+  }
+}
+
 }  // namespace
 
 SearchResult search_outline(const Outline& outline, const Rules& rules, const CostModel& costs, std::size_t budget,
@@ -94,8 +112,10 @@ SearchResult search_outline(const Outline& outline, const Rules& rules, const Co
     consider(extractor.fastest(points.front(), cost_before_time), 0);
   if (costs.far() && is_any_slower_far_off) consider(extractor.fastest(*costs.far()), 0);
   if (saturated.has_oversized && std::ranges::all_of(best.changes, &Change::is_declined)) {
-    consider(RegionExtractor(outline, saturated, costs.target(), options, true).cheapest(points[0], points[0]), 0);
-    for (Change& change : best.changes) change.declined = change.declined.value_or(Declined::Cause::memory);
+    RegionExtractor unlimited(outline, saturated, costs.target(), options, true);
+    for (std::size_t point = 0; point < points.size(); ++point)
+      consider(unlimited.cheapest(points[point], points.front()), point);
+    hold_back_oversized(best, outline, saturated.memory, points);
   }
   if (best.changes.empty()) return best;
   std::vector<Replacements> rewrites;

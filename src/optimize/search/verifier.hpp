@@ -18,7 +18,7 @@ class Verifier {
   Verifier(const ir::Graph& graph, ConstantFacts& constants, ThreadPool& threads, const Stop& stop)
       : graph_(graph), constants_(constants), threads_(threads), stop_(stop) {}
 
-  /// One result for each change of each region that is not declined, in their order.
+  /// One result for each change of each region that `is_made(making)`, in their order.
   std::vector<CheckResult> verify(std::span<const SearchedRegion> regions, Making making);
 
  private:
