@@ -44,6 +44,10 @@ bool is_attention(const ir::Operation& operation) {
 bool attention_runs(const OnnxNode& node) {
   const auto length = [&](std::size_t i) { return node.operands[i].shape[node.operands[i].rank() - 2]; };
   if (may_be_zero(node.operands[0].shape.back() * node.operands[2].shape.back(), node.ranges)) return false;
+  // Keys and values that come by heads must be equally wide.
+  if (node.operation.is("multi_head_attention") && node.operands[1].rank() == 4 &&
+      node.operands[1].shape != node.operands[2].shape)
+    return false;
   if (node.operands.size() == 3) return true;
   const Shape& mask = node.operands[3].shape;
   return mask.size() == 4 && mask[2] == length(0) && mask[3] == length(1);

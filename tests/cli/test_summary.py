@@ -223,6 +223,16 @@ class Messages(Case):
         self.assertNotIn("\x1b", self.call("run", "out.tg").stdout)
         self.assertIn("no such folder", self.call("optimize", source, "-o", "no/out.tg", status=2).stderr)
 
+    def test_a_rule_meets_only_the_types_that_its_proof_covers(self):
+        rules = self.write('r: cast(cast(i, to="i64"), to="f64") => cast(i, to="f64") for i=i64[n]', "wide.tr")
+        source = self.write('input i: u64[8]\noutput y = cast(cast(i, to="i64"), to="f64")')
+        self.assertIn("as it was", self.call("optimize", source, "--dry-run", "--rules", rules).stdout)
+        halved = "where(equal(mul(div(P, 2), 2), P), a, b)"
+        real = halved.replace("P", 'arange(shape=[n], type="f64")')
+        rules = self.write(f"r: {real} => a for a=[n] b=[n]", "real.tr")
+        whole = halved.replace("P", "arange(shape=[n])")
+        self.call("derive", whole, "a", "--shapes", "a=[n] b=[n]", "--rules", rules, status=1)
+
 
 if __name__ == "__main__":
     unittest.main()

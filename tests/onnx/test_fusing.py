@@ -88,6 +88,30 @@ class Writing(RoundTripCase):
             feeds["pad"][..., :2] = lowest
             self.assertIn("Attention", all_ops(self.check_optimized(proto, feeds, flags=LONG)))
 
+    def test_other_tests_for_barred_rows_are_kept(self):
+        for test in ("n = Equal(e, e)  w = Where(n, e, zero)", "n = IsInf(a)  w = Where(n, zero, e)"):
+            proto = attention(
+                23, f"a = Add(z, mask)  e = Softmax(a)  {test}", ", float[b,1,s,t] mask", zero=np.float32(0)
+            )
+            feeds = random_feeds(proto)
+            feeds["mask"][0, 0, 1] = -np.inf
+            self.check_optimized(proto, feeds, flags=LONG)
+
+    def test_a_layer_norm_of_two_passes_stays_one(self):
+        graph = """(float[n,256] x) => (float[n,256] y) <float tiny = {1e-5}, int64[1] last = {-1}> {
+            m = ReduceMean(x, last)  d = Sub(x, m)  s = Mul(d, d)  v = ReduceMean(s, last)  e = Add(v, tiny)
+            r = Sqrt(e)  q = Div(d, r)  y = Mul(q, G) }"""
+        feeds = {"x": 1024 + np.tile(np.float32([1, -1]), (3, 128)) / 4}
+        for flags in ([], ["onnxruntime"]):
+            result = self.check_optimized(model(graph, G=normal(256)), feeds, flags=flags)
+            self.assertIn("InstanceNormalization", all_ops(result))
+
+    def test_keys_and_values_of_two_widths(self):
+        graph = """(float[1,1,64] q, float[1,4,512,16] K, float[1,4,512,8] V) => (float[1,1,32] y) {
+            r = Reshape(q, split)  Q = Transpose<perm=[0,2,1,3]>(r)  T = Transpose<perm=[0,1,3,2]>(K)  p = MatMul(Q, T)
+            w = Softmax(p)  o = MatMul(w, V)  j = Transpose<perm=[0,2,1,3]>(o)  y = Reshape(j, joined) }"""
+        self.check_optimized(model(graph, split=[1, 1, 4, 16], joined=[1, 1, 32]), flags=["onnxruntime"])
+
 
 class Reading(RoundTripCase):
     def test_fused_operators_mean_what_the_run_time_computes(self):

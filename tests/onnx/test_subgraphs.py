@@ -181,6 +181,24 @@ class Loops(RoundTripCase):
             )  # fmt: skip
             self.check_optimized(proto, {"a": normal(4), "b": normal(0), "trips": np.array(0)})
 
+    def test_an_input_of_a_body_is_never_its_output(self):
+        text = """(int64 trips) => (int64[?] y) { y = Loop(trips, yes) <
+            body = g (int64 i, bool c) => (bool c2, int64 e) { c2 = Identity(c)  e = Cast<to=7>(i) }> }"""
+        self.check_optimized(model(text, yes=np.True_), {"trips": np.array(4)})
+
+    def test_what_fails_at_some_sizes_stays_in_a_loop_that_may_not_run(self):
+        for work in (
+            "p = Shape(a)  q = Shape(b)  n = Sub(q, p)  u = ConstantOfShape(n)  v = Concat<axis=0>(u, a)  t = Exp(v)",
+            "t = LayerNormalization(b, b)",
+        ):
+            proto = model(
+                f"""(float[n] a, float[m] b, int64 trips, float z) => (float y) {{ y = Loop(trips, yes, z) <
+                body = g (int64 i, bool c, float s) => (bool c2, float s2) {{
+                    c2 = Identity(c)  {work}  d = ReduceSum<keepdims=0>(t)  s2 = Add(s, d) }}> }}""",
+                yes=np.True_,
+            )
+            self.check_optimized(proto, {"a": normal(4), "b": normal(0), "trips": np.array(0), "z": np.array(0, "f")})
+
 
 class Functions(RoundTripCase):
     def with_function(self, calls, function, **weights):
@@ -233,6 +251,12 @@ class Functions(RoundTripCase):
         text = (
             f"(float[2,4] x) => (float[2,4] y) {{ y, u = local.F(x) }} {HEADER} F (p) => (q, r) {{ q, r = Dropout(p) }}"
         )
+        self.check_optimized(model(text, more=LOCAL))
+
+    def test_a_function_imports_the_domains_of_the_nodes_that_it_takes_in(self):
+        text = f"""(float[3] x) => (float[3] y) {{ y = local.Outer(x) }}
+            {HEADER} Inner (a) => (b) {{ t = Neg(a)  u = Neg(t)  v = Relu(u)  b = Exp(v) }}
+            <domain: "local", opset_import: ["local" : 1]> Outer (a) => (b) {{ b = local.Inner(a) }}"""
         self.check_optimized(model(text, more=LOCAL))
 
 

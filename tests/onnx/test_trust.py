@@ -48,6 +48,23 @@ class Declarations(RoundTripCase):
             proto = model(f"(float[h,w] a, float[h,w] b) => (float[?,?] y) {{ {body} }}", flat=[-1])
             self.check_optimized(proto, {"a": normal(2, 3), "b": normal(3, 2)})
 
+    def test_sizes_that_hide_a_difference_do_not_make_axes_equal(self):
+        gap = "m = Shape(a)  n = Shape(b)  q = Sub(n, m)"
+        for body in (
+            "s = Shape(a)  t = Slice(b, zero, s)  y = Add(a, t)",
+            "s = Slice(a, zero, two)  t = Slice(b, zero, two)  y = Add(s, t)",
+        ):
+            proto = model(
+                f"(float[k] a, float[k] b) => (float[?] y, int64[1] q) {{ {body}  {gap} }}", zero=[0], two=[2]
+            )
+            self.check_optimized(proto, {"a": normal(3), "b": normal(5)})
+
+    def test_shapes_that_gather_nd_and_prelu_may_give(self):
+        text = "(float[2,3,4] x, int64[1,k] i) => (int64 y) <float[1,4] g> { g = GatherND(x, i)  s = Shape(g)  y = Size(s) }"
+        self.check_optimized(model(text), {"x": normal(2, 3, 4), "i": np.int64([[1]])})
+        text = "(float[k] x, float[4] slope) => (int64[1] y) { g = PRelu(x, slope)  y = Shape(g) }"
+        self.check_optimized(model(text), {"x": normal(1), "slope": normal(4)})
+
 
 class Semantics(RoundTripCase):
     def test_a_computed_zero_in_a_reshape_copies_the_size(self):
@@ -89,6 +106,16 @@ class Semantics(RoundTripCase):
         proto.graph.initializer.add(name="Q", data_type=onnx.TensorProto.INT4, dims=[64], raw_data=b"ab")
         onnx.save(proto, self.folder / "in.onnx")
         self.assertIn("needs 32 bytes", self.ask("copy", self.folder / "in.onnx", self.folder / "out.onnx")["error"])
+
+    def test_a_whole_exponent_stays_whole(self):
+        text = "(float[4096] x) => (float[4096] y) { a = Div(x, seven)  b = Mul(a, four)  y = Pow(base, b) }"
+        proto = model(text, seven=np.float32(7), four=np.float32(4), base=np.float32(-1))
+        self.check_optimized(proto, {"x": 7 * np.arange(4096, dtype="f")})
+
+    def test_a_divisor_of_no_elements_may_be_0(self):
+        text = """(int64 a, int64 b, float[n] x) => (int64[n] y) {
+            s = Shape(x)  c = Sub(b, one)  p = Expand(a, s)  q = Expand(c, s)  y = Div(p, q) }"""
+        self.check_optimized(model(text, one=1), {"a": np.array(3), "b": np.array(1), "x": normal(0)})
 
 
 class Results(RoundTripCase):

@@ -55,6 +55,9 @@ flat: sum(triangle(a)) => sum(triangle(reshape(a, shape=[1,m*n]))) for a=[m,n]
 turned: max(triangle(a)) => max(triangle(reshape(a, shape=[n,m]))) for a=[m,n]
 whole: triangle(a) => a for a=[m,n]
 running: cumsum(a, axis=0) => a for a=[m]
+split: where(less(1, arange(shape=[n+2], type="f64")), div(maximum(a, max(slice(a, axis=0, start=0, stop=2))), b), 0)
+  => where(less(1, arange(shape=[n+2], type="f64")), div(max(slice(a, axis=0, start=0, stop=2)), b), 0) for a=[n+2] b=[]
+truth: mul(a, cast(sizes(values=[n], shape=[], type="bool"), to="f64")) => mul(a, n) for a=[n]
 )");
   check_proved("twice: triangle(neg(a)) => neg(triangle(a)) for a=[m,n]");
 }
@@ -75,6 +78,11 @@ same: where(c, div(y, x), div(1, x)) => div(where(c, y, 1), x)
 TEST_CASE("an index that is out of range proves and tests nothing") {
   CHECK_FALSE(holds_for_all_sizes(identity("a=[3]", "mul(gather(a, 10000000000), 0)", "0")));
   CHECK_FALSE(prove(identity("a=[3]", "gather(a, 5)", "gather(a, 6)")).proof.has_value());
+}
+
+TEST_CASE("a high power of a quotient does not overflow the stack") {
+  const std::string power = "prod(broadcast_to(div(1, add(a, b)), shape=[20000]))";
+  CHECK_FALSE(holds_for_all_sizes(identity("a=[] b=[]", power, "mul(2, " + power + ")")));
 }
 
 TEST_CASE("a condition on a huge variable is tried on a part of it") {

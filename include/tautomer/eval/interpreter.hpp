@@ -99,7 +99,10 @@ class Interpreter {
   Value execute(const ir::primitive::Operand& /*unused*/) { return result(operands_[current_]); }
   Value execute(const ir::primitive::Number& number) { return result(kernels_.number(number.value, element())); }
   Value execute(const ir::primitive::Sizes& sizes) {
-    return result(kernels_.integers(ir::evaluate(sizes.values, sizes_), element()));
+    ir::Extents values = ir::evaluate(sizes.values, sizes_);
+    if (element() == ir::ElementType::boolean)
+      std::ranges::replace_if(values, [](std::int64_t value) { return value != 0; }, 1);
+    return result(kernels_.integers(values, element()));
   }
   Value execute(const ir::primitive::Positions& /*unused*/) {
     check_element_count(ir::ElementType::i64, static_cast<std::size_t>(extents_.front()));

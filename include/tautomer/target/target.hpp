@@ -61,6 +61,9 @@ class Target {
   /// Whether the result may yet go through tools that fuse attention, since it cannot have that operator itself.
   virtual bool leaves_attention_to_tools() const { return false; }
 
+  /// Whether its `layer_norm` takes the variance as `mean(x*x) - mean(x)**2`, which fails where the mean is large.
+  virtual bool has_one_pass_layer_norm() const { return false; }
+
   /// What estimates time, if anything does. A change that would take longer is then refused.
   virtual const Profile* profile() const { return nullptr; }
   /// Whether estimated time takes the place of the rates, which then only propose orders of contractions.

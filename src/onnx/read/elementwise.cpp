@@ -139,10 +139,12 @@ void where(NodeContext& context) {
   if (!context.yield(context.add_broadcasting(Operation("where"), context.inputs()))) broadcast_inputs(context);
 }
 
-/// The slope broadcasts to the input, and not the other way.
+/// The slope broadcasts to the input. ONNX Runtime also lets the input broadcast, which is left opaque.
 void prelu(NodeContext& context) {
   keep_shape_and_count(context);
   const ir::Shape shape = context.shape(0);
+  if (const ir::Shape both = broadcast_shape(context, shape, context.shape(1)); both != shape)
+    return context.set_shape(both);
   const ValueId result =
       context.add(Operation("prelu"), {context.input(0), context.stretched(context.input(1), shape)});
   if (result.valid() && context.type_of(result).shape == shape) context.yield(result);

@@ -114,7 +114,7 @@ std::string NodeImporter::key_of(const pb::NodeProto& node) const {
 Trust NodeImporter::trust_in(const pb::NodeProto& node, bool knows_ranks) const {
   constexpr std::string_view sized_by_data = "BeamSearch GreedySearch Range RemovePadding Sampling Tokenizer Unique";
   constexpr std::string_view ranked_by_data =
-      "ConstantOfShape Expand If Loop OptionalGetElement Reshape SequenceAt Squeeze Unsqueeze";
+      "ConstantOfShape Expand GatherND If Loop OptionalGetElement Reshape SequenceAt Squeeze Unsqueeze";
   const auto lists = [](std::string_view names, std::string_view name) {
     return std::ranges::count(tautomer::split(names, ' '), name) != 0;
   };
@@ -122,6 +122,7 @@ Trust NodeImporter::trust_in(const pb::NodeProto& node, bool knows_ranks) const 
   const bool is_unknown =
       !is_default_domain(node.domain()) && functions_.called_by(node) == nullptr && find_reader(key) == nullptr;
   if (is_unknown) return lists(sized_by_data, node.op_type()) ? Trust::rank : Trust::sizes;
+  if (functions_.called_by(node) != nullptr) return Trust::element;
   return knows_ranks && !lists(ranked_by_data, key) && !key.starts_with("Reduce") ? Trust::rank : Trust::element;
 }
 

@@ -121,14 +121,29 @@ void SizeFacts::keep_distinct(Instances& instances) {
   std::erase_if(instances, [](const auto& entry) { return entry.second.size() < 2; });
 }
 
-bool SizeFacts::has_several(const ir::Size& size, const Instances& instances) {
+bool SizeFacts::determines(const ir::Size& size, const Instances& instances, std::size_t most) const {
   std::set<ir::Symbol> found;
   map_names(size, [&](const ir::Symbol& symbol) {
     const auto named = instances.find(symbol.name());
     if (named != instances.end() && std::ranges::count(named->second, symbol.instance()) != 0) found.insert(symbol);
     return ir::Size(symbol);
   });
-  return found.size() > 1;
+  const auto is_linear_in = [&](const ir::Symbol& varied) {
+    std::vector<ir::Monomial> slope;
+    for (ir::Monomial term : size.monomials()) {
+      const auto power = erase(term.symbols, varied);
+      bool is_hidden = false;
+      map_names(ir::Size(std::vector{term}), [&](const ir::Symbol& symbol) {
+        is_hidden |= symbol == varied;
+        return ir::Size(symbol);
+      });
+      if (power > 1 || is_hidden) return false;
+      if (power == 1) slope.push_back(std::move(term));
+    }
+    const ir::Size factor(std::move(slope));
+    return factor.is_constant() || is_positive(factor) || is_positive(-factor);
+  };
+  return found.size() <= most && std::ranges::all_of(found, is_linear_in);
 }
 
 void SizeFacts::unite(const Instances& instances) {
@@ -149,8 +164,7 @@ bool SizeFacts::equate(const ir::Size& a, const ir::Size& b) {
   // A size that a reader has just made up has no instances.
   std::erase_if(instances, [&](const auto& entry) { return !names_.contains(entry.first); });
   keep_distinct(instances);
-  // `h*w` may equal `h'*w'` though no factor does.
-  if (instances.size() > 1 || (instances.size() == 1 && instances.begin()->second.size() > 2)) return false;
+  if (!determines(a - b, instances, 2)) return false;
   unite(instances);
   return true;
 }
@@ -202,8 +216,7 @@ void SizeFacts::equate_to_fit(const ir::Operation& operation, std::span<const ir
       if (!fits_if_equal(operation, operands, equal)) numbers = with;
     }
   }
-  // Where one size has several of them, they may make up for each other.
-  const auto is_mixed = [&](const ir::Size& size) { return has_several(size, equal); };
+  const auto is_mixed = [&](const ir::Size& size) { return !determines(size, equal, 1); };
   for (const ir::Type& type : operands) {
     if (operation.is("reshape") ? is_mixed(ir::product(type.shape)) : std::ranges::any_of(type.shape, is_mixed)) return;
   }

@@ -84,7 +84,9 @@ class SizeFacts {
   static void collect(const ir::Size& size, Instances& instances);
   /// Leaves each instance once, and only the names with two or more.
   static void keep_distinct(Instances& instances);
-  static bool has_several(const ir::Size& size, const Instances& instances);
+  /// Whether `size` has at most `most` of `instances`, and changes with each of them. `h*w` may equal `h'*w'` though no
+  /// factor does, and so may `n//2` and `n'//2`, or `b*n` and `b*n'` if `b` can be 0.
+  bool determines(const ir::Size& size, const Instances& instances, std::size_t most) const;
   static bool fits_if_equal(const ir::Operation& operation, std::span<const ir::Type> operands, const Instances& equal);
   void unite(const Instances& instances);
 

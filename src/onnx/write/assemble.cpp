@@ -37,12 +37,19 @@ struct AttributeSetter {
 
 using Opsets = google::protobuf::RepeatedPtrField<pb::OperatorSetIdProto>;
 
-/// Imports version 1 of the domain of a new node, unless some version is there.
-void import_domain(const DraftNode& node, Opsets& opsets) {
-  if (node.domain.empty() || std::ranges::count(opsets, node.domain, &pb::OperatorSetIdProto::domain) > 0) return;
+/// Does nothing if some version is there.
+void import_domain(std::string_view domain, Opsets& opsets, std::int64_t version) {
+  const auto is_same = [&](const pb::OperatorSetIdProto& opset) {
+    return is_default_domain(domain) ? is_default_domain(opset.domain()) : opset.domain() == domain;
+  };
+  if (std::ranges::any_of(opsets, is_same)) return;
   pb::OperatorSetIdProto& opset = *opsets.Add();
-  opset.set_domain(std::string(node.domain));
-  opset.set_version(1);
+  opset.set_domain(std::string(domain));
+  opset.set_version(version);
+}
+
+void import_new_domain(const DraftNode& node, pb::ModelProto& model) {
+  if (!node.domain.empty()) import_domain(node.domain, *model.mutable_opset_import(), 1);
 }
 
 using NameOf = std::function<std::string(WireId)>;
@@ -64,12 +71,12 @@ class Assembler {
   void run(pb::ModelProto& model) {
     pb::GraphProto& graph = *model.mutable_graph();
     add_contents(main_scope, graph);
-    for (const DraftNode& node : draft_.nodes) import_domain(node, *model.mutable_opset_import());
+    for (const DraftNode& node : draft_.nodes) import_new_domain(node, model);
     add_signature(draft_, origin_, graph);
     add_declarations(main_scope, graph);
     if (origin_.document == nullptr) return;
     for (const DraftFunction& function : draft_.functions) {
-      for (const DraftNode& node : function.nodes) import_domain(node, *model.mutable_opset_import());
+      for (const DraftNode& node : function.nodes) import_new_domain(node, model);
     }
     for (const pb::TensorAnnotation& annotation : origin_.document->graph->quantization_annotation()) {
       const auto wire = wires_named_.find(annotation.tensor_name());
@@ -306,11 +313,24 @@ class Assembler {
     for (DraftNode& node : nameless) {
       node.name.clear();
       nodes.push_back(&node);
-      import_domain(node, *function.mutable_opset_import());
     }
     write_nodes(nodes, [&] { return draft.ports.outputs; }, local_name, *function.mutable_node());
+    // A node may come from a function that this one called.
+    for (const pb::NodeProto& outer : function.node()) {
+      for_each_node(outer, [&](const pb::NodeProto& node) {
+        import_domain(node.domain(), *function.mutable_opset_import(),
+                      is_default_domain(node.domain()) ? origin_.opset : version_of(node.domain()));
+      });
+    }
     for (std::size_t i = 0; i < draft.ports.outputs.size(); ++i)
       function.set_output(static_cast<int>(i), local_name(draft.ports.outputs[i]));
+  }
+
+  /// As the model imports it. That of a new node's domain is 1.
+  std::int64_t version_of(const std::string& domain) const {
+    const Opsets& opsets = origin_.document->shell->opset_import();
+    const auto found = std::ranges::find(opsets, domain, &pb::OperatorSetIdProto::domain);
+    return found == opsets.end() ? 1 : found->version();
   }
 
   /// Writes the functions that have changed, and drops those whose last call has gone.

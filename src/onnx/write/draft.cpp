@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "file/document.hpp"
+#include "tautomer/ir/index_map.hpp"
 #include "tautomer/support/error.hpp"
 #include "tautomer/target/onnx_forms.hpp"
 #include "tautomer/target/onnxruntime_bugs.hpp"
@@ -29,9 +30,18 @@ bool divides_by_size(const ir::Size& size) {
   });
 }
 
-Mobility mobility_of_steps(const ir::Definition& definition) {
+Mobility mobility_of_steps(const ir::Application& applied, const ir::Ranges& ranges) {
+  const ir::Definition& definition = applied.definition;
   using namespace ir::primitive;
-  const auto is_total = [](const ir::Step& step) {
+  const auto may_be_below = [&](std::int64_t least, const ir::Shape& shape) {
+    return std::ranges::any_of(shape, [&](const ir::Size& size) { return !ir::provably_at_most(least, size, ranges); });
+  };
+  const auto is_total = [&](const ir::Step& step) {
+    if (may_be_below(0, step.type.shape)) return false;
+    // Some kernels refuse to fold nothing.
+    if (step.is_one_of<Reduce>() && !applied.operation.is("sum") &&
+        may_be_below(1, ir::index_map(definition.steps(), step).folded))
+      return false;
     const auto* sizes = std::get_if<Sizes>(&step.primitive);
     if (std::ranges::any_of(sizes != nullptr ? sizes->values : step.type.shape, divides_by_size)) return false;
     return step.is_one_of<Operand, Number, Sizes, Map, Cast, Reduce, Contract, Permute, Broadcast, Concat,
@@ -204,12 +214,12 @@ class Drafter {
     if (node.operation.is_opaque()) {
       return node.operation.text("signature").empty() || node.operation.text("label") == "Identity"
                  ? Mobility::fixed
-                 : Mobility::if_constant;
+                 : Mobility::if_reached;
     }
     const auto of = [&](ValueId part) {
-      return mobility_of_steps(graph_.application(graph_[part].producer).definition);
+      return mobility_of_steps(graph_.application(graph_[part].producer), graph_.ranges);
     };
-    Mobility least = std::min(of(value), scope.constrains_sizes ? Mobility::if_constant : Mobility::free);
+    Mobility least = of(value);
     for (const ValueId link : links) least = std::min(least, of(link));
     return least;
   }

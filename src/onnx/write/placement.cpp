@@ -51,8 +51,8 @@ class ScopePlacer {
         if (from.valid()) deepest = std::max(deepest.value_or(0), scope(from).depth);
       }
       const auto can_leave = [&](const Scope& loop) {
-        const bool is_safe = node.mobility == Mobility::free || loop.runs_at_least_once ||
-                             (node.mobility == Mobility::if_constant && !deepest);
+        const bool is_safe = (node.mobility == Mobility::free && (!loop.constrains_sizes || !deepest)) ||
+                             loop.runs_at_least_once || (node.mobility == Mobility::if_constant && !deepest);
         return loop.repeats && node.mobility != Mobility::fixed && is_safe && loop.depth > deepest.value_or(0);
       };
       for (; can_leave(scope(node.scope)); draft_.changed = true) node.scope = scope(node.scope).parent;
@@ -63,13 +63,10 @@ class ScopePlacer {
     }
   }
 
-  /// A subgraph must make each of its outputs itself.
+  /// A subgraph must make each of its outputs itself. ONNX Runtime gives wrong values for one that is a body's input.
   void forward_outputs() {
     std::vector<ScopeId> made_in(draft_.wires.size());
     for (const DraftWeight& weight : draft_.weights) made_in[weight.wire.index()] = weight.scope;
-    for (std::size_t id = 0; id < draft_.bodies.size(); ++id) {
-      for (const WireId input : draft_.bodies[id].inputs) made_in[input.index()] = ScopeId(id);
-    }
     for (std::size_t at = 0, count = draft_.nodes.size(); at < count; ++at) {
       for (const WireId output : draft_.nodes[at].outputs) {
         if (output.valid()) made_in[output.index()] = draft_.nodes[at].scope;

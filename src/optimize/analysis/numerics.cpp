@@ -82,6 +82,9 @@ class GuardPlacer {
     if (singular && !(arithmetic.is(ir::Function::pow) && is_square(node))) {
       demands_[node.operands[*singular].index()].sign = true;
     }
+    // A negative base has a power only if the exponent is whole.
+    if (arithmetic.is(ir::Function::pow) && !of(node.operands[0]).is_nonnegative)
+      demands_[node.operands[1].index()].bits = true;
     if (of(result).is_noisy || arithmetic.has_long_sums()) return;
     if (wanted.bits && !arithmetic.is(ir::Function::neg)) guards_[result.index()].exact = Hazard::discontinuity;
     if (wanted.bits || (wanted.sign && of(result).is_difference && !guards_rounded_sum(node, arithmetic))) {

@@ -45,6 +45,8 @@ ClaimValue FusionClaim::copy(ValueId value) {
     return broadcast(number(*constant), around_.shape(value));
   const GraphInfo& info = around_.info();
   if (info.rewritable(value) == nullptr || nodes.size() == most_claimed_nodes) throw Misfit();
+  if (info.graph()[value].type.element == ir::ElementType::boolean && std::ranges::count(allowed_tests, value) == 0)
+    throw Misfit();
   const NodeId node = nodes.emplace_back(info.graph()[value].producer);
   std::vector<ClaimValue> operands;
   for (const ValueId operand : info.graph()[node].operands) operands.push_back(copy(operand));

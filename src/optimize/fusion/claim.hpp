@@ -60,6 +60,8 @@ class FusionClaim {
   std::vector<NodeId> nodes;
   /// The nodes above the operands on which an assumption rests. Others may use them too.
   std::vector<NodeId> context;
+  /// The only comparisons that `copy` may go through. The prover decides others as if no value were infinite or NaN.
+  std::vector<ValueId> allowed_tests;
   /// Further nodes that tools look for around the pattern.
   std::vector<NodeId> fringe;
 

@@ -84,7 +84,7 @@ class AttentionGuesser {
     for (const ValueId weight : weights) {
       if (!around_.is(weight, {"isnan"})) continue;
       if (!only_puts_zeros(weight)) return;
-      has_nan_test_ = true;
+      nan_tests_.push_back(weight);
     }
     for (const ValueId weight : weights) {
       for (const ValueId mixed :
@@ -280,6 +280,7 @@ class AttentionGuesser {
       moves.push_back(next.back());
     }
     return guessing_.guess(fuse_attention, moves.back(), operands, [&](FusionClaim& claim) {
+      claim.allowed_tests = nan_tests_;
       ir::Shape ordered;
       for (const std::size_t axis : mixing.result_order) ordered.push_back(around_.shape(mixed)[axis]);
       ir::Axes back(ordered.size());
@@ -330,7 +331,7 @@ class AttentionGuesser {
       operands[0] = claim.call("mul", {operands[0], scale.exact});
       result.proved = claim.call(operation, operands).proved;
       // A row that is barred in full has no number for any weight, and so none in its result.
-      if (has_nan_test_ && split.size() == 4)
+      if (!nan_tests_.empty() && split.size() == 4)
         result = claim.call("where", {claim.call("isnan", {result}), claim.number(0), result});
       results.push_back(
           joined == 0
@@ -370,7 +371,7 @@ class AttentionGuesser {
   ValueId anchor_;
   /// From the product of queries and keys to the anchor's operand.
   std::vector<ValueId> path_;
-  bool has_nan_test_ = false;
+  std::vector<ValueId> nan_tests_;
 };
 
 }  // namespace

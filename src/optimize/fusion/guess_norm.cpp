@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "fusion/guesses.hpp"
@@ -105,11 +106,36 @@ class NormGuesser {
         operands.push_back(around_.shape(weight) == shape ? claim.copy(weight)
                                                           : claim.reshape(claim.copy(weight), shape));
       }
+      if (norm.is("layer_norm") && guessing_.target.has_one_pass_layer_norm() && !is_fused_on_load(claim, root))
+        return claim.add_form(by_instances(claim, operands, product(shape)));
       if (operands.size() < 2) operands.push_back(claim.broadcast(claim.number(1), shape));
       if (operands.size() < norm.op().min_operands) operands.push_back(claim.broadcast(claim.number(0), shape));
-      claim.add_form({claim.call(norm.with("epsilon", claim.meant(epsilon_)), operands).proved,
-                      claim.call(norm.with("epsilon", epsilon_), operands).written});
+      claim.add_form(with_epsilon(claim, norm, operands));
     });
+  }
+
+  ClaimValue with_epsilon(FusionClaim& claim, const ir::Operation& norm, std::span<const ClaimValue> operands) const {
+    return {claim.call(norm.with("epsilon", claim.meant(epsilon_)), operands).proved,
+            claim.call(norm.with("epsilon", epsilon_), operands).written};
+  }
+
+  /// Whether a layer normalization is spelled as ONNX Runtime looks for it, so that its kernel runs in any case.
+  bool is_fused_on_load(FusionClaim& claim, ValueId root) const {
+    claim.copy(root);
+    std::vector<std::string_view> names;
+    for (const NodeId id : claim.nodes) names.emplace_back(around_.info().graph()[id].operation.name());
+    constexpr auto usual =
+        std::to_array<std::string_view>({"mean", "sub", "pow", "mean", "add", "sqrt", "div", "mul", "add"});
+    return std::ranges::is_permutation(names, usual);
+  }
+
+  /// A layer normalization whose rows are instances of one channel. That kernel subtracts the mean before it squares.
+  ClaimValue by_instances(FusionClaim& claim, std::span<const ClaimValue> operands, const ir::Size& row) const {
+    const ClaimValue rows = claim.reshape(operands[0], {product(std::span(shape_).first(axis_)), 1, row});
+    const std::array plain{rows, claim.broadcast(claim.number(1), {1}), claim.broadcast(claim.number(0), {1})};
+    ClaimValue result = claim.reshape(with_epsilon(claim, ir::Operation("instance_norm"), plain), shape_);
+    if (operands.size() > 1) result = claim.call("mul", {result, operands[1]});
+    return operands.size() > 2 ? claim.call("add", {result, operands[2]}) : result;
   }
 
   const Guessing& guessing_;

@@ -91,7 +91,7 @@ std::vector<Recognized> Recognizer::find(const GraphInfo& info) {
         {&*entry->second, claim.root, claim.inputs(), in_order(claim.nodes), in_order(claim.context), claim.fringe});
     return true;
   };
-  const Guessing guessing{around, vocabulary_, offer};
+  const Guessing guessing{around, vocabulary_, costs_.target(), offer};
   for (const NodeId id : info.order()) {
     if (info.inferred(id) == nullptr || is_taken[id.index()]) continue;
     const ValueId anchor = graph[id].results.front();

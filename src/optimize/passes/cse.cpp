@@ -95,8 +95,8 @@ class Merger {
   /// A node that two subgraphs share runs even if neither does. Sizes may divide, and a writer shares them by itself.
   bool may_run_anywhere(NodeId id) const {
     const ir::Node& node = graph_[id];
-    return node.operation.is_opaque() ||
-           (!node.operands.empty() && !may_fail_on_values(graph_.application(id).definition));
+    return !node.operation.is_opaque() && !node.operands.empty() &&
+           !may_fail_on_values(graph_.application(id).definition);
   }
 
   ValueId current(ValueId value) const { return stand_in_[value.index()].valid() ? stand_in_[value.index()] : value; }

@@ -50,6 +50,7 @@ enum class Kind : std::uint8_t {
   is_stray,   ///< Whether a `lookup` or `cast` is out of range.
 };
 
+constexpr bool is_index_atom(Kind kind) { return kind >= Kind::variable && kind <= Kind::lookup; }
 constexpr bool is_binder(Kind kind) {
   return kind == Kind::sum_over || kind == Kind::max_over || kind == Kind::prod_over;
 }

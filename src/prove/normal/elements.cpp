@@ -215,6 +215,7 @@ class ElementComparer {
   }
 
   Element read(const primitive::Sizes& sizes, const Place& place) {
+    if (place.step.type.element == ir::ElementType::boolean) throw GiveUp();
     if (place.step.type.element != ir::ElementType::i64) require_reals(place);
     for (std::size_t i = 0; i < sizes.values.size(); ++i) {
       const std::optional<bool> here = cells_.is_below(flat_index(place), static_cast<std::int64_t>(i + 1));
@@ -351,10 +352,8 @@ class ElementComparer {
 
   bool is_linear_index(Formula value) const {
     return std::ranges::all_of(algebra_.terms(value), [&](const Part& term) {
-      const Kind kind = algebra_[term.formula].kind;
       return term.weight.denominator() == 1 &&
-             (term.formula == Algebra::one() || kind == Kind::variable || kind == Kind::quotient ||
-              kind == Kind::remainder || kind == Kind::lookup);
+             (term.formula == Algebra::one() || is_index_atom(algebra_[term.formula].kind));
     });
   }
 

@@ -118,6 +118,7 @@ void remember_provenance(Algebra& algebra, Formula value, Function function, For
 }
 
 Formula without_denominators(Algebra& algebra, Formula value) {
+  const Algebra::Nesting nesting(algebra);
   const Parts terms = algebra.terms(value);
   for (const Part& holder : terms) {
     for (const Part& factor : algebra.factors(holder.formula)) {

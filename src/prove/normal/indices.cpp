@@ -10,6 +10,7 @@ using ir::Size;
 /// The greatest value of an index atom.
 Size greatest(const Algebra& algebra, Formula atom) {
   const Node& node = algebra[atom];
+  if (!is_index_atom(node.kind)) throw GiveUp();
   if (node.kind != Kind::quotient) return node.size - 1;
   const Size high = bounds(algebra, node.parts[0].formula).high;
   return ir::exact_quotient(high + 1, node.size).value_or(high + 1) - 1;

@@ -122,12 +122,14 @@ Replacements split_cases(Algebra& algebra, Formula discriminant) {
   const Parts terms = algebra.terms(discriminant);
   for (const Part& term : terms) {
     const Kind kind = algebra[term.formula].kind;
-    if (kind == Kind::product || kind == Kind::slack || !term.weight.reciprocal()) continue;
+    // An index must stay a whole number in its range.
+    if (kind == Kind::product || kind == Kind::slack || is_index_atom(kind) || !term.weight.reciprocal()) continue;
     return around(term.formula, algebra.subtract(term.formula, algebra.scale(discriminant, *term.weight.reciprocal())));
   }
   std::array<Formula, 2> slack_by_sign;
   for (const Part& term : terms) {
     for (const Part& factor : algebra.factors(term.formula)) {
+      if (is_index_atom(algebra[factor.formula].kind)) continue;
       if (algebra[factor.formula].kind != Kind::slack) return around(factor.formula, Algebra::zero());
       const std::size_t side = term.weight.leans_negative() ? 1 : 0;
       if (factor.formula != slack_by_sign[1 - side]) slack_by_sign[side] = factor.formula;

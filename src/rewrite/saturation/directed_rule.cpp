@@ -215,7 +215,7 @@ std::vector<DirectedRule::Slot> DirectedRule::dropped_variables() const {
   return dropped;
 }
 
-/// That of all variables which are no indices or truth values.
+/// That of all variables which are no indices or truth values. An index must fit an `i64`.
 std::optional<ElementType> DirectedRule::element_at(const MatchFacts& match, const Vocabulary& vocabulary) const {
   std::optional<ElementType> element;
   for (std::size_t i = 0; i < bound_.size(); ++i) {
@@ -223,7 +223,7 @@ std::optional<ElementType> DirectedRule::element_at(const MatchFacts& match, con
     if (declared == nullptr) continue;
     const ElementType met = vocabulary[match.bound[i]->type].element;
     const bool fits = declared->element == ElementType::f64   ? std::exchange(element, met).value_or(met) == met
-                      : declared->element == ElementType::i64 ? is_integer(met)
+                      : declared->element == ElementType::i64 ? is_integer(met) && met != ElementType::u64
                                                               : met == declared->element;
     if (!fits) return std::nullopt;
   }
@@ -267,7 +267,11 @@ std::optional<DirectedRule::Solution> DirectedRule::solve(const MatchFacts& matc
   Reals reals;
   for (std::size_t i = 0; i < bound_.size(); ++i) {
     if (const auto* operation = std::get_if<ir::Operation>(&bound_[i])) {
-      if (!match_operation(*operation, vocabulary[match.bound[i]->attributes], met, reals)) return std::nullopt;
+      const ir::Operation& found = vocabulary[match.bound[i]->attributes];
+      if (!match_operation(*operation, found, met, reals)) return std::nullopt;
+      if (takes_matched_type(*operation) &&
+          !allows(laws_of(ir::parse_element_type(found.text("type"))), outline_.needs))
+        return std::nullopt;
     } else if (const auto* real = std::get_if<RealOperand>(&bound_[i])) {
       const std::optional<ir::Tensor> scalar = scalar_constant(vocabulary[match.bound[i]->attributes]);
       if (!scalar || reals.try_emplace(real->stand_in, scalar->real_at(0)).first->second != scalar->real_at(0))
