@@ -28,7 +28,7 @@ optimize_lib = static_library(
     'passes/clean_up.cpp',
     'passes/cse.cpp',
     'passes/fold.cpp',
-    'passes/keep_scales.cpp',
+    'passes/keep.cpp',
     'passes/specialize.cpp',
     'pipeline.cpp',
     'regions/outline.cpp',

@@ -4,7 +4,7 @@
 
 #include "analysis/numerics.hpp"
 #include "passes/clean_up.hpp"
-#include "passes/keep_scales.hpp"
+#include "passes/keep.hpp"
 #include "report/advice.hpp"
 #include "report/ledger.hpp"
 #include "report/outlook.hpp"
@@ -54,6 +54,7 @@ class Pipeline {
     report_.example = example_sizes(graph_, vocabulary_.ranges(), options_.assumed);
     const std::optional<Outlook> before = measure(analyse(), report_.before);
     if (costs_.target().leaves_attention_to_tools()) keep_attention_scales(graph_, vocabulary_);
+    if (costs_.target().merges_pads_into_pools()) keep_pads_from_pools(graph_, vocabulary_);
     const std::uint64_t most_constant_bytes = constant_bytes(analyse()) + options_.growth_allowance;
     bool has_settled = false;
     for (int round = 0; round < most_rounds && !has_settled && !options_.stop.requested(); ++round) {

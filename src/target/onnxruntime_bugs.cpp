@@ -23,8 +23,7 @@ bool matmul_runs(const OnnxNode& node) {
 /// An empty batch passes through the operators on images.
 bool only_batch_may_be_zero(const OnnxNode& node) {
   const Shape& shape = node.operands[0].shape;
-  if (shape.size() < 3 || !(node.operation.is("conv_transpose") || node.operation.is("pad_from"))) return false;
-  return !may_be_empty({node.operands[0].element, {shape.begin() + 1, shape.end()}}, node.ranges);
+  return shape.size() >= 3 && !may_be_empty({node.operands[0].element, {shape.begin() + 1, shape.end()}}, node.ranges);
 }
 
 bool pool_has_kernel(const ir::Operation& operation) {
@@ -71,7 +70,11 @@ bool avoids_bugs(const OnnxNode& node) {
     const auto is_risk = [&](const ir::Type& type) { return may_be_empty(type, node.ranges); };
     return std::ranges::none_of(operands, is_risk);
   }
-  if (operation.is("avg_pool") || operation.is("max_pool")) return pool_has_kernel(operation);
+  if (operation.is("avg_pool") || operation.is("max_pool"))
+    return pool_has_kernel(operation) && only_batch_may_be_zero(node);
+  if ((operation.is("conv") || operation.is("conv_transpose")) && may_be_empty(operands[1], ranges)) return false;
+  // Before opset 20 this is a `FastGelu`.
+  if (operation.is("gelu") && opset < 20 && operands[0].rank() == 0) return false;
   if (operation.is("local_response_norm")) return operands[0].rank() == 4 && operation.integer("size") % 2 == 1;
   if (operation.is("instance_norm")) return operands[0].rank() > 2 && !may_be_zero(operands[0].shape[1], ranges);
   // These refuse some empty operands, and it takes many cases to say which.
@@ -79,7 +82,7 @@ bool avoids_bugs(const OnnxNode& node) {
           split("resize pad_from gather_nd scatter_nd argmax argmin normalize group_norm conv_transpose", ' '),
           operation.name()) > 0) {
     return std::ranges::none_of(operands, [&](const ir::Type& type) { return may_be_empty(type, node.ranges); }) ||
-           only_batch_may_be_zero(node);
+           ((operation.is("conv_transpose") || operation.is("pad_from")) && only_batch_may_be_zero(node));
   }
   if (operation.is("gemm") && operands.size() == 3 && operation.real("beta") != 1) {
     // `Gemm` forgets `beta` if the inner size is 0.

@@ -177,10 +177,6 @@ schedule::Parameters parameters_for(const codegen::Machine& machine) {
   // Many GPUs of AMD and Intel have no larger groups.
   if (machine.device == codegen::Device::opencl) parameters.sure_threads = 256;
   return parameters;
-  // Many GPUs of AMD and Intel have no larger groups.
-  for (std::vector<std::int64_t>* widths : {&parameters.block_widths, &parameters.reduction_widths})
-    std::erase_if(*widths, [](std::int64_t width) { return width > 256; });
-  return parameters;
 }
 
 ir::SizeValues typical_sizes(const ir::Graph& graph, const loop::Lowered& lowered, const ir::SizeValues& given) {

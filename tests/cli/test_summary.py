@@ -233,6 +233,14 @@ class Messages(Case):
         whole = halved.replace("P", "arange(shape=[n])")
         self.call("derive", whole, "a", "--shapes", "a=[n] b=[n]", "--rules", rules, status=1)
 
+    def test_a_flag_for_none_holds_for_each(self):
+        self.optimize(
+            self.write("input a: f32[None]\ninput b: f32[None]\noutput y = exp(a)\noutput z = exp(b)"),
+            "--dim",
+            "None=4",
+        )
+        self.assertIn("dim None_2 = 4", (self.folder / "out.tg").read_text())
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -103,6 +103,10 @@ class Kernels(unittest.TestCase):
         self.assertIn("needs a C compiler", self.optimize(status=2, CC="/no/such/compiler"))
         self.assertEqual([path.name for path in self.folder.iterdir()], ["in.onnx"])
 
+    def test_a_running_sum_gets_no_kernel(self):
+        self.save("(float[1,24000] x) => (float[1,24000] y) { a = Abs(x)  c = CumSum(a, one)  y = Neg(c) }")
+        self.assertEqual(self.optimize()["kernels"], [])
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -105,6 +105,14 @@ class Writing(RoundTripCase):
         for flags in ([], ["onnxruntime"]):
             result = self.check_optimized(model(graph, G=normal(256)), feeds, flags=flags)
             self.assertIn("InstanceNormalization", all_ops(result))
+        for square in ("Mul(d, d)", "Pow(d, two)"):
+            for flags in ([], ["onnxruntime"]):
+                whole = graph.replace("Mul(d, d)", square).replace("y = Mul(q, G)", "k = Mul(q, G)  y = Add(k, B)")
+                result = self.check_optimized(
+                    model(whole, G=normal(256), B=normal(256, seed=1), two=np.float32(2)), feeds, flags=flags
+                )
+                self.assertNotIn("LayerNormalization", all_ops(result))
+                self.assertEqual("Pow" in all_ops(result), "Pow" in square)
 
     def test_keys_and_values_of_two_widths(self):
         graph = """(float[1,1,64] q, float[1,4,512,16] K, float[1,4,512,8] V) => (float[1,1,32] y) {

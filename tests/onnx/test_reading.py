@@ -186,6 +186,10 @@ class Reading(RoundTripCase):
         self.assertEqual(self.send(proto), proto)
         self.assertLess(max(len(str(value["shape"])) for value in self.reply["values"].values()), 2000)
 
+    def test_a_pad_that_may_crop_its_own_zeros_needs_no_length(self):
+        self.send(model("(float[n] x) => (float[n] y) { y = Pad(x, pads) }", pads=[3, -3]))
+        self.assertEqual(self.op_of("y"), "opaque")
+
 
 if __name__ == "__main__":
     unittest.main()

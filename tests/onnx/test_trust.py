@@ -117,6 +117,23 @@ class Semantics(RoundTripCase):
             s = Shape(x)  c = Sub(b, one)  p = Expand(a, s)  q = Expand(c, s)  y = Div(p, q) }"""
         self.check_optimized(model(text, one=1), {"a": np.array(3), "b": np.array(1), "x": normal(0)})
 
+    def test_a_pad_does_not_come_to_stand_before_a_pool(self):
+        for between, pool in (("Slice(p, zero, one, one)", "MaxPool"), ("Mul(p, three)", "AveragePool")):
+            text = f"""(float[1,8,64,64] x) => (float[1,?,?,?] y) {{
+                p = Pad(x, pads)  s = {between}  y = {pool}<kernel_shape=[2,2], strides=[2,2]>(s) }}"""
+            proto = model(text, pads=[0, 0, 2, 2, 0, 0, 2, 2], zero=[0], one=[1], three=np.float32(3))
+            feeds = {"x": normal(1, 8, 64, 64)}
+            self.assert_same(run(proto, feeds), run(self.check_optimized(proto, feeds), feeds, optimize=True))
+
+    def test_new_pools_and_gelus_meet_only_operands_that_they_take(self):
+        text = """(float[1,c,8,8] x) => (float[1,?,4,4] y) {
+            p = MaxPool<kernel_shape=[2,2], strides=[2,2]>(x)  y = Slice(p, one, end, one) }"""
+        self.check_optimized(model(text, one=[1], end=[END]), {"x": normal(1, 1, 8, 8)})
+        text = """(float x) => (float y) <float a = {0.044715}, float b = {0.7978845608}, float h = {0.5}, float o = {1}> {
+            s = Mul(x, x)  c = Mul(s, x)  d = Mul(c, a)  e = Add(x, d)  f = Mul(e, b)  t = Tanh(f)  u = Add(t, o)
+            v = Mul(x, h)  y = Mul(v, u) }"""
+        self.check_optimized(model(text), {"x": np.array(0.3, "f")}, flags=["onnxruntime"])
+
 
 class Results(RoundTripCase):
     def test_slices_that_share_one_axis_stay_two_nodes(self):

@@ -64,6 +64,9 @@ class Target {
   /// Whether its `layer_norm` takes the variance as `mean(x*x) - mean(x)**2`, which fails where the mean is large.
   virtual bool has_one_pass_layer_norm() const { return false; }
 
+  /// Whether it takes a padding for that of the one pool that reads it, even where that changes the result.
+  virtual bool merges_pads_into_pools() const { return false; }
+
   /// What estimates time, if anything does. A change that would take longer is then refused.
   virtual const Profile* profile() const { return nullptr; }
   /// Whether estimated time takes the place of the rates, which then only propose orders of contractions.

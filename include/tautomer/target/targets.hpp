@@ -25,6 +25,7 @@ class Portable : public Target {
   bool can_write(const NewNode& node) const override;
   Fusing fusing(const ir::Operation& fused) const override;
   bool leaves_attention_to_tools() const override;
+  bool merges_pads_into_pools() const override { return format_.has_value(); }
   bool has_one_pass_layer_norm() const override { return format_.has_value(); }
   const Profile* profile() const override { return &profile_; }
 

@@ -255,7 +255,7 @@ class GraphParser {
     const std::size_t offset = lexer_.peek().offset;
     const Scope scope{[&](const std::string& word) { return values_.contains(word); },
                       [&](const std::string& word) {
-                        if (sizes_.contains(word) && !values_.contains(word)) note_use(word);
+                        if (sizes_.contains(word)) note_use(word);
                         return sizes_.contains(word);
                       },
                       [&] { return known_names(); }};

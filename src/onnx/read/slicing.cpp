@@ -163,7 +163,11 @@ void yield_padded(NodeContext& context, Shape pads, const std::string& mode, Val
       if (!amount.is_constant() || mode != "constant") return;
       crops[side] = -std::exchange(amount, 0);
     }
-    if (crops != std::array<Size, 2>()) value = context.add(slice_of(axis, crops[0], shape[axis] - crops[1]), {value});
+    if (crops == std::array<Size, 2>()) continue;
+    // A crop may also take what the other end adds, which a slice before the padding cannot.
+    const bool grows = pads[axis] != 0 || pads[shape.size() + axis] != 0;
+    if (grows && !ir::provably_at_most(crops[0] + crops[1], shape[axis], context.ranges())) return;
+    value = context.add(slice_of(axis, crops[0], shape[axis] - crops[1]), {value});
   }
   if (std::ranges::count(pads, Size(0)) == std::ssize(pads)) {
     context.yield(value == context.input(0) ? context.add(Operation("identity"), {value}) : value);

@@ -106,11 +106,11 @@ class NormGuesser {
         operands.push_back(around_.shape(weight) == shape ? claim.copy(weight)
                                                           : claim.reshape(claim.copy(weight), shape));
       }
-      if (norm.is("layer_norm") && guessing_.target.has_one_pass_layer_norm() && !is_fused_on_load(claim, root))
-        return claim.add_form(by_instances(claim, operands, product(shape)));
+      const std::vector given = operands;
       if (operands.size() < 2) operands.push_back(claim.broadcast(claim.number(1), shape));
       if (operands.size() < norm.op().min_operands) operands.push_back(claim.broadcast(claim.number(0), shape));
       claim.add_form(with_epsilon(claim, norm, operands));
+      if (norm.is("layer_norm") && !is_usual(claim)) claim.add_form(by_instances(claim, given, product(shape)));
     });
   }
 
@@ -119,9 +119,8 @@ class NormGuesser {
             claim.call(norm.with("epsilon", epsilon_), operands).written};
   }
 
-  /// Whether a layer normalization is spelled as ONNX Runtime looks for it, so that its kernel runs in any case.
-  bool is_fused_on_load(FusionClaim& claim, ValueId root) const {
-    claim.copy(root);
+  /// Whether a layer normalization has the nodes that run-times look for.
+  bool is_usual(const FusionClaim& claim) const {
     std::vector<std::string_view> names;
     for (const NodeId id : claim.nodes) names.emplace_back(around_.info().graph()[id].operation.name());
     constexpr auto usual =

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "fusion/claim.hpp"
-#include "tautomer/target/target.hpp"
 
 // Around one telling node, each of these guesses what the operands of a fused operator might be. They know no spelling,
 // and need not be right: the prover decides.
@@ -15,7 +14,6 @@ inline constexpr std::string_view fuse_rotary_embedding = "fuse-rotary-embedding
 struct Guessing {
   const Neighbours& around;
   rewrite::Vocabulary& vocabulary;
-  const target::Target& target;
   /// Returns whether the claim holds, in which case the guessing ends.
   std::function<bool(FusionClaim&)> offer;
 

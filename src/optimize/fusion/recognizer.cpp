@@ -48,7 +48,8 @@ std::optional<Spelling> Recognizer::prove_claim(const FusionClaim& claim, const 
       const std::vector<NodeId> nodes = form.live_nodes();
       const NodeId fused =
           *std::ranges::find_if(nodes, [&](NodeId id) { return is_fused_operator(form[id].operation); });
-      const bool can_write = target.can_write({form[fused].operation, form.types(form[fused].operands)});
+      const bool can_write = target.can_write({form[fused].operation, form.types(form[fused].operands)}) &&
+                             !(form[fused].operation.is("layer_norm") && target.has_one_pass_layer_norm());
       if (index > 0 && !can_write) continue;
       const bool holds =
           form[form.outputs().front().value].type == type && is_provable(claim.identity(index), SizeNaming::factors);
@@ -91,7 +92,7 @@ std::vector<Recognized> Recognizer::find(const GraphInfo& info) {
         {&*entry->second, claim.root, claim.inputs(), in_order(claim.nodes), in_order(claim.context), claim.fringe});
     return true;
   };
-  const Guessing guessing{around, vocabulary_, costs_.target(), offer};
+  const Guessing guessing{around, vocabulary_, offer};
   for (const NodeId id : info.order()) {
     if (info.inferred(id) == nullptr || is_taken[id.index()]) continue;
     const ValueId anchor = graph[id].results.front();

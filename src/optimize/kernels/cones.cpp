@@ -81,7 +81,9 @@ class ConeFinder {
     const auto is_heavy = [](const ir::Step& step) {
       return step.is_one_of<ir::primitive::Contract, ir::primitive::Windows, ir::primitive::Scatter>();
     };
-    return std::ranges::none_of(graph_.application(id).definition.steps(), is_heavy) && outline_cone(graph_, {&id, 1});
+    // The steps of a `cumsum` are quadratic.
+    return !node.operation.is("cumsum") && std::ranges::none_of(graph_.application(id).definition.steps(), is_heavy) &&
+           outline_cone(graph_, {&id, 1});
   }
 
   bool only_reshapes(NodeId id) const {

@@ -156,7 +156,8 @@ def emit(op: Any, call: Call, operands: list[Any], ranks: list[int], opset: int)
     if [] in (given.get("perm"), given.get("axis")):
         return op.Identity(*operands), rank
     if call.name in REDUCTIONS:
-        axes, keep = given["axis"], given["keepdims"]
+        # ONNX Runtime ignores a negative axis of an empty tensor.
+        axes, keep = [axis + rank for axis in given["axis"]], given["keepdims"]
         rank -= 0 if keep else len(axes)
         if opset >= 18 or call.name == "sum":
             return make(*operands, ints(*axes), keepdims=keep), rank

@@ -1,0 +1,59 @@
+#include "passes/keep.hpp"
+
+#include <initializer_list>
+#include <string_view>
+
+namespace tautomer::optimize {
+
+namespace {
+
+/// The paddings up to `depth` nodes above `value`, on ways that rules could clear.
+void collect_pads(const GraphInfo& info, ValueId value, int depth, std::vector<NodeId>& pads) {
+  const ir::Node* node = info.rewritable(value);
+  if (node == nullptr || node->operation.is("conv") || node->operation.is("conv_transpose")) return;
+  if (node->operation.is("pad") || node->operation.is("pad_with")) return pads.push_back(info.graph()[value].producer);
+  for (const ValueId operand : depth > 0 ? std::span(node->operands) : std::span<const ValueId>())
+    collect_pads(info, operand, depth - 1, pads);
+}
+
+}  // namespace
+
+void keep_pads_from_pools(ir::Graph& graph, rewrite::Vocabulary& vocabulary) {
+  constexpr int depth = 4;
+  const GraphInfo info(graph, vocabulary);
+  std::vector<NodeId> kept;
+  for (const NodeId id : info.order()) {
+    const ir::Node& pool = graph[id];
+    if (!pool.operation.is("max_pool") && !pool.operation.is("avg_pool")) continue;
+    std::vector<NodeId> pads;
+    collect_pads(info, pool.operands.front(), depth, pads);
+    for (const NodeId pad : pads) {
+      const ValueId padded = graph[pad].results.front();
+      if (padded != pool.operands.front() || info.users(padded).size() > 1) kept.insert(kept.end(), {pad, id});
+    }
+  }
+  for (const NodeId id : kept) graph.edit(id).kept = true;
+}
+
+void keep_attention_scales(ir::Graph& graph, rewrite::Vocabulary& vocabulary) {
+  const GraphInfo info(graph, vocabulary);
+  // The node at the end of a path up the first operands; null if the operators on it are others.
+  const auto up = [&](ValueId value, std::initializer_list<std::string_view> names) {
+    const ir::Node* node = nullptr;
+    for (const std::string_view name : names) {
+      node = info.rewritable(node == nullptr ? value : node->operands.front());
+      if (node == nullptr || !node->operation.is(name)) return static_cast<const ir::Node*>(nullptr);
+    }
+    return node;
+  };
+  for (const NodeId id : info.order()) {
+    const ir::Node* scaling =
+        info.inferred(id) != nullptr ? up(graph[id].results.front(), {"softmax", "add", "matmul", "mul"}) : nullptr;
+    if (scaling == nullptr || up(scaling->operands[0], {"transpose", "reshape", "add"}) == nullptr) continue;
+    const ValueId scale = scaling->operands[1];
+    if (up(scale, {"sqrt"}) != nullptr && info.binding_time(scale) == BindingTime::constant)
+      graph.edit(graph[scale].producer).kept = true;
+  }
+}
+
+}  // namespace tautomer::optimize
