@@ -26,7 +26,7 @@ Exit run_derive(const DeriveFlags& flags) {
                                                    .threads = flags.search.thread_count(),
                                                    .stop = flags.search.start()});
   for (const std::string& warning : result.warnings) warn(warning);
-  print_aside(api::summary(result), flags.search.report == "-");
+  print(api::summary(result));
   if (report.is_wanted()) report.write(api::report_json(result).dump());
   if (result.derivation.outcome == Outcome::stopped) return Exit::undecided;
   return result.derivation.outcome == Outcome::derived ? Exit::yes : Exit::no;

@@ -137,12 +137,13 @@ egraph::RunReport pursue(egraph::EGraph& graph, bool folds, const egraph::RuleSe
   return ours;
 }
 
-std::string steps_text(const egraph::Explainer& explainer, egraph::ClassId from, egraph::ClassId to,
-                       const egraph::RuleSet& rules, const egraph::Language& language) {
+void print_steps(const egraph::Explainer& explainer, egraph::ClassId from, egraph::ClassId to,
+                 const egraph::RuleSet& rules, const egraph::Language& language) {
   const auto steps = explainer.steps(from, to);
   if (!steps) {
     warn("the explanation is too long to print");
-    return to_string(explainer.term(to), language) + "\n";
+    print(to_string(explainer.term(to), language) + "\n");
+    return;
   }
   std::string text = to_string(explainer.term(from), language) + "\n";
   for (const egraph::Step& step : *steps) {
@@ -151,7 +152,7 @@ std::string steps_text(const egraph::Explainer& explainer, egraph::ClassId from,
                         step.reason >= folded ? builtin : rules.rules()[step.reason].name,
                         step.forward || step.reason == egraph::no_reason ? "" : ", backwards");
   }
-  return text;
+  print(text);
 }
 
 Json report_of(const egraph::RunReport& run, const egraph::EGraph& graph, const egraph::RuleSet& rules,
@@ -219,10 +220,10 @@ Exit run_saturate(const SaturateFlags& flags) {
     for (const egraph::Term& term : smallest) ends.push_back(reached && ends.empty() ? met : graph.add(term));
     const egraph::Explainer explainer(graph);
     for (std::size_t root = 0; root < ends.size(); ++root) {
-      print_aside(steps_text(explainer, roots[root], ends[root], rules, language), flags.search.report == "-");
+      print_steps(explainer, roots[root], ends[root], rules, language);
     }
   } else {
-    for (const egraph::Term& term : smallest) print_aside(to_string(term, language) + "\n", flags.search.report == "-");
+    for (const egraph::Term& term : smallest) print(to_string(term, language) + "\n");
   }
   if (!goal || reached) return Exit::yes;
   return outcome.stop == egraph::StopReason::saturated ? Exit::no : Exit::undecided;

@@ -127,9 +127,6 @@ class Saturate(unittest.TestCase):
     def test_a_comment_may_look_like_a_rule(self):
         self.assertEqual(self.saturate("(f x)", "r: (f ?a)\n  => ?a ; note: f x => x").stdout, "x\n")
 
-    def test_a_report_has_standard_output_to_itself(self):
-        self.assertEqual(json.loads(self.saturate("x", SUM, "--report", "-").stdout)["stop"], "saturated")
-
 
 def catches_interrupts(pid):
     mask = Path(f"/proc/{pid}/status").read_text().split("SigCgt:")[1].split()[0]

@@ -208,6 +208,10 @@ class Onnxscript(unittest.TestCase):
         self.assertEqual(list(model.graph.node[0].input), ["a", "b"])
         self.assertIn("Neg", op_types(self.rewritten("prod(neg(v))", v=[3])))
 
+    def test_new_reductions_count_their_axes_from_the_front(self):
+        model = self.rewritten("slice(sum(a, axis=1), axis=0, start=0, stop=0)", "synthesized", a=[3, 5])
+        self.assertEqual((op_types(model), values(model).shape), (["Slice", "ReduceSum"], (0,)))
+
     def test_named_sizes(self):
         term = "add(matmul(a, b), matmul(d, b))"
         self.assertEqual(len(op_types(self.rewritten(term, a=["n", 3, 2], d=["n", 3, 2], b=[2, 9]))), 2)
