@@ -176,7 +176,8 @@ class Loops(RoundTripCase):
         for work in ("p = Size(a)  q = Size(b)  d = Div(p, q)", "d = Gather(W, far)"):
             proto = model(
                 f"""(float[n] a, float[m] b, int64 trips) => (int64 y) {{ y = Loop(trips, yes, trips) <
-                body = g (int64 i, bool c, int64 s) => (bool c2, int64 s2) {{ c2 = Identity(c)  {work}  s2 = Add(s, d) }}> }}""",
+                body = g (int64 i, bool c, int64 s) => (bool c2, int64 s2) {{
+                    c2 = Identity(c)  {work}  s2 = Add(s, d) }}> }}""",
                 W=[1, 2, 3], far=7, yes=np.True_,
             )  # fmt: skip
             self.check_optimized(proto, {"a": normal(4), "b": normal(0), "trips": np.array(0)})

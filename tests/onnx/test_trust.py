@@ -33,7 +33,8 @@ class Declarations(RoundTripCase):
 
     def test_a_rank_that_data_decides_is_not_believed(self):
         text = """(float[4] x, bool c) => (int64 y) <float[4] r> { k = If(c) <
-            then_branch = t () => (float[4] a) { a = Abs(x) }, else_branch = e () => (float[1,4] b) { b = Unsqueeze(x, f) }>
+            then_branch = t () => (float[4] a) { a = Abs(x) },
+            else_branch = e () => (float[1,4] b) { b = Unsqueeze(x, f) }>
             r = Relu(k)  s = Shape(r)  y = Size(s) }"""
         self.check_optimized(model(text, f=[0]), {"x": normal(4), "c": np.array(False)})
         text = """(float[2,3,4] x, int64[k] axes) => (int64 y) <float[2,3] r> {
@@ -60,7 +61,8 @@ class Declarations(RoundTripCase):
             self.check_optimized(proto, {"a": normal(3), "b": normal(5)})
 
     def test_shapes_that_gather_nd_and_prelu_may_give(self):
-        text = "(float[2,3,4] x, int64[1,k] i) => (int64 y) <float[1,4] g> { g = GatherND(x, i)  s = Shape(g)  y = Size(s) }"
+        text = """(float[2,3,4] x, int64[1,k] i) => (int64 y) <float[1,4] g> {
+            g = GatherND(x, i)  s = Shape(g)  y = Size(s) }"""
         self.check_optimized(model(text), {"x": normal(2, 3, 4), "i": np.int64([[1]])})
         text = "(float[k] x, float[4] slope) => (int64[1] y) { g = PRelu(x, slope)  y = Shape(g) }"
         self.check_optimized(model(text), {"x": normal(1), "slope": normal(4)})
@@ -129,7 +131,8 @@ class Semantics(RoundTripCase):
         text = """(float[1,c,8,8] x) => (float[1,?,4,4] y) {
             p = MaxPool<kernel_shape=[2,2], strides=[2,2]>(x)  y = Slice(p, one, end, one) }"""
         self.check_optimized(model(text, one=[1], end=[END]), {"x": normal(1, 1, 8, 8)})
-        text = """(float x) => (float y) <float a = {0.044715}, float b = {0.7978845608}, float h = {0.5}, float o = {1}> {
+        text = """(float x) => (float y)
+            <float a = {0.044715}, float b = {0.7978845608}, float h = {0.5}, float o = {1}> {
             s = Mul(x, x)  c = Mul(s, x)  d = Mul(c, a)  e = Add(x, d)  f = Mul(e, b)  t = Tanh(f)  u = Add(t, o)
             v = Mul(x, h)  y = Mul(v, u) }"""
         self.check_optimized(model(text), {"x": np.array(0.3, "f")}, flags=["onnxruntime"])

@@ -221,6 +221,7 @@ class Explorer(PageTest):
         self.show([ASSOC])
         self.pick("mine.tr", "assoc: add(add(a, b), c) => add(a, add(b, c)) for a=[m] b=[m] c=[m]")
         expect(self.page.locator("h1")).to_have_text("mine.tr")
+        self.assertNotIn("proof", self.copied("Copy as text"))
         link = self.copied("Copy a link")
         self.page.reload()
         expect(self.page.get_by_role("alert")).to_contain_text("This address is for the file 'mine.tr'")

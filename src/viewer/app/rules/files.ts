@@ -139,7 +139,7 @@ export function parseRuleFile(fileName: string, text: string, operators: Operato
 export function asText({ name, lhs, rhs, direction, shapesText, when, proof }: Rule): string {
   const arrow = direction === "both" || direction === "conditional" ? "<=>" : "=>";
   const head = `${plainName.test(name) ? name : JSON.stringify(name)}: ${lhs.text} ${arrow} ${rhs.text}`;
-  return `${head}\n  for ${shapesText}\n${when ? `  when ${when.text}\n` : ""}${proof ? `  proof ${proof}\n` : ""}`;
+  return `${head}\n  for ${shapesText}\n${when ? `  when ${when.text}\n` : ""}${proof === "unstated" ? "" : `  proof ${proof}\n`}`;
 }
 
 /** A JSON rule file with this one rule. */
