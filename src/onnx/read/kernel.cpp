@@ -24,6 +24,7 @@ void set_kernel(NodeContext& context, Rounding rounding, Kernel kernel) {
 }
 
 void set_shaping_kernel(NodeContext& context, const Kernel& kernel) try {
+  if (!context.has(0)) return;
   Tensors inputs;
   for (std::size_t i = 0; i < context.inputs().size(); ++i) {
     if (!context.has(i)) continue;
