@@ -143,7 +143,8 @@ class NodeEncoder {
     if (op_ == "Gelu" && operation_.flag("approximate")) attributes_.emplace_back("approximate", "tanh");
     if (operation_.is("cast")) cast();
     if (op_.starts_with("Conv")) {
-      attributes_.emplace_back("kernel_shape", *ir::constant_extents({shape(1).begin() + 2, shape(1).end()}));
+      if (const auto kernel = ir::constant_extents({shape(1).begin() + 2, shape(1).end()}))
+        attributes_.emplace_back("kernel_shape", *kernel);
     }
     if (operation_.is("matmul")) matmul(sizes);
     if (op_ == "MultiHeadAttention" && inputs_.size() == 4) inputs_.insert(inputs_.end() - 1, 2, WireId());
