@@ -57,6 +57,15 @@ class Compare(Files):
         with self.assertRaisesRegex(tautomer.Error, "no such file"):
             tautomer.compare(parse(RELU), self.folder / "missing.onnx")
 
+    def test_a_fault_of_the_run_times_rewrites_counts_if_it_spares_the_first_model(self):
+        head = "(float[1,1,4,4] x) => (float[1,1,5,5] y) <int64[8] by = {0, 0, 1, 1, 0, 0, 1, 1}>"
+        # Merged into the pool, the zeros no longer count.
+        merged = parse(head + "{ p = Pad(x, by)  y = MaxPool<kernel_shape=[2,2]>(p) }")
+        apart = parse(head + "{ p = Pad(x, by)  m = Max(p, p)  y = MaxPool<kernel_shape=[2,2]>(m) }")
+        inputs = [{"x": -np.ones((1, 1, 4, 4), "f")}]
+        self.assertIn("own optimizations on", tautomer.compare(apart, merged, inputs=inputs).runs[-1].fault)
+        self.assertTrue(tautomer.compare(merged, merged, inputs=inputs))
+
 
 class Command(Files):
     def test_the_exit_status_is_the_verdict(self):

@@ -1,7 +1,7 @@
 """Comparing a whole model with its original in ONNX Runtime."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import EllipsisType
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,6 +20,8 @@ _TOLERANCE = 1e-3
 _HALF_TOLERANCE = 1e-2
 # An output that should be 0 holds only rounding errors, so the tolerance is relative to no less than this.
 _LEAST_SCALE = 1e-2
+# The run-time's rewrites round differently. They harm a model if they move it this many times as far as its original.
+_LEAST_HARM = 4
 
 
 def check_tolerance(tolerance: float | None) -> None:
@@ -41,29 +43,36 @@ class _RunError(Exception):
 
 
 class _Session:
-    """A model on the CPU, run as it is written: the run-time's own rewrites would be judged along with ours."""
+    """A model on the CPU, as it is written or as the run-time rewrites it. It is loaded when first needed."""
 
-    def __init__(self, path: str, kernels: str) -> None:
+    def __init__(self, path: str, kernels: str, *, is_rewritten: bool = False) -> None:
         self._runtime = import_runtime("check")
-        options = session_options(kernels)
-        options.graph_optimization_level = self._runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        self._path = path
+        self._options = session_options(kernels)
+        if not is_rewritten:
+            self._options.graph_optimization_level = self._runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        self._loaded: Any = None
+
+    def load(self) -> Any:
         try:
-            self._session = interruptible(
-                lambda: self._runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self._loaded = self._loaded or interruptible(
+                lambda: self._runtime.InferenceSession(self._path, self._options, providers=["CPUExecutionProvider"])
             )
         except Exception as error:
             raise _RunError(str(error).strip()) from None
+        return self._loaded
 
     def run(self, inputs: Mapping[str, Array], names: Sequence[str] | None = None) -> dict[str, Any]:
         """Ignores the inputs that the model lacks."""
-        names = names or [output.name for output in self._session.get_outputs()]
-        taken = {value.name for value in self._session.get_inputs() + self._session.get_overridable_initializers()}
+        session = self.load()
+        names = names or [output.name for output in session.get_outputs()]
+        taken = {value.name for value in session.get_inputs() + session.get_overridable_initializers()}
         feeds = {name: array for name, array in inputs.items() if name in taken}
         options = self._runtime.RunOptions()
         options.log_severity_level = FATAL_MESSAGES_ONLY
         try:
             values = interruptible(
-                lambda: self._session.run(names, feeds, options), lambda: setattr(options, "terminate", True)
+                lambda: session.run(names, feeds, options), lambda: setattr(options, "terminate", True)
             )
         except Exception as error:
             raise _RunError(str(error).strip()) from None
@@ -155,12 +164,15 @@ class Pair:
         self._selections = selections
         self._tolerance = tolerance
         self._name = names[0]
+        self._first, self._second = _Session(first, kernels), _Session(second, kernels)
+        self._first_rewritten = _Session(first, kernels, is_rewritten=True)
+        self._second_rewritten = _Session(second, kernels, is_rewritten=True)
         try:
-            self._first = _Session(first, kernels)
+            self._first.load()
         except _RunError as error:
             raise Error(f"ONNX Runtime cannot load {names[0]}: {error}") from None
         try:
-            self._second = _Session(second, kernels)
+            self._second.load()
         except _RunError as error:
             raise CheckError(f"ONNX Runtime cannot load {names[1]}: {error}") from None
 
@@ -190,17 +202,41 @@ class Pair:
         return _selected(self._first.run(sample.inputs), self._selections)
 
     def _compare(self, sample: Sample) -> Outcome:
-        where = f" at {sizes_text(sample.sizes)}" if sample.sizes else ""
+        """The run-time's own rewrites have faults. They count if they harm the second model and spare the first."""
         expected = self._expected(sample)
+        names = list(expected)
+        written = self._judge(sample, expected, self._tolerance, lambda: self._second.run(sample.inputs, names))
+        if written.fault is not None:
+            return written
+        # Those rewrites do not keep every bit, so no tolerance below the default applies to them.
+        tolerance = self._tolerance if (self._tolerance or 0) > _TOLERANCE else None
+        rewritten = self._judge(sample, expected, tolerance, lambda: self._second_rewritten.run(sample.inputs, names))
+        if rewritten.fault is None:
+            return written
+        own = self._judge(
+            sample, expected, tolerance, lambda: _selected(self._first_rewritten.run(sample.inputs), self._selections)
+        )
+        if own.fault is not None or rewritten.difference < _LEAST_HARM * own.difference:
+            return written
+        return rewritten._replace(fault=f"with ONNX Runtime's own optimizations on, {rewritten.fault}")
+
+    def _judge(
+        self,
+        sample: Sample,
+        expected: dict[str, Any],
+        chosen_tolerance: float | None,
+        run: Callable[[], dict[str, Any]],
+    ) -> Outcome:
+        where = f" at {sizes_text(sample.sizes)}" if sample.sizes else ""
         try:
-            actual = self._second.run(sample.inputs, list(expected))
+            actual = run()
         except _RunError as error:
             return Outcome(sample, np.inf, f"only {self._name} runs{where}: {error}", runs=False)
         differences = {name: _difference(expected[name], actual[name]) for name in expected}
         largest = max(differences.values())
         for name, difference in differences.items():
             is_half = getattr(expected[name], "dtype", None) == np.float16
-            tolerance = (_HALF_TOLERANCE if is_half else _TOLERANCE) if self._tolerance is None else self._tolerance
+            tolerance = (_HALF_TOLERANCE if is_half else _TOLERANCE) if chosen_tolerance is None else chosen_tolerance
             if difference <= tolerance:
                 continue
             if _difference(expected[name], self._expected(sample)[name]) > tolerance:
