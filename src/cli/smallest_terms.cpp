@@ -1,19 +1,15 @@
 #include "smallest_terms.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "tautomer/extract/egraph.hpp"
 #include "tautomer/extract/extract.hpp"
 #include "tautomer/support/error.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::cli {
 namespace {
-
-/// A larger term is not written out. Only an e-graph file can have so large a smallest one.
-constexpr std::uint32_t max_printed_nodes = 100'000'000;
 
 std::uint64_t size_of(egraph::Node node, const std::vector<std::uint32_t>& sizes) {
   std::uint64_t size = 1;
@@ -21,11 +17,11 @@ std::uint64_t size_of(egraph::Node node, const std::vector<std::uint32_t>& sizes
   return size;
 }
 
-/// The size of each class's smallest term, by index, or just over `max_printed_nodes`. Nothing if a few sweeps over the
+/// The size of each class's smallest term, by index, or just over `max_written_nodes`. Nothing if a few sweeps over the
 /// e-graph do not settle the sizes.
 std::optional<std::vector<std::uint32_t>> settled_sizes(const egraph::EGraph& graph) {
   constexpr int most_sweeps = 12;
-  std::vector<std::uint32_t> sizes(graph.id_bound(), max_printed_nodes + 1);
+  std::vector<std::uint32_t> sizes(graph.id_bound(), egraph::max_written_nodes + 1);
   for (int sweep = 0; sweep < most_sweeps; ++sweep) {
     bool changed = false;
     for (const egraph::ClassId id : graph.classes()) {
@@ -44,7 +40,7 @@ extract::EGraphProblem size_problem(const egraph::EGraph& graph, std::span<const
   const auto sizes = settled_sizes(graph);
   // Subsumed nodes may leave a root without a term.
   if (!sizes || std::ranges::any_of(roots, [&](egraph::ClassId root) {
-        return (*sizes)[graph.find(root).index()] > max_printed_nodes;
+        return (*sizes)[graph.find(root).index()] > egraph::max_written_nodes;
       }))
     return extract::problem_of(graph, roots, [](egraph::ClassId, const egraph::Node&) { return 1.0; });
   extract::EGraphProblem source{extract::Problem(graph.id_bound()), {}};
@@ -74,9 +70,9 @@ std::vector<egraph::Term> smallest_terms(const egraph::EGraph& graph, std::span<
   for (const egraph::ClassId root : roots) {
     if (trees.choice[graph.find(root).index()] == extract::no_node)
       throw Error("each term of the root has a subsumed node");
-    if (trees.cost[graph.find(root).index()] > max_printed_nodes) {
-      throw Error(fmt::format("the smallest term has over {} nodes, too many to print", max_printed_nodes));
-    }
+
+    if (trees.cost[graph.find(root).index()] > egraph::max_written_nodes)
+      throw Error("the smallest term has over " + with_commas(egraph::max_written_nodes) + " nodes, too many to print");
     terms.push_back(extract::term_of(source, trees.choice, graph.find(root)));
   }
   return terms;

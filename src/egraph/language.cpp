@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "syntax.hpp"
+#include "tautomer/support/error.hpp"
 #include "tautomer/support/interner.hpp"
+#include "tautomer/support/text.hpp"
 
 namespace tautomer::egraph {
 namespace {
@@ -93,6 +95,14 @@ std::string_view Language::name(Op op) const {
 std::size_t Language::size() const { return names_ ? names_->texts.size() : 0; }
 
 std::string to_string(const Term& term, const Language& language, std::span<const std::string> variables) {
+  std::vector<std::uint64_t> sizes(term.size(), 1);
+  for (Term::Index node = 0; node < term.size(); ++node) {
+    for (const Term::Index child : term.children(node)) sizes[node] += sizes[child];
+    sizes[node] = std::min<std::uint64_t>(sizes[node], max_written_nodes + 1);
+  }
+  if (!term.empty() && sizes[term.root()] > max_written_nodes)
+    throw Error("the term has over " + with_commas(max_written_nodes) +
+                " nodes without its sharing, too many to write");
   std::string text;
   std::vector<std::span<const Term::Index>> unwritten;  // For each open parenthesis.
   const auto begin = [&](Term::Index node) {

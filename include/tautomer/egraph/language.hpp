@@ -116,8 +116,10 @@ std::function<bool(const Match&)> parse_condition_of(const Rule& rule, std::stri
 /// are numbered in the order of their first appearance.
 std::vector<Rule> parse_rules(std::string_view text, Language& language, const std::string& file = "rules");
 
+inline constexpr std::uint32_t max_written_nodes = 100'000'000;
+
 /// Text that parses back to the term. A shared node is written out at each use, and variable 0 as `?0` unless
-/// `variables` names it.
+/// `variables` names it. Throws `Error` if that makes over `max_written_nodes`.
 std::string to_string(const Term& term, const Language& language, std::span<const std::string> variables = {});
 
 }  // namespace tautomer::egraph

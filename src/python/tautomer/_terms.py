@@ -5,13 +5,11 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from . import _native
-from ._errors import Error
 
 Atom: TypeAlias = str | int | float | Fraction
 FlatTerm: TypeAlias = Sequence[tuple[str, Sequence[int] | None]]
 
 
-_MOST_WRITTEN = 100_000_000
 _MOST_SHOWN = 1_000_000
 
 
@@ -42,10 +40,7 @@ class Term:
         return self._children
 
     def __str__(self) -> str:
-        nodes = flatten(self)
-        if _tree_size(nodes) > _MOST_WRITTEN:
-            raise Error(f"the term has over {_MOST_WRITTEN:,} nodes without its sharing, too many to write")
-        return _native.write_term(nodes)
+        return _native.write_term(flatten(self))
 
     def __repr__(self) -> str:
         if _tree_size(nodes := flatten(self)) > _MOST_SHOWN:
