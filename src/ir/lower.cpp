@@ -83,4 +83,11 @@ Program substitute(Program program, const Substitution& substitution) {
   return program;
 }
 
+std::optional<Size> window_slack(const Program& program, const Step& step) {
+  const auto* windows = std::get_if<primitive::Windows>(&step.primitive);
+  if (windows == nullptr) return std::nullopt;
+  return program[step.inputs[0].index()].type.shape[windows->axis] -
+         (windows->dilation * (step.type.shape.back() - 1)) - 1;
+}
+
 }  // namespace tautomer::ir

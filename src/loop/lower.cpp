@@ -125,8 +125,7 @@ class Lowering {
       require(slice->start);
       require(step(one.inputs[0]).type.shape[slice->axis] - slice->start - one.type.shape[slice->axis]);
     }
-    if (const auto* windows = std::get_if<primitive::Windows>(&one.primitive))
-      require(step(one.inputs[0]).type.shape[windows->axis] - (windows->dilation * (one.type.shape.back() - 1)) - 1);
+    if (const std::optional<Size> slack = ir::window_slack(steps_, one)) require(*slack);
   }
 
   std::vector<bool> steps_with_blocks() const {

@@ -33,14 +33,10 @@ bool have_same_numbers(const Program& a, const Program& b) {
   });
 }
 
-/// By how much each windowed axis is longer than its window.
 std::vector<ir::Size> window_slacks(const Program& program) {
   std::vector<ir::Size> slacks;
   for (const ir::Step& step : program) {
-    const auto* windows = std::get_if<primitive::Windows>(&step.primitive);
-    if (windows == nullptr) continue;
-    slacks.push_back(program[step.inputs[0].index()].type.shape[windows->axis] -
-                     (windows->dilation * (step.type.shape.back() - 1)) - 1);
+    if (std::optional<ir::Size> slack = ir::window_slack(program, step)) slacks.push_back(std::move(*slack));
   }
   return slacks;
 }

@@ -73,4 +73,9 @@ Instance instantiate(const Identity& identity, std::span<const std::size_t> star
   return instance;
 }
 
+Identity reversed(Identity identity) {
+  std::swap(identity.lhs, identity.rhs);
+  return identity;
+}
+
 }  // namespace tautomer::rewrite

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -24,5 +25,8 @@ struct Lowered {
 Lowered lower(const Graph& graph, std::span<const ValueId> roots);
 
 Program substitute(Program program, const Substitution& substitution);
+
+/// By how much the axis that `step` slides over is longer than its window. Empty if it is no `Windows` step.
+std::optional<Size> window_slack(const Program& program, const Step& step);
 
 }  // namespace tautomer::ir

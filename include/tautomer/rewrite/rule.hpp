@@ -23,6 +23,8 @@ struct Identity {
   friend bool operator==(const Identity&, const Identity&) = default;
 };
 
+Identity reversed(Identity identity);
+
 /// An identity with a fixed number of axes for each starred name, as a graph of `f64` values.
 struct Instance {
   /// Its inputs are the declarations, in order. Its outputs are the two sides, whose shapes may differ.

@@ -119,10 +119,7 @@ std::optional<Proof> take_proof(std::string_view& body) {
 
 /// Whether `optimize` would use the rule more freely if it lost its level of proof.
 bool needs_level(const Rule& rule) try {
-  if (!rule.proof) return false;
-  Identity reversed = rule.identity;
-  std::swap(reversed.lhs, reversed.rhs);
-  return risk_of(rule.identity) != Risk::none || risk_of(reversed) != Risk::none;
+  return rule.proof && (risk_of(rule.identity) != Risk::none || risk_of(reversed(rule.identity)) != Risk::none);
 } catch (const Error&) {  // An ill-formed rule is not used at all.
   return false;
 }

@@ -50,10 +50,8 @@ bool PreparedRule::is_pointwise() const {
 Risk PreparedRule::risk(bool reversed) const {
   const std::scoped_lock lock(mutex_);
   std::optional<Risk>& risk = risks_[reversed ? 1 : 0];
-  if (risk) return *risk;
-  Identity one_way = identity_;
-  if (reversed) std::swap(one_way.lhs, one_way.rhs);
-  return *(risk = risk_of(one_way));
+  if (!risk) risk = risk_of(reversed ? rewrite::reversed(identity_) : identity_);
+  return *risk;
 }
 
 const DirectedRule* PreparedRule::directed(const RuleChoice& choice) const {
