@@ -55,38 +55,18 @@ auto order_of([[maybe_unused]] ElementType element) {
   }
 }
 
-[[noreturn]] void refuse_overflow(std::string_view what, ElementType element) {
-  throw Error(fmt::format("a {} is outside the range of {}", what, ir::to_string(element)));
-}
-
 std::uint64_t integer_quotient(std::uint64_t a, std::uint64_t b, ElementType element) {
   if (b == 0) throw Error("integer division by 0");
   if (ir::is_unsigned(element)) return a / b;
   const auto dividend = static_cast<std::int64_t>(a);
   const auto divisor = static_cast<std::int64_t>(b);
-  if (divisor == -1 && (dividend == INT64_MIN || !holds(element, -dividend))) refuse_overflow("quotient", element);
+  if (divisor == -1 && (dividend == INT64_MIN || !holds(element, -dividend)))
+    throw Error(fmt::format("a quotient is outside the range of {}", ir::to_string(element)));
   return static_cast<std::uint64_t>(dividend / divisor);
 }
 
 std::uint64_t integer_remainder(std::uint64_t a, std::uint64_t b, ElementType element) {
   return a - (integer_quotient(a, b, element) * b);
-}
-
-/// Runtimes compute integer powers in floating point, so one that overflows has no agreed value.
-template <class Integer>
-std::uint64_t integer_power(Integer base, std::uint64_t exponent, ElementType element) {
-  if (std::is_signed_v<Integer> && static_cast<std::int64_t>(exponent) < 0) {
-    throw Error("an integer has no negative powers");
-  }
-  Integer power = 1;
-  for (; exponent != 0; exponent >>= 1U) {
-    if ((exponent & 1U) != 0 && __builtin_mul_overflow(power, base, &power)) refuse_overflow("power", element);
-    if (exponent > 1 && __builtin_mul_overflow(base, base, &base)) refuse_overflow("power", element);
-  }
-  if (element != ElementType::u64 && !holds(element, static_cast<std::int64_t>(power))) {
-    refuse_overflow("power", element);
-  }
-  return static_cast<std::uint64_t>(power);
 }
 
 void apply_specific(Function function, const Run<std::uint64_t>& run, ElementType element) {
@@ -96,10 +76,7 @@ void apply_specific(Function function, const Run<std::uint64_t>& run, ElementTyp
     case Function::div: return run.binary([&](T a, T b) { return integer_quotient(a, b, element); });
     case Function::remainder: return run.binary([&](T a, T b) { return integer_remainder(a, b, element); });
     case Function::abs: return run.unary([&](T a) { return is_u64 || static_cast<std::int64_t>(a) >= 0 ? a : -a; });
-    case Function::pow:
-      return run.binary([&](T a, T b) {
-        return is_u64 ? integer_power(a, b, element) : integer_power(static_cast<std::int64_t>(a), b, element);
-      });
+
     default: throw Error(fmt::format("a real function is undefined on {}", ir::to_string(element)));
   }
 }

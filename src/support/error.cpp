@@ -8,7 +8,6 @@
 #include "tautomer/support/utf8.hpp"
 
 namespace tautomer {
-namespace {}  // namespace
 
 std::string to_string(const Location& location) {
   std::string text = location.file;
@@ -28,19 +27,6 @@ Error::Error(const Location& location, std::string_view cause) : Error(to_string
 
 Error::Error(std::string_view place, std::string_view cause)
     : std::runtime_error(place.empty() ? std::string(cause) : fmt::format("{}: {}", place, cause)) {}
-
-std::string printable(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte < 0x20 || byte == 0x7f) {
-      result += fmt::format("\\x{:02x}", byte);
-    } else {
-      result += c;
-    }
-  }
-  return result;
-}
 
 std::string quote(std::string_view text) {
   constexpr std::size_t longest_quoted = 160;

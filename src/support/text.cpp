@@ -81,4 +81,17 @@ Decimal shortest_decimal(double value) {
   return {value < 0 ? -decimal.digits : decimal.digits, decimal.exponent + exponent};
 }
 
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte < 0x20 || byte == 0x7f) {
+      result += fmt::format("\\x{:02x}", byte);
+    } else {
+      result += c;
+    }
+  }
+  return result;
+}
+
 }  // namespace tautomer
