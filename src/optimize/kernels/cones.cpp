@@ -14,6 +14,8 @@ constexpr std::size_t largest_cone = 48;
 /// A cone computes a shared value again only if it then reads at most this many times as much. Otherwise each block
 /// along a residual stream would add up all the blocks before it.
 constexpr double most_extra_reading = 1.25;
+/// A node with a step this many times as large as its operands and result, such as a `cumsum`, has a better algorithm.
+constexpr double most_step_growth = 4;
 
 template <std::size_t Count>
 bool is_any_of(const ir::Operation& operation, const std::array<const char*, Count>& names) {
@@ -78,12 +80,14 @@ class ConeFinder {
     if (guard.is_exact() || guard.laws != Laws::real || !suits(node.results.front()) ||
         !std::ranges::all_of(node.operands, suits))
       return false;
-    const auto is_heavy = [](const ir::Step& step) {
-      return step.is_one_of<ir::primitive::Contract, ir::primitive::Windows, ir::primitive::Scatter>();
+    const SizePoint large({}, large_size);
+    double elements = large.elements(graph_[node.results.front()].type.shape);
+    for (const ValueId operand : node.operands) elements += large.elements(graph_[operand].type.shape);
+    const auto is_heavy = [&](const ir::Step& step) {
+      return step.is_one_of<ir::primitive::Contract, ir::primitive::Windows, ir::primitive::Scatter>() ||
+             large.elements(step.type.shape) > most_step_growth * std::max(elements, 1.0);
     };
-    // The steps of a `cumsum` are quadratic.
-    return !node.operation.is("cumsum") && std::ranges::none_of(graph_.application(id).definition.steps(), is_heavy) &&
-           outline_cone(graph_, {&id, 1});
+    return std::ranges::none_of(graph_.application(id).definition.steps(), is_heavy) && outline_cone(graph_, {&id, 1});
   }
 
   bool only_reshapes(NodeId id) const {
