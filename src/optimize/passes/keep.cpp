@@ -1,5 +1,6 @@
 #include "passes/keep.hpp"
 
+#include <algorithm>
 #include <initializer_list>
 #include <string_view>
 
@@ -20,11 +21,15 @@ void collect_pads(const GraphInfo& info, ValueId value, int depth, std::vector<N
 
 void keep_pads_from_pools(ir::Graph& graph, rewrite::Vocabulary& vocabulary) {
   constexpr int depth = 4;
+  const auto is_pool = [&](NodeId id) {
+    return graph[id].operation.is("max_pool") || graph[id].operation.is("avg_pool");
+  };
+  if (std::ranges::none_of(graph.live_nodes(), is_pool)) return;
   const GraphInfo info(graph, vocabulary);
   std::vector<NodeId> kept;
   for (const NodeId id : info.order()) {
+    if (!is_pool(id)) continue;
     const ir::Node& pool = graph[id];
-    if (!pool.operation.is("max_pool") && !pool.operation.is("avg_pool")) continue;
     std::vector<NodeId> pads;
     collect_pads(info, pool.operands.front(), depth, pads);
     for (const NodeId pad : pads) {

@@ -172,10 +172,13 @@ void reshape_first(const RuleContext& context) {
 }
 
 void broadcast_last(const RuleContext& context) {
+  const auto is_broadcast = [&](ClassId id) { return !context.forms(id, "broadcast_to").empty(); };
+  // Broadcast to no elements, a divisor of 0 divides nothing.
+  if (std::ranges::none_of(context.call.operands, is_broadcast) ||
+      may_fail_on_values(context.application(context.call).definition))
+    return;
   for (std::size_t i = 0; i < context.call.operands.size(); ++i) {
     for (const Form& wide : context.forms(context.call.operands[i], "broadcast_to")) {
-      // Broadcast to no elements, a divisor of 0 divides nothing.
-      if (may_fail_on_values(context.application(context.call).definition)) return;
       std::vector<ClassId> operands(context.call.operands.begin(), context.call.operands.end());
       operands[i] = wide.operands[0];
       context.equate(context.broadcast(context.add(context.call.operation, operands), context.shape(context.root)));
