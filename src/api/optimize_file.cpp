@@ -7,6 +7,7 @@
 #include "signature.hpp"
 #include "tautomer/api/optimization.hpp"
 #include "tautomer/ir/graph_text.hpp"
+#include "tautomer/ir/term.hpp"
 #include "tautomer/support/file.hpp"
 #include "tautomer/support/place.hpp"
 #include "tautomer/target/targets.hpp"
@@ -159,8 +160,7 @@ void Optimization::read_text_graph() {
   for (std::size_t index = 0; index < graph_.node_count(); ++index) nodes.emplace_back(index);
   size_ = text_size(graph_, nodes, text_.size());
   unused_nodes_ = std::ssize(nodes) - optimize::count_nodes(graph_);
-  for (const std::string& name : input_size_names(graph_)) {
-    if (!name.starts_with("None_") || text_.find(name) != std::string::npos) continue;
+  for (const std::string& name : ir::made_up_sizes(graph_, text_)) {
     // What a flag says of `None` holds for each size that the file writes so.
     if (request_.dims.contains("None")) request_.dims.emplace(name, request_.dims.at("None"));
     if (request_.assumed.contains("None")) request_.assumed.emplace(name, request_.assumed.at("None"));

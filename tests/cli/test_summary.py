@@ -233,6 +233,10 @@ class Messages(Case):
         whole = halved.replace("P", "arange(shape=[n])")
         self.call("derive", whole, "a", "--shapes", "a=[n] b=[n]", "--rules", rules, status=1)
 
+    def test_example_sizes_leave_something_of_each_axis(self):
+        text = "input a: f32[1, 1, n]\nparam w: f32[1, 1, 10]\nparam v: f32[1, 1, 90]\noutput y = conv(conv(a, w, strides=[5]), v)"
+        self.assertIn("n=512, as an example", self.optimize(self.write(text))[0])
+
     def test_a_flag_for_none_holds_for_each(self):
         self.optimize(
             self.write("input a: f32[None]\ninput b: f32[None]\noutput y = exp(a)\noutput z = exp(b)"),
@@ -240,6 +244,12 @@ class Messages(Case):
             "None=4",
         )
         self.assertIn("dim None_2 = 4", (self.folder / "out.tg").read_text())
+
+    def test_a_flag_for_none_tells_made_up_names_from_written_ones(self):
+        text = "input a: f32[None, None, None_21, None_x]\noutput y = exp(a)"
+        self.optimize(self.write(text), "--dim", "None=4")
+        dims = [line for line in (self.folder / "out.tg").read_text().splitlines() if line.endswith("= 4")]
+        self.assertEqual(dims, ['dim "None" = 4', "dim None_2 = 4"])
 
 
 if __name__ == "__main__":

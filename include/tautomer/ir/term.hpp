@@ -85,6 +85,9 @@ Condition parse_condition(std::string_view text, const Location& start);
 Condition parse_condition(std::string_view text, const Location& start, const Declarations& declarations,
                           std::vector<ValueCondition>& on_values);
 
+/// The names that `graph`, which was read from `text`, has for each `None` after the first.
+std::vector<std::string> made_up_sizes(const Graph& graph, std::string_view text);
+
 /// These read back through the parsers.
 std::string to_string(const Term& term);
 std::string to_string(const Declarations& declarations);

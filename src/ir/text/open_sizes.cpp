@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "tautomer/ir/term.hpp"
+#include "tautomer/support/text.hpp"
+
 namespace tautomer::ir {
 namespace {
 
 using Block = std::vector<std::string>;
 
+constexpr std::string_view made_up_stem = "None_";
 /// Bounds how often a file is read. Past this many readings, all are one size.
 constexpr std::size_t most_readings = 1024;
 /// Enough for every way to split twelve names. Larger blocks are also split by axis.
@@ -63,17 +67,20 @@ bool split_block(std::vector<Block>& blocks, std::size_t index, const std::vecto
 }  // namespace
 
 OpenSizes::OpenSizes(std::string_view text) {
-  constexpr std::string_view stem = "None_";
-  for (std::size_t at = text.find(stem); at != std::string_view::npos; at = text.find(stem, at + 1))
-    taken_.emplace(text.substr(at, text.find_first_not_of("0123456789", at + stem.size()) - at));
+  for (std::size_t at = text.find(made_up_stem); at != std::string_view::npos; at = text.find(made_up_stem, at + 1))
+    taken_.emplace(text.substr(at, text.find_first_not_of("0123456789", at + made_up_stem.size()) - at));
+}
+
+bool OpenSizes::may_make_up(std::string_view name) const {
+  return name.starts_with(made_up_stem) && to_number<std::size_t>(name.substr(made_up_stem.size())) &&
+         !taken_.contains(name);
 }
 
 Size OpenSizes::next() {
   if (shares_all_) return Size::named("None");
   if (next_ == names_.size()) {
     std::string name = "None";
-    while (!names_.empty() && (name == "None" || taken_.contains(name)))
-      name = "None_" + std::to_string(++last_number_);
+    while (!names_.empty() && !may_make_up(name)) name = std::string(made_up_stem) + std::to_string(++last_number_);
     names_.push_back(name);
   }
   return Size::named(names_[next_++]);
@@ -98,6 +105,13 @@ bool OpenSizes::share_to_fit(std::span<const Shape> shapes, const Fits& fits) {
   const Substitution equal = to_leaders(blocks);
   for (std::string& name : names_) name = substitute(Size::named(name), equal).as_symbol()->name();
   return !equal.empty();
+}
+
+std::vector<std::string> made_up_sizes(const Graph& graph, std::string_view text) {
+  const OpenSizes open_sizes(text);
+  std::vector<std::string> names = input_size_names(graph);
+  std::erase_if(names, [&](const std::string& name) { return !open_sizes.may_make_up(name); });
+  return names;
 }
 
 }  // namespace tautomer::ir

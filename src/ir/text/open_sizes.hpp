@@ -18,9 +18,10 @@ class OpenSizes {
  public:
   using Fits = std::function<bool(const Substitution&)>;
 
-  /// No name that is made up occurs in `text`.
+  /// No name that is made up is a name in `text`.
   explicit OpenSizes(std::string_view text);
 
+  bool may_make_up(std::string_view name) const;
   void start_reading() { next_ = 0; }
   /// The size of the next `None` in the file. The first has that name.
   Size next();

@@ -11,6 +11,7 @@ namespace tautomer::optimize {
 namespace {
 
 constexpr std::int64_t example_size = 128;
+constexpr std::int64_t largest_example_size = 1 << 20;
 
 /// Of the sizes that a condition names, this many are varied at once.
 constexpr std::size_t most_varied_names = 4;
@@ -84,6 +85,20 @@ Offer offer_at(const Report& report, const ir::SizeValues& sizes) {
   return offer;
 }
 
+ir::SizeValues sizes_near(std::int64_t size, const std::vector<std::string>& names, const ir::Graph& graph,
+                          const ir::Ranges& ranges, const ir::SizeValues& assumed) {
+  ir::SizeValues sizes = assumed;
+  for (const std::string& name : names) sizes.emplace(name, within(ranges.of(name), names_a_batch(name) ? 1 : size));
+  // Exporters give a size such names as "past + sequence", and the model runs only if that is true.
+  for (const std::string& name : input_size_names(graph)) {
+    try {
+      if (!assumed.contains(name)) sizes[name] = within(ranges.of(name), evaluate(ir::parse_size(name, {}), sizes));
+    } catch (const Error&) {  // It is just a name.
+    }
+  }
+  return sizes;
+}
+
 }  // namespace
 
 ir::SizeValues example_sizes(const ir::Graph& graph, const ir::Ranges& ranges, const ir::SizeValues& assumed) {
@@ -94,17 +109,26 @@ ir::SizeValues example_sizes(const ir::Graph& graph, const ir::Ranges& ranges, c
       for (const ir::Size& size : graph[result].type.shape) collect_names(size, names);
     }
   }
-  ir::SizeValues sizes = assumed;
-  for (const std::string& name : names)
-    sizes.emplace(name, within(ranges.of(name), names_a_batch(name) ? 1 : example_size));
-  // Exporters give a size such names as "past + sequence", and the model runs only if that is true.
-  for (const std::string& name : input_size_names(graph)) {
-    try {
-      if (!assumed.contains(name)) sizes[name] = within(ranges.of(name), evaluate(ir::parse_size(name, {}), sizes));
-    } catch (const Error&) {  // It is just a name.
-    }
+  std::vector<ir::Size> lengths;
+  for (const NodeId id : graph.live_nodes()) {
+    for (const ValueId result : graph[id].results)
+      lengths.insert(lengths.end(), graph[result].type.shape.begin(), graph[result].type.shape.end());
   }
-  return sizes;
+  // A stack of convolutions leaves nothing of a short input.
+  const auto vanished = [&](const ir::SizeValues& sizes) {
+    const SizePoint point({sizes.begin(), sizes.end()});
+    return std::ranges::count_if(lengths, [&](const ir::Size& length) { return point(length) < 1; });
+  };
+  ir::SizeValues best = sizes_near(example_size, names, graph, ranges, assumed);
+  std::ptrdiff_t fewest = vanished(best);
+  for (std::int64_t size = 2 * example_size; fewest > 0 && size <= largest_example_size; size *= 2) {
+    ir::SizeValues sizes = sizes_near(size, names, graph, ranges, assumed);
+    const std::ptrdiff_t count = vanished(sizes);
+    if (count >= fewest) continue;
+    best = std::move(sizes);
+    fewest = count;
+  }
+  return best;
 }
 
 std::optional<Advice> advise(const Report& report, const ir::Ranges& ranges) {
