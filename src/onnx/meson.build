@@ -46,6 +46,7 @@ onnx_lib = static_library(
     'write/encode.cpp',
     'write/finish.cpp',
     'write/placement.cpp',
+    'write/pools.cpp',
     'write/sharing.cpp',
     'write/signature.cpp',
     'write/size_wires.cpp',

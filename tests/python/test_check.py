@@ -114,6 +114,13 @@ class Check(Case):
             with self.assertRaisesRegex(ImportError, "pip install onnxruntime"):
                 tautomer.optimize(weighted(LAYERS), check=True)
 
+    def test_pads_that_become_constant_are_not_merged_into_a_pool(self):
+        model = parse("""(float[1,1,h,h] x) => (float[1,1,?,?] y) <int64 two = {2}, int64[4] spatial = {0, 0, 1, 1}> {
+            s = Shape(x)  t = Mod(s, two)  u = Mul(t, spatial)  q = Concat<axis=0>(u, u)
+            p = Pad(x, q)  y = MaxPool<kernel_shape=[2,2]>(p) }""")
+        result, _ = tautomer.optimize(model, dims={"h": 5}, check={"x": -np.ones((1, 1, 5, 5), "f")})
+        self.assertEqual([node.op_type for node in result.graph.node], ["Pad", "Concat", "MaxPool"])
+
 
 if __name__ == "__main__":
     unittest.main()

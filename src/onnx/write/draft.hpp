@@ -165,6 +165,9 @@ void finish(Draft& draft, const Origin& origin);
 bool order_nodes(Draft& draft);
 /// Has all readers of equal constants read one. A draft that is unchanged stays so unless that saves a kilobyte.
 void share_equal_constants(Draft& draft, const Origin& origin);
+/// Puts a copy between a `Pad` and a pool that ONNX Runtime would merge, unless it did so in the model that was read. A
+/// maximum would ignore the zeros, and a model whose pads reach the kernel would not load.
+void part_pads_from_pools(Draft& draft, const Origin& origin);
 /// Drops the nodes and weights that nothing reads. The nodes are in order.
 void drop_unused(Draft& draft);
 /// Turns the nodes that came of a call back into one, wherever nothing was gained across its border.

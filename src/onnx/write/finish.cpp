@@ -212,6 +212,7 @@ void finish(Draft& draft, const Origin& origin) {
   draft.changed |= origin.document == nullptr || lacks_or_adds_anything(draft, origin);
   draft.weights.resize(read_weights);
   share_equal_constants(draft, origin);
+  if (draft.changed) part_pads_from_pools(draft, origin);
   place_in_scopes(draft, origin);
   if (!draft.changed) return;
 

@@ -8,13 +8,16 @@ namespace tautomer::optimize {
 
 namespace {
 
-/// The paddings up to `depth` nodes above `value`, on ways that rules could clear.
-void collect_pads(const GraphInfo& info, ValueId value, int depth, std::vector<NodeId>& pads) {
+/// Collects the nodes from `value` up to each padding within `depth` nodes, on ways that rules could clear. Returns
+/// whether there is one.
+bool collect_ways_to_pads(const GraphInfo& info, ValueId value, int depth, std::vector<NodeId>& ways) {
   const ir::Node* node = info.rewritable(value);
-  if (node == nullptr || node->operation.is("conv") || node->operation.is("conv_transpose")) return;
-  if (node->operation.is("pad") || node->operation.is("pad_with")) return pads.push_back(info.graph()[value].producer);
-  for (const ValueId operand : depth > 0 ? std::span(node->operands) : std::span<const ValueId>())
-    collect_pads(info, operand, depth - 1, pads);
+  if (node == nullptr || node->operation.is("conv") || node->operation.is("conv_transpose")) return false;
+  bool is_on_way = node->operation.is("pad") || node->operation.is("pad_with");
+  for (const ValueId operand : depth > 0 && !is_on_way ? std::span(node->operands) : std::span<const ValueId>())
+    is_on_way |= collect_ways_to_pads(info, operand, depth - 1, ways);
+  if (is_on_way) ways.push_back(info.graph()[value].producer);
+  return is_on_way;
 }
 
 }  // namespace
@@ -29,13 +32,12 @@ void keep_pads_from_pools(ir::Graph& graph, rewrite::Vocabulary& vocabulary) {
   std::vector<NodeId> kept;
   for (const NodeId id : info.order()) {
     if (!is_pool(id)) continue;
-    const ir::Node& pool = graph[id];
-    std::vector<NodeId> pads;
-    collect_pads(info, pool.operands.front(), depth, pads);
-    for (const NodeId pad : pads) {
-      const ValueId padded = graph[pad].results.front();
-      if (padded != pool.operands.front() || info.users(padded).size() > 1) kept.insert(kept.end(), {pad, id});
-    }
+    const ValueId pooled = graph[id].operands.front();
+    std::vector<NodeId> ways;
+    if (!collect_ways_to_pads(info, pooled, depth, ways) || (ways.size() == 1 && info.users(pooled).size() == 1))
+      continue;
+    kept.insert(kept.end(), ways.begin(), ways.end());
+    kept.push_back(id);
   }
   for (const NodeId id : kept) graph.edit(id).kept = true;
 }
