@@ -145,6 +145,10 @@ bool misreads_transpose(const ir::Operation& operation, std::span<const ir::Type
   return operation.is("matmul") && operands[0].rank() > 1 && operands[1].rank() == 1;
 }
 
+bool stops_transposes(const ir::Operation& operation) {
+  return operation.is("matmul") || operation.is("einsum") || operation.is("conv") || operation.is("conv_transpose");
+}
+
 bool is_refused_cast(const OnnxNode& node) {
   return ir::parse_element_type(node.operation.text("to")) == node.operands[0].element;
 }

@@ -127,6 +127,39 @@ class Semantics(RoundTripCase):
             feeds = {"x": normal(1, 8, 64, 64)}
             self.assert_same(run(proto, feeds), run(self.check_optimized(proto, feeds), feeds, optimize=True))
 
+    def test_a_pad_and_a_pool_that_come_together_are_parted(self):
+        for start in (
+            "m = Pad(x, pads)  unread = Relu(m)",
+            "p = Pad(x, pads)  d = Cast<to=11>(p)  m = Cast<to=1>(d)",
+            "p = Pad(x, pads)  a = Neg(p)  b = Neg(a)  c = Neg(b)  d = Neg(c)  e = Neg(d)  m = Neg(e)",
+        ):
+            for kernel in (1, 2):
+                text = (
+                    f"(float[1,1,h,h] x) => (float[1,1,?,?] y) {{ {start}  y = MaxPool<kernel_shape=[{kernel},2]>(m) }}"
+                )
+                proto = model(text, pads=[0, 0, 1, 1, 0, 0, 1, 1])
+                feeds = {"x": -np.ones((1, 1, 5, 5), "f")}
+                with self.subTest(start=start, kernel=kernel):
+                    result = self.check_optimized(proto, feeds)
+                    self.assert_same(run(proto, feeds), run(result, feeds, optimize=True))
+
+    def test_a_pad_and_a_pool_that_were_together_stay_so(self):
+        text = """(float[1,1,5,5] x) => (float[1,1,?,?] y) { a = Neg(x)  b = Neg(a)  r = Relu(b)
+            q = Concat<axis=0>(half, half)  p = Pad(r, q)  y = MaxPool<kernel_shape=[2,2]>(p) }"""
+        self.assertEqual(ops(self.check_optimized(model(text, half=[0, 0, 1, 1]))), ["Relu", "Pad", "MaxPool"])
+
+    def test_a_transpose_cannot_sink_into_a_product_with_a_vector(self):
+        reduced = "t = Transpose<perm=[0,1,3,2]>(x)  r = ReduceMax<keepdims=0>(t, first)"
+        blocked = "t = Transpose<perm=[0,1,3,2]>(x)  a = Neg(t)  b = Neg(a)  r = ReduceMax<keepdims=0>(b, first)"
+        for body in (f"{reduced}  m = MatMul(r, W)  y = MatMul(m, v)", f"{blocked}  y = MatMul(r, u)"):
+            weights = {"first": [0], "W": normal(8, 64), "v": normal(64), "u": normal(8)}
+            proto = model(f"(float[2,2,8,8] x) => (float[2,8] y) {{ {body} }}", **weights)
+            feeds = {"x": normal(2, 2, 8, 8)}
+            with self.subTest(body):
+                result = self.check_optimized(proto, feeds)
+                self.assertEqual(ops(result).count("MatMul"), 1)
+                np.testing.assert_allclose(run(result, feeds, optimize=True)["y"], run(proto, feeds)["y"], atol=1e-3)
+
     def test_new_pools_and_gelus_meet_only_operands_that_they_take(self):
         text = """(float[1,c,8,8] x) => (float[1,?,4,4] y) {
             p = MaxPool<kernel_shape=[2,2], strides=[2,2]>(x)  y = Slice(p, one, end, one) }"""

@@ -27,9 +27,11 @@ std::string vector_product_equation(std::size_t rank);
 /// while the inner size is 0. These are the shapes to which two matrices or stacks of them must be expanded first.
 std::array<ir::Shape, 2> safe_operand_shapes(const ir::Shape& a, const ir::Shape& b, const ir::Ranges& ranges);
 
-/// A `Transpose` is fused into a product with a vector on its right, which is then computed wrongly. Where such a node
-/// reads a `transpose`, the vector must be made a column.
+/// A `Transpose` is fused into a product with a vector on its right, which is then computed wrongly. Where a
+/// `transpose` can reach the left operand of such a node, the vector must be made a column.
 bool misreads_transpose(const ir::Operation& operation, std::span<const ir::Type> operands);
+/// Before it fuses, ONNX Runtime moves a `Transpose` down past most operators. It never passes these.
+bool stops_transposes(const ir::Operation& operation);
 
 /// In opset 10, the shape inference of `Slice` keeps the name of an axis that it cuts, and ONNX Runtime then reuses a
 /// buffer of the wrong size. The shape of such a result must be declared.

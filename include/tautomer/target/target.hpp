@@ -29,7 +29,7 @@ struct Rates {
 struct NewNode {
   const ir::Operation& operation;
   std::span<const ir::Type> operands;
-  /// Whether a `transpose` makes its first operand. Run-times fuse the two.
+  /// Whether a `transpose` can reach its first operand. Run-times move it there, and fuse the two.
   bool reads_transpose = false;
 };
 

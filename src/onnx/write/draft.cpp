@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "file/document.hpp"
 #include "tautomer/ir/index_map.hpp"
@@ -166,15 +167,37 @@ class Drafter {
     return found == origin_.fresh_sizes.end() ? ValueId() : graph_.resolve(found->second);
   }
 
-  bool misreads_transpose(ValueId value) const {
-    if (!is_made_by(value, "matmul")) return false;
-    const ir::Node& node = graph_[graph_[value].producer];
-    if (!target::misreads_transpose(node.operation, graph_.types(node.operands))) return false;
-    ValueId left = graph_.resolve(node.operands[0]);
-    while (is_made_by(left, "identity") || is_made_by(left, "cast")) {
-      left = graph_.resolve(graph_[graph_[left].producer].operands.front());
+  /// What a product with a vector finds above its left operand, as far as a transpose can move.
+  struct Upstream {
+    bool has_transpose = false;
+    bool has_changed = false;
+  };
+
+  /// Finds nothing for any other node.
+  Upstream upstream_of(ValueId value) const {
+    Upstream found;
+    if (!is_made_by(value, "matmul")) return found;
+    const ir::Node& product = graph_[graph_[value].producer];
+    if (!target::misreads_transpose(product.operation, graph_.types(product.operands))) return found;
+    const auto reads_another = [&](ValueId made) {
+      return !origin_.source(made).valid() ||
+             std::ranges::any_of(source_at(origin_.source(made)).inputs, [&](ValueId input) {
+               return input.valid() && !graph_[graph_.resolve(input)].data && graph_.resolve(input) != input;
+             });
+    };
+    found.has_changed = reads_another(value);
+    std::set<ValueId> seen;
+    for (std::vector<ValueId> pending{product.operands.front()}; !pending.empty();) {
+      const ValueId above = graph_.resolve(pending.back());
+      pending.pop_back();
+      if (graph_[above].kind != ValueKind::result || !seen.insert(above).second) continue;
+      const ir::Node& node = graph_[graph_[above].producer];
+      if (target::stops_transposes(node.operation)) continue;
+      found.has_transpose |= node.operation.is("transpose");
+      found.has_changed |= !node.is_link && reads_another(above);
+      pending.insert(pending.end(), node.operands.begin(), node.operands.end());
     }
-    return is_made_by(left, "transpose");
+    return found;
   }
 
   /// `Gather` counts from the end only since opset 11.
@@ -235,7 +258,8 @@ class Drafter {
     const auto is_intact = [&](ValueId link) { return graph_.resolve(link) == link && uses_[link.index()] <= 1; };
     if (!std::ranges::all_of(source.links, is_intact)) return false;
     if (arithmetic_ == Arithmetic::renew && has_simpler_sizes(value, source)) return false;
-    return !misreads_transpose(value) || graph_.resolve(source.inputs.front()) == source.inputs.front();
+    const Upstream upstream = upstream_of(value);
+    return !upstream.has_transpose || !upstream.has_changed;
   }
 
   /// What must be drafted before `value` and is not. Sizes come second, since its operands may bring them.
@@ -355,7 +379,7 @@ class Drafter {
           encode_from_front(*graph_[node.operands[1]].data, types[0].shape[node.operation.axis()], draft_, sizes_);
     }
     const std::size_t first_added = draft_.nodes.size();
-    const WireId wire = misreads_transpose(value) && !target::needs_einsum(request)
+    const WireId wire = upstream_of(value).has_transpose && !target::needs_einsum(request)
                             ? encode_through_column(request, std::move(inputs), draft_)
                             : encode(request, std::move(inputs), draft_, sizes_);
     if (node.operation.is("sizes")) return wire;

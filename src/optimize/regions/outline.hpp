@@ -15,7 +15,7 @@ struct Outline {
     rewrite::Leaf leaf;
     /// The scalar that all elements are, if it is such a constant.
     std::optional<ir::Operation> uniform;
-    /// Whether a `transpose` outside the region makes it.
+    /// Whether a `transpose` outside the region can reach it.
     bool is_transposed = false;
   };
 

@@ -4,6 +4,8 @@
 #include <bit>
 #include <unordered_set>
 
+#include "tautomer/target/onnxruntime_bugs.hpp"
+
 namespace tautomer::optimize {
 namespace {
 
@@ -128,9 +130,19 @@ class Placer {
 
 }  // namespace
 
-bool GraphFacts::is_transposed(ValueId value) const {
-  const ir::Graph& graph = info.graph();
-  return graph[value].producer.valid() && graph[graph[value].producer].operation.is("transpose");
+bool GraphFacts::is_transposed(ValueId value) {
+  if (transposed.empty()) {
+    transposed.resize(info.graph().value_count());
+    for (const NodeId id : info.order()) {
+      const ir::Node& node = info.graph()[id];
+      if (!info.is_run_time(id) || target::stops_transposes(node.operation)) continue;
+      const bool is_reached =
+          node.operation.is("transpose") ||
+          std::ranges::any_of(node.operands, [&](ValueId operand) { return transposed[operand.index()]; });
+      for (const ValueId result : node.results) transposed[result.index()] = is_reached;
+    }
+  }
+  return transposed[value.index()];
 }
 
 Placement place_region(const Region& region, GraphFacts& facts, rewrite::Vocabulary& vocabulary) {

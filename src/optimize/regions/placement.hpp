@@ -40,8 +40,11 @@ struct GraphFacts {
   FusedGroups& fusions;
   ConstantFacts& constants;
   Guards guards;
+  /// By value, once `is_transposed` has been asked.
+  std::vector<bool> transposed;
 
-  bool is_transposed(ValueId value) const;
+  /// Whether a run-time could move a `transpose` down to it.
+  bool is_transposed(ValueId value);
 };
 
 /// Keys are comparable only if they come from one `vocabulary`.

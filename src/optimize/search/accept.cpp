@@ -5,6 +5,7 @@
 
 #include "search/split.hpp"
 #include "tautomer/support/union_find.hpp"
+#include "tautomer/target/onnxruntime_bugs.hpp"
 
 namespace tautomer::optimize {
 namespace {
@@ -31,13 +32,18 @@ class ChangeCoster {
     const Replacements all = joined(earlier, replacements);
     const std::optional<std::vector<NodeId>> before = earlier.empty() ? original_ : nodes_after(graph_, earlier);
     const std::optional<std::vector<NodeId>> after = nodes_after(graph_, all);
-    if (!before || !after || unwritable_pairs(*after, all) > unwritable_pairs(*before, earlier)) return std::nullopt;
+    if (!before || !after) return std::nullopt;
     Change change{replacements, without(*before, *after)};
     std::erase_if(change.removed,
                   [&](NodeId node) { return !info_.is_run_time(node) || is_fence(graph_[node].operation); });
     const std::vector<NodeId> added = without(*after, *before);
     change.costs = {costs_.cost(info_, change.removed), costs_.cost(info_, added),
                     kernel_count(added) - kernel_count(change.removed)};
+    // The writer makes the vector of each a column, and the product a vector again.
+    const std::ptrdiff_t reshapes =
+        2 * std::max<std::ptrdiff_t>(unwritable_pairs(*after, all) - unwritable_pairs(*before, earlier), 0);
+    change.costs.after.work.operators += reshapes;
+    if (reshapes > 0) change.costs.after.total += reshapes * costs_.target().rates(ir::Operation("identity")).per_node;
     std::vector<NodeId> newly_timed = added;
     for (const NodeId link : without(loose_links(*after, all), loose_links(*before, earlier))) {
       if (is_inner_slice(graph_[link])) newly_timed.push_back(link);
@@ -115,20 +121,33 @@ class ChangeCoster {
   /// Extraction has asked the target about each node alone. This counts those that it refuses after a `transpose`.
   std::ptrdiff_t unwritable_pairs(const std::vector<NodeId>& nodes, const Replacements& replacements) const {
     const std::vector<ValueId> stand_in = stand_ins(graph_, replacements);
-    const auto reads_transpose = [&](NodeId id) {
-      const ValueId first = behind_fence(graph_[id].operands.front(), stand_in);
-      if (graph_[first].producer.valid()) return graph_[graph_[first].producer].operation.is("transpose");
-      if (!is_new(id) || graph_[first].data) return false;
-      const auto position = std::ranges::find(graph_.inputs(), first) - graph_.inputs().begin();
-      return outline_.inputs[static_cast<std::size_t>(position)].is_transposed;
-    };
     return std::ranges::count_if(nodes, [&](NodeId id) {
       const ir::Node& node = graph_[id];
-      if (node.operands.empty() || !reads_transpose(id)) return false;
+      if (!node.operation.is("matmul")) return false;
       const std::vector<ir::Type> types = graph_.types(node.operands);
       return !costs_.target().can_write({node.operation, types, true}) &&
-             costs_.target().can_write({node.operation, types, false});
+             costs_.target().can_write({node.operation, types, false}) &&
+             is_transposed(node.operands.front(), stand_in);
     });
+  }
+
+  bool is_transposed(ValueId start, const std::vector<ValueId>& stand_in) const {
+    std::set<ValueId> seen;
+    for (std::vector<ValueId> pending{start}; !pending.empty();) {
+      const ValueId value = behind_fence(pending.back(), stand_in);
+      pending.pop_back();
+      if (graph_[value].data || !seen.insert(value).second) continue;
+      if (!graph_[value].producer.valid()) {
+        const auto position = std::ranges::find(graph_.inputs(), value) - graph_.inputs().begin();
+        if (outline_.inputs[static_cast<std::size_t>(position)].is_transposed) return true;
+        continue;
+      }
+      const ir::Node& node = graph_[graph_[value].producer];
+      if (node.operation.is("transpose")) return true;
+      if (!target::stops_transposes(node.operation))
+        pending.insert(pending.end(), node.operands.begin(), node.operands.end());
+    }
+    return false;
   }
 
   std::ptrdiff_t kernel_count(const std::vector<NodeId>& nodes) const {
