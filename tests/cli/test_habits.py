@@ -108,10 +108,13 @@ class Habits(unittest.TestCase):
         self.assertEqual(self.call(*arguments).stderr, b"")
         reader, terminal = pty.openpty()
         subprocess.run([TOOL, *arguments], stdout=subprocess.DEVNULL, stderr=terminal, cwd=self.folder, check=True)
-        shown = os.read(reader, 10_000)
+        os.write(terminal, b"END")  # A read gets only what the kernel has passed on so far.
+        shown = b""
+        while not shown.endswith(b"END"):
+            shown += os.read(reader, 10_000)
         self.assertIn(b"searching", shown)
         self.assertNotIn(b"\x1b", shown)
-        self.assertTrue(shown.endswith(b" \r"))
+        self.assertTrue(shown.endswith(b" \rEND"))
 
     def test_untidy_files_read_as_clean_ones(self):
         term = self.file("t.term", "(add (mul x y) (mul x z))")
