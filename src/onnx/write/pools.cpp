@@ -19,10 +19,10 @@ class Original {
       if (scope.graph == nullptr) continue;
       for (const pb::TensorProto& initializer : scope.graph->initializer()) weights_.insert(initializer.name());
       for (const pb::ValueInfoProto& input : scope.graph->input()) weights_.erase(input.name());
-      for (const pb::ValueInfoProto& output : scope.graph->output()) ++readers_[output.name()];
+      for (const pb::ValueInfoProto& output : scope.graph->output()) readers_.insert(output.name());
       for (const pb::NodeProto& node : scope.graph->node()) {
         for (const std::string& output : node.output()) makers_.emplace(output, &node);
-        for (const std::string& input : node.input()) ++readers_[input];
+        readers_.insert(node.input().begin(), node.input().end());
       }
     }
   }
@@ -32,7 +32,7 @@ class Original {
     const pb::NodeProto* above = &pool;
     do {
       const auto maker = makers_.find(above->input(0));
-      if (maker == makers_.end() || !readers_.contains(maker->first) || readers_.at(maker->first) != 1) return false;
+      if (maker == makers_.end() || maker->second->input().empty() || readers_.count(maker->first) != 1) return false;
       above = maker->second;
     } while (is_no_barrier(above->op_type()));
     return above->op_type() == "Pad" && come_of_weights({above->input().begin() + 1, above->input().end()});
@@ -54,7 +54,8 @@ class Original {
 
   std::set<std::string_view> weights_;
   std::map<std::string_view, const pb::NodeProto*> makers_;
-  std::map<std::string_view, std::size_t> readers_;
+  /// Each name, once for each time that it is read.
+  std::multiset<std::string_view> readers_;
 };
 
 class PaddedPools {
@@ -75,9 +76,13 @@ class PaddedPools {
   /// Whether `node` is a pool into which ONNX Runtime would merge a `Pad`.
   bool is_merged(const DraftNode& node) const {
     if (op_of(node) != "MaxPool" && op_of(node) != "AveragePool") return false;
-    const DraftNode* above = makers_[node.inputs.front().index()];
-    while (above != nullptr && is_no_barrier(op_of(*above))) above = makers_[above->inputs.front().index()];
-    return above != nullptr && op_of(*above) == "Pad" && readers_[above->outputs.front().index()] == 1 &&
+    const DraftNode* above = &node;
+    WireId read;
+    do {
+      read = above->inputs.empty() ? WireId() : above->inputs.front();
+      above = read.valid() ? makers_[read.index()] : nullptr;
+    } while (above != nullptr && is_no_barrier(op_of(*above)));
+    return above != nullptr && op_of(*above) == "Pad" && !above->inputs.empty() && readers_[read.index()] == 1 &&
            adds_constant_zeros(*above);
   }
 
