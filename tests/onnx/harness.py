@@ -62,6 +62,17 @@ def run(proto, feeds, optimize=False):
     return {output.name: value for output, value in zip(session.get_outputs(), values, strict=True)}
 
 
+def survives_fusion(proto, feeds, tolerance):
+    """Whether the run-time's own rewrites leave the outputs as they are."""
+    plain = run(proto, feeds)
+    try:
+        for name, value in run(proto, feeds, optimize=True).items():
+            np.testing.assert_allclose(value, plain[name], rtol=0, atol=tolerance, strict=True)
+    except Exception:  # The run-time's exceptions have no common base.
+        return False
+    return True
+
+
 def run_everything(proto, feeds):
     """Every value of the main graph."""
     probe = onnx.ModelProto()
@@ -189,6 +200,8 @@ class RoundTripCase(unittest.TestCase):
             largest = max((np.abs(value).max(initial=1, where=np.isfinite(value)) for value in floats), default=0)
             for name, value in run(result, feeds).items():
                 np.testing.assert_allclose(value, wanted[name], rtol=0, atol=2e-5 * largest, strict=True)
+            if survives_fusion(proto, feeds, 1e-4 * largest):
+                self.assertTrue(survives_fusion(result, feeds, 1e-3 * largest), "the run-time's rewrites spoil it")
         self.assertEqual(self.send(result, "optimize", *flags), result, "a second run changes it")
         return result
 

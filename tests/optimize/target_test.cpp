@@ -68,8 +68,10 @@ output y = matmul(matmul(t, b), v))";
     using Portable::Portable;
     const target::Profile* profile() const override { return nullptr; }
   };
-  const Untimed text(0);
-  const Untimed onnx(0, target::OnnxFormat{18});
+  // Two more nodes outweigh the FLOPs that there are to save.
+  constexpr std::int64_t op_cost = 1 << 20;
+  const Untimed text(op_cost);
+  const Untimed onnx(op_cost, target::OnnxFormat{18});
   CHECK(text.can_write({matmul, operands, true}));
   CHECK(onnx.can_write({matmul, operands, false}));
   CHECK_FALSE(onnx.can_write({matmul, operands, true}));
@@ -84,6 +86,7 @@ output y = matmul(matmul(t, b), v))";
   };
   CHECK(is_improved(text));
   CHECK_FALSE(is_improved(onnx));
+  CHECK(is_improved(Untimed(0, target::OnnxFormat{18})));
 }
 
 TEST_CASE("a search that fails is reported, and only an overflow leaves it finished") {
