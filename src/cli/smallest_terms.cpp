@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "tautomer/egraph/language.hpp"
 #include "tautomer/extract/egraph.hpp"
 #include "tautomer/extract/extract.hpp"
 #include "tautomer/support/error.hpp"

@@ -234,7 +234,8 @@ class Messages(Case):
         self.call("derive", whole, "a", "--shapes", "a=[n] b=[n]", "--rules", rules, status=1)
 
     def test_example_sizes_leave_something_of_each_axis(self):
-        text = "input a: f32[1, 1, n]\nparam w: f32[1, 1, 10]\nparam v: f32[1, 1, 90]\noutput y = conv(conv(a, w, strides=[5]), v)"
+        text = "input a: f32[1, 1, n]\nparam w: f32[1, 1, 10]\nparam v: f32[1, 1, 90]\n"
+        text += "output y = conv(conv(a, w, strides=[5]), v)"
         self.assertIn("n=512, as an example", self.optimize(self.write(text))[0])
 
     def test_a_flag_for_none_holds_for_each(self):

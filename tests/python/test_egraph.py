@@ -27,6 +27,7 @@ class Terms(unittest.TestCase):
         self.assertEqual(str(term), '("a b" "?x" ?x 1/2 "=>")')
         self.assertEqual(Term.parse(str(term)), term)
         self.assertNotEqual(Term("?x"), Variable("x"))
+        self.assertRaisesRegex(Error, "no name for a variable", Variable, "a;b")
         self.assertRaisesRegex(Error, "term:1:1: this", Term.parse, "(f x")
         self.assertRaises(Error, Variable, "a b")
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from . import _native
+from ._errors import Error
 
 Atom: TypeAlias = str | int | float | Fraction
 FlatTerm: TypeAlias = Sequence[tuple[str, Sequence[int] | None]]
