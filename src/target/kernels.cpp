@@ -170,6 +170,17 @@ KernelWork power(const SizedNode& node) {
   return mapping(exponent == 2 || exponent == 3 ? "small_power" : "pow", node);
 }
 
+/// Whether a walk down `rows` that are `stride` bytes apart finds none of its lines in the first cache when it comes to
+/// the next column. Lines that are a page apart compete for one set, and no such cache has over 16 ways.
+bool evicts_own_lines(double rows, double stride) {
+  constexpr double line = 64;
+  constexpr double page = 4096;
+  constexpr double ways = 16;
+  double spacing = line;
+  while (spacing < page && std::fmod(stride, 2 * spacing) == 0) spacing *= 2;
+  return rows * std::min(stride / line, 1.0) > ways * page / spacing;
+}
+
 /// There are fast kernels for three arrangements of kept and folded axes, two of which need some size.
 KernelWork reduce(const SizedNode& node) {
   const std::vector<double> shape = untransposed_shape(node);
@@ -189,12 +200,15 @@ KernelWork reduce(const SizedNode& node) {
   }
   const bool adds = node.operation.is("sum") || node.operation.is("mean");
   KernelWork work{adds ? "sum_apart" : "max_apart", count(shape), traffic(node), count(node.result.shape)};
-  if (kinds.ends_with("fk") && runs.back() > 1) work.kernel = adds ? "sum_strided" : "max_strided";
   if (kinds == "kf" || kinds == "f") work.kernel = adds ? "sum_of_rows" : "max_of_rows";
   const bool has_columns = kinds == "fk" && runs[0] > 16 && std::max(runs[0], runs[1]) > 256;
   if (has_columns || (kinds == "kfk" && runs[0] > 1)) {
     work.kernel = has_columns ? (adds ? "sum_of_columns" : "max_of_columns") : (adds ? "sum_between" : "max_between");
     work.pieces = ratio(work.flops, runs.back());
+  } else if (kinds.ends_with("fk") && runs.back() > 1) {
+    work.kernel = adds ? "sum_strided" : "max_strided";
+    const double stride = runs.back() * static_cast<double>(byte_width(node.result.element));
+    if (evicts_own_lines(runs[runs.size() - 2], stride)) work.flops *= 2;
   }
   return work;
 }

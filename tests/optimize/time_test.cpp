@@ -82,6 +82,19 @@ TEST_CASE("a transpose is not put before a sum to escape a slow kernel, since th
   CHECK(outcome.term().find("transpose") == std::string::npos);
 }
 
+TEST_CASE("a reduction leaves a kernel whose walk down a column misses the cache, and never moves to it") {
+  const target::OnnxRuntime runtime(0);
+  for (const char* shape : {"4096, 128", "128, 1024", "16384, 64"}) {
+    CAPTURE(shape);
+    const std::string maximum = fmt::format("input x: f32[{}]\noutput y = max(x, axis=0, keepdims=true)", shape);
+    CHECK(optimized(maximum).is_unchanged());
+    CHECK(optimized(maximum, {.target = &runtime}).is_unchanged());
+  }
+  const Report report = optimized("input x: f32[1, 4096, 128]\noutput y = sum(x, axis=1)", {.target = &runtime}).report;
+  REQUIRE(report.applied.size() == 1);
+  CHECK(report.applied.front().effect == "An operator gets the layout of a faster kernel");
+}
+
 TEST_CASE("an axis of size 1 does not keep a transpose from its fast kernel") {
   const Report report = optimized("input x: f32[160, 1, 1000]\noutput y = transpose(x, perm=[2,1,0])").report;
   CHECK(report.seconds_after.value_or(1) < report.seconds_before.value_or(0) / 2);

@@ -115,6 +115,9 @@ std::string describe_effect(const ir::Graph& graph, std::span<const NodeId> remo
   if (lost.empty() && gained.empty() && !changes_flops && gone.count(convolutions) + gone.count(products) > 0)
     return gone.count(convolutions) > 0 ? "A convolution gets the layout of a faster kernel"
                                         : "A product gets its operands in a better layout";
+  if (lost.empty() && gained.empty() && !changes_flops && gone.count({"transpose", "broadcast_to"}) == 0 &&
+      come.count(layouts) > gone.count(layouts))
+    return "An operator gets the layout of a faster kernel";
   if (lost.empty() && gained.empty())
     return changes_flops ? "Arithmetic is done on smaller tensors" : "Data is transposed or reshaped less";
   if (gained.empty()) return "Does without some " + listed(lost);
