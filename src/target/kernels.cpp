@@ -171,7 +171,7 @@ KernelWork power(const SizedNode& node) {
 }
 
 /// Whether a walk down `rows` that are `stride` bytes apart finds none of its lines in the first cache when it comes to
-/// the next column. Lines that are a page apart compete for one set, and no such cache has over 16 ways.
+/// the next column. Lines that are a page apart compete for one set, which is taken to hold 16.
 bool evicts_own_lines(double rows, double stride) {
   constexpr double line = 64;
   constexpr double page = 4096;

@@ -112,14 +112,14 @@ std::string describe_effect(const ir::Graph& graph, std::span<const NodeId> remo
   if (gone.count(products) > 0 && gone.count({"broadcast_to", "tile"}) > come.count({"broadcast_to", "tile"}))
     return "A product reads an operand once, without copies of it";
   if (come.count({"gemm"}) > gone.count({"gemm"})) return "A product and its bias are one operator";
-  if (lost.empty() && gained.empty() && !changes_flops && gone.count(convolutions) + gone.count(products) > 0)
-    return gone.count(convolutions) > 0 ? "A convolution gets the layout of a faster kernel"
-                                        : "A product gets its operands in a better layout";
-  if (lost.empty() && gained.empty() && !changes_flops && gone.count({"transpose", "broadcast_to"}) == 0 &&
-      come.count(layouts) > gone.count(layouts))
-    return "An operator gets the layout of a faster kernel";
-  if (lost.empty() && gained.empty())
-    return changes_flops ? "Arithmetic is done on smaller tensors" : "Data is transposed or reshaped less";
+  if (lost.empty() && gained.empty()) {
+    if (changes_flops) return "Arithmetic is done on smaller tensors";
+    if (gone.count(convolutions) > 0) return "A convolution gets the layout of a faster kernel";
+    if (gone.count(products) > 0) return "A product gets its operands in a better layout";
+    if (gone.count({"transpose", "broadcast_to"}) == 0 && come.count(layouts) > gone.count(layouts))
+      return "An operator gets the layout of a faster kernel";
+    return "Data is transposed or reshaped less";
+  }
   if (gained.empty()) return "Does without some " + listed(lost);
   return lost.empty() ? "Is rearranged, with more " + listed(gained)
                       : fmt::format("Replaces {} by {}", listed(lost), listed(gained));
